@@ -1,0 +1,56 @@
+package dev.freshet.connectors.catalog;
+
+import dev.freshet.operators.route.ViewFailure;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.flink.CatalogLoader;
+/** The catalog connections of one task or coordinator. */
+@Internal
+public final class OpenCatalogs implements Closeable {
+  private final Map<CatalogLoader, Catalog> catalogs = new IdentityHashMap<>();
+  private final Map<TableAddress, Table> tables = new IdentityHashMap<>();
+
+  /** The table as it is now. It fails if the table is gone, or if another has taken its name. */
+  public synchronized Table current(TableAddress address) {
+    Table known = tables.get(address);
+    if (known != null) {
+      try {
+        known.refresh();
+        return known;
+      } catch (NoSuchTableException | IllegalStateException droppedOrReplaced) {
+        tables.remove(address);
+      }
+    }
+    Table table;
+    try {
+      table = catalogs.computeIfAbsent(address.catalog(), CatalogLoader::loadCatalog).loadTable(address.identifier());
+    } catch (NoSuchTableException e) {
+      throw new ViewFailure("table " + address + " no longer exists");
+    }
+    if (!table.uuid().toString().equals(address.uuid())) {
+      throw replaced(address);
+    }
+    tables.put(address, table);
+    return table;
+  }
+
+  public static ViewFailure replaced(Object table) {
+ return new ViewFailure("table " + table + " was dropped, and another has taken its name. Create the view again");
+}
+
+@Override public synchronized void close() throws IOException {
+    for (Catalog catalog : catalogs.values()) {
+      if (catalog instanceof Closeable closeable) {
+        closeable.close();
+      }
+    }
+    catalogs.clear();
+    tables.clear();
+  }
+}

@@ -1,0 +1,143 @@
+package dev.freshet.connectors.commit;
+
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.format.Json;
+import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.connectors.source.EpochEvent;
+import dev.freshet.connectors.source.FollowedView;
+import dev.freshet.operators.change.ChangeBlock;
+import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.change.EpochEnd;
+import dev.freshet.operators.row.RowCodec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import org.apache.flink.api.common.state.ListState;
+import org.apache.flink.api.common.state.ListStateDescriptor;
+import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
+import org.apache.flink.core.io.SimpleVersionedSerialization;
+import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.runtime.operators.coordination.OperatorEventGateway;
+import org.apache.flink.runtime.source.event.SourceEventWrapper;
+import org.apache.flink.runtime.state.StateInitializationContext;
+import org.apache.flink.runtime.state.StateSnapshotContext;
+import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
+import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
+import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+import org.apache.flink.streaming.api.watermark.Watermark;
+import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
+/**
+ * Gathers the parts of each committing epoch, commits them once a checkpoint has covered them, and
+ * tells the enumerator when an epoch has passed through the job.
+ */
+final class Committer extends AbstractStreamOperator<Void> implements OneInputStreamOperator<ChangeBlock, Void> {
+  private static final SimpleVersionedSerializer<Stored> FORMAT = Json.serializer(Stored.class, 1);
+
+  /** The committer's part of a checkpoint. */
+  record Stored(List<CommitPart> parts, List<ViewCommit> sealed, @Nullable String lastId, @Nullable String needsRebuild) {}
+
+  private final FollowedView view;
+  private final transient OperatorEventGateway coordinator;
+  private final transient OpenCatalogs catalogs = new OpenCatalogs();
+  private final transient RowCodec codec = new RowCodec(CommitPart.LAYOUT);
+  private final transient List<CommitPart> parts = new ArrayList<>();
+  private final transient List<ViewCommit> sealed = new ArrayList<>();
+
+  /** For each sealed commit, the first checkpoint that holds it. */
+  private final transient Map<String, Long> checkpointOf = new HashMap<>();
+
+  private transient ListState<byte[]> state;
+  private @Nullable String lastId;
+  private @Nullable String needsRebuild;
+  private long epoch = -1;
+
+  Committer(StreamOperatorParameters<Void> parameters, FollowedView view) {
+    super(parameters);
+    this.view = view;
+    this.coordinator = parameters.getOperatorEventDispatcher().getOperatorEventGateway(parameters.getStreamConfig().getOperatorID());
+  }
+
+  @Override
+  public void initializeState(StateInitializationContext context) throws Exception {
+    state = context.getOperatorStateStore().getListState(new ListStateDescriptor<>("commits", BytePrimitiveArraySerializer.INSTANCE));
+    for (byte[] bytes : state.get()) {
+      Stored stored = SimpleVersionedSerialization.readVersionAndDeSerialize(FORMAT, bytes);
+      parts.addAll(stored.parts());
+      sealed.addAll(stored.sealed());
+      lastId = stored.lastId();
+      needsRebuild = stored.needsRebuild();
+    }
+  }
+
+  @Override
+  public void processElement(StreamRecord<ChangeBlock> element) {
+    for (ChangeCursor rows = ChangeBlock.read(List.of(element.getValue().changes).iterator()); rows.next(); ) {
+      parts.add(CommitPart.fromRow(codec.decode(rows.row())));
+    }
+  }
+
+  @Override
+  public void processWatermark(Watermark mark) {
+    EpochEnd.fromWatermark(mark.getTimestamp()).ifPresent(end -> {
+      // An end that is sent again after a restore finds no notice.
+      if (end.kind() == EpochEnd.Kind.COMMIT) {
+        parts.stream().map(CommitPart::notice).filter(Objects::nonNull).findAny().ifPresent(this::seal);
+      }
+      parts.clear();
+      epoch = end.epoch();
+      report();
+    });
+  }
+
+  private void seal(CommitNotice notice) {
+    if (notice.replacesAll()) {
+      sealed.clear();
+      needsRebuild = null;
+      lastId = catalogs.current(view.table()).properties().get(ViewProperties.COMMIT_ID);
+    }
+    if (needsRebuild == null) {
+      ViewCommit commit = ViewCommit.after(lastId, notice, parts.stream().filter(part -> part.notice() == null).toList());
+      sealed.add(commit);
+      lastId = commit.id();
+    }
+  }
+
+  private void report() { coordinator.sendEventToCoordinator(new SourceEventWrapper(new EpochEvent.Seen(epoch, needsRebuild))); }
+
+  @Override
+  public void snapshotState(StateSnapshotContext context) throws Exception {
+    sealed.forEach(commit -> checkpointOf.putIfAbsent(commit.id(), context.getCheckpointId()));
+    state.update(List.of(SimpleVersionedSerialization.writeVersionAndSerialize(FORMAT, new Stored(parts, sealed, lastId, needsRebuild))));
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpointId) throws IOException {
+    while (!sealed.isEmpty() && checkpointOf.getOrDefault(sealed.get(0).id(), Long.MAX_VALUE) <= checkpointId) {
+      Table table = catalogs.current(view.table());
+      ViewProperties.of(table).requireOwner(view.jobId());
+      // After a restore, the table may already have this commit and some that follow it.
+      int landed = sealed.stream().map(ViewCommit::id).toList().indexOf(table.properties().get(ViewProperties.COMMIT_ID));
+      sealed.subList(0, Math.max(landed, 0)).clear();
+      try {
+        sealed.get(0).applyTo(table);
+        checkpointOf.remove(sealed.remove(0).id());
+      } catch (CannotContinue e) {
+        sealed.clear();
+        needsRebuild = e.getMessage();
+        report();
+      }
+    }
+  }
+
+  @Override
+  public void close() throws Exception {
+    try (catalogs) {
+      super.close();
+    }
+  }
+}

@@ -1,0 +1,115 @@
+package dev.freshet.connectors.commit;
+
+import dev.freshet.connectors.format.ViewProperties;
+import java.io.IOException;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.UUID;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.ContentFileParser;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.OverwriteFiles;
+import org.apache.iceberg.RowDelta;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotUpdate;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.Transaction;
+import org.apache.iceberg.UpdateProperties;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.util.JsonUtil;
+import org.jspecify.annotations.Nullable;
+/**
+ * One step of a view, which lands whole or not at all: its rows, its position and its id.
+ *
+ * @param previousId the commit that this one builds on. A position would be no fence, since a rollback
+ *     repeats it.
+ */
+@Internal
+public record ViewCommit(String id, @Nullable String previousId, CommitNotice notice, List<CommitPart> parts) {
+  private static final int ATTEMPTS = 5;
+
+  public static ViewCommit after(@Nullable String previousId, CommitNotice notice, List<CommitPart> parts) {
+    return new ViewCommit(UUID.randomUUID().toString(), previousId, notice, List.copyOf(parts));
+  }
+
+  /**
+   * Commits, unless that has already happened. After any failure but {@link CannotContinue} it is not
+   * known whether it took effect, so no file is removed, and a later call finds out.
+   */
+  public void applyTo(Table view) throws IOException {
+    for (int attempt = 1; !id.equals(view.properties().get(ViewProperties.COMMIT_ID)); attempt++) {
+      try {
+        attempt(view);
+        break;
+      } catch (org.apache.iceberg.exceptions.ValidationException movedMeanwhile) {
+        if (attempt == ATTEMPTS) {
+          throw movedMeanwhile;
+        }
+        view.refresh();
+      }
+    }
+    parts.stream().map(CommitPart::retractionFile).filter(Objects::nonNull).forEach(view.io()::deleteFile);
+  }
+
+  private void attempt(Table view) throws IOException {
+    Transaction transaction = view.newTransaction();
+    Snapshot parent = view.currentSnapshot();
+    ViewProperties properties = ViewProperties.of(view);
+    if (!Objects.equals(previousId, properties.all().get(ViewProperties.COMMIT_ID))) {
+      throw new CannotContinue("its table has a commit that its state does not know");
+    }
+    if (!notice.replacesAll() && !ViewProperties.isIntact(view)) {
+      throw new CannotContinue("another writer has changed the rows of its table");
+    }
+    String position = notice.position().toJson();
+    boolean hasSnapshot = notice.replacesAll() || !parts.isEmpty() || !position.equals(properties.all().get(ViewProperties.SOURCE_STATES));
+    if (hasSnapshot) {
+      SnapshotUpdate<?> update = rowsUpdate(view, transaction);
+      update.set(ViewProperties.SOURCE_STATES, position);
+      update.set(ViewProperties.COMMIT_ID, id);
+      // Iceberg retries a commit on whatever it finds. This one holds only on the snapshot it saw.
+      update.validateWith(ancestors -> {
+        Iterator<Snapshot> newest = ancestors.iterator();
+        return newest.hasNext() ? parent != null && newest.next().snapshotId() == parent.snapshotId() : parent == null;
+      });
+      update.commit();
+    }
+    UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);
+    if (notice.flush() > 0) {
+      stored.set(ViewProperties.FLUSH_DONE, Long.toString(notice.flush()));
+    }
+    if (hasSnapshot) {
+      Snapshot snapshot = transaction.table().currentSnapshot();
+      stored.set(ViewProperties.SOURCE_STATES, position)
+          .set(ViewProperties.SNAPSHOT_ID, Long.toString(snapshot.snapshotId()))
+          .set(ViewProperties.COMMITTED_AT, Long.toString(snapshot.timestampMillis()));
+    }
+    if (notice.rebuildReason() != null) {
+      stored.set(ViewProperties.REBUILT_BECAUSE, notice.rebuildReason());
+    }
+    stored.commit();
+    transaction.commitTransaction();
+  }
+
+  private SnapshotUpdate<?> rowsUpdate(Table view, Transaction transaction) throws IOException {
+    List<DataFile> files = parts.stream().filter(part -> part.dataFile() != null).map(part -> part.dataFile(view)).toList();
+    if (notice.replacesAll() && view.currentSnapshot() != null) {
+      OverwriteFiles overwrite = transaction.newOverwrite().overwriteByRowFilter(Expressions.alwaysTrue());
+      files.forEach(overwrite::addFile);
+      return overwrite;
+    }
+    RowRemoval removal = new RowRemoval(view);
+    removal.add(parts);
+    if (removal.isEmpty()) {
+      AppendFiles append = transaction.newAppend();
+      files.forEach(append::appendFile);
+      return append;
+    }
+    RowDelta delta = transaction.newRowDelta().validateFromSnapshot(view.currentSnapshot().snapshotId());
+    files.forEach(delta::addRows);
+    removal.applyTo(delta);
+    return delta;
+  }
+}

@@ -1,0 +1,178 @@
+package dev.freshet.connectors.diff;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.ToLongFunction;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.iceberg.BaseCombinedScanTask;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.ScanTaskParser;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.data.BaseDeleteLoader;
+import org.apache.iceberg.deletes.PositionDeleteIndex;
+import org.apache.iceberg.encryption.EncryptingFileIO;
+import org.apache.iceberg.encryption.InputFilesDecryptor;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.ResidualEvaluator;
+import org.apache.iceberg.flink.source.RowDataFileScanTaskReader;
+import org.apache.iceberg.io.CloseableIterator;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.types.TypeUtil;
+import static java.util.Objects.requireNonNull;
+/** Reads {@link FileChange}s of one table with Iceberg's own row reader. */
+@Internal
+public final class ChangeReader {
+  private final Table table;
+  private final Schema columns;
+  private final Function<Schema, Expression> filterFor;
+
+  public ChangeReader(Table table, TableRead read) { this(table, read.columns(), read::filterFor); }
+
+  /** {@code filterFor} gives the pruning filter, from the schema with which a file was planned. */
+  public ChangeReader(Table table, Schema columns, Function<Schema, Expression> filterFor) {
+    this.table = table;
+    this.columns = columns;
+    this.filterFor = filterFor;
+  }
+
+  public ChangedRows open(FileChange change) {
+    FileScanTask before = change.before() == null ? null : ScanTaskParser.fromJson(change.before(), true);
+    FileScanTask after = change.after() == null ? null : ScanTaskParser.fromJson(change.after(), true);
+    if (before == null || after == null) {
+      FileScanTask task = requireNonNull(before == null ? after : before);
+      long weight = before == null ? 1 : -1;
+      return new WeighedRows(read(change, task, task.deletes(), columns), row -> weight);
+    }
+    Schema numbered = TypeUtil.join(columns, new Schema(MetadataColumns.ROW_POSITION));
+    int position = numbered.columns().indexOf(MetadataColumns.ROW_POSITION);
+    if (hasEqualityDeletes(before) || hasEqualityDeletes(after)) {
+      return new Difference(read(change, before, before.deletes(), numbered), read(change, after, after.deletes(), numbered), position);
+    }
+    PositionDeleteIndex was = deletedPositions(table, before);
+    PositionDeleteIndex is = deletedPositions(table, after);
+    boolean[] differ = {was.cardinality() != is.cardinality()};
+    was.forEach(deleted -> differ[0] |= !is.isDeleted(deleted));
+    return new WeighedRows(differ[0] ? read(change, after, List.of(), numbered) : CloseableIterator.empty(),
+        row -> (was.isDeleted(row.getLong(position)) ? 1 : 0) - (is.isDeleted(row.getLong(position)) ? 1 : 0));
+  }
+
+  /** The positions that a task's deletes, none of which may be by equality, take from its file. */
+  public static PositionDeleteIndex deletedPositions(Table table, FileScanTask task) {
+    if (task.deletes().isEmpty()) {
+      return PositionDeleteIndex.empty();
+    }
+    FileIO io = EncryptingFileIO.combine(table.io(), table.encryption());
+    return new BaseDeleteLoader(io::newInputFile).loadPositionDeletes(task.deletes(), task.file().location());
+  }
+
+  private static boolean hasEqualityDeletes(FileScanTask task) {
+    return task.deletes().stream().anyMatch(file -> file.content() == FileContent.EQUALITY_DELETES);
+  }
+
+  private CloseableIterator<RowData> read(FileChange change, FileScanTask task, List<DeleteFile> deletes, Schema projection) {
+    Expression residual = ResidualEvaluator.of(task.spec(), filterFor.apply(task.schema()), true).residualFor(task.file().partition());
+    FileScanTask range = new Range(FileChange.task(task, task.file(), deletes.toArray(DeleteFile[]::new), residual), change.start(), change.length());
+    String nameMapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
+    return new RowDataFileScanTaskReader(task.schema(), projection, nameMapping, true, List.of())
+        .open(range, new InputFilesDecryptor(new BaseCombinedScanTask(range), table.io(), table.encryption()));
+  }
+
+  private record Range(FileScanTask whole, long start, long length) implements FileScanTask {
+    @Override
+    public DataFile file() { return whole.file(); }
+
+    @Override
+    public List<DeleteFile> deletes() { return whole.deletes(); }
+
+    @Override
+    public PartitionSpec spec() { return whole.spec(); }
+
+    @Override
+    public Expression residual() { return whole.residual(); }
+
+    @Override
+    public Iterable<FileScanTask> split(long targetSize) { return List.of(this); }
+  }
+
+  /** The rows of one read to which a function gives a weight other than zero. */
+  private static final class WeighedRows implements ChangedRows {
+    private final CloseableIterator<RowData> rows;
+    private final ToLongFunction<RowData> weigh;
+    private RowData row = new GenericRowData(0);
+    private long weight;
+
+    WeighedRows(CloseableIterator<RowData> rows, ToLongFunction<RowData> weigh) {
+      this.rows = rows;
+      this.weigh = weigh;
+    }
+
+    @Override
+    public boolean next() {
+      weight = 0;
+      while (weight == 0 && rows.hasNext()) {
+        row = rows.next();
+        weight = weigh.applyAsLong(row);
+      }
+      return weight != 0;
+    }
+
+    @Override
+    public RowData row() { return row; }
+
+    @Override
+    public long weight() { return weight; }
+
+    @Override
+    public void close() throws IOException { rows.close(); }
+  }
+
+  /** Two reads of one file in step: the rows that only one of them has. */
+  private static final class Difference implements ChangedRows {
+    private final WeighedRows before;
+    private final WeighedRows after;
+    private final int positionColumn;
+    private long beforeAt = -1;
+    private long afterAt = -1;
+
+    Difference(CloseableIterator<RowData> before, CloseableIterator<RowData> after, int positionColumn) {
+      this.before = new WeighedRows(before, row -> -1);
+      this.after = new WeighedRows(after, row -> 1);
+      this.positionColumn = positionColumn;
+    }
+
+    @Override
+    public boolean next() {
+      do {
+        long done = Math.min(beforeAt, afterAt);
+        beforeAt = beforeAt == done ? advance(before) : beforeAt;
+        afterAt = afterAt == done ? advance(after) : afterAt;
+      } while (beforeAt == afterAt && afterAt != Long.MAX_VALUE);
+      return beforeAt != afterAt;
+    }
+
+    private long advance(ChangedRows rows) { return rows.next() ? rows.row().getLong(positionColumn) : Long.MAX_VALUE; }
+
+    @Override
+    public RowData row() { return beforeAt < afterAt ? before.row() : after.row(); }
+
+    @Override
+    public long weight() { return beforeAt < afterAt ? -1 : 1; }
+
+    @Override
+    public void close() throws IOException {
+      try (before) {
+        after.close();
+      }
+    }
+  }
+}

@@ -1,0 +1,60 @@
+package dev.freshet.connectors.diff;
+
+import java.io.Serializable;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.BaseFileScanTask;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.PartitionSpecParser;
+import org.apache.iceberg.ScanTaskParser;
+import org.apache.iceberg.SchemaParser;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.expressions.ResidualEvaluator;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+/**
+ * A data file, or a byte range of one, that differs between two snapshots. Each side is the file's
+ * scan task in Iceberg's JSON, and is absent where that snapshot lacks the file.
+ *
+ * @param rows about how many rows the range holds
+ */
+@Internal
+public record FileChange(String location, @Nullable String before, @Nullable String after, long start, long length, long rows) implements Serializable {
+  private static final long SPLIT_BYTES = 32 << 20;
+
+  /** One change for each run of row groups that is worth a reader of its own. */
+  static List<FileChange> of(@Nullable FileScanTask before, @Nullable FileScanTask after) {
+    DataFile file = requireNonNull(after != null ? after : before).file();
+    String beforeJson = before == null ? null : toJson(before);
+    String afterJson = after == null ? null : toJson(after);
+    long size = file.fileSizeInBytes();
+    List<Long> cuts = new ArrayList<>(List.of(0L));
+    for (long offset : Objects.requireNonNullElse(file.splitOffsets(), List.<Long>of())) {
+      if (offset - cuts.get(cuts.size() - 1) >= SPLIT_BYTES && offset < size) {
+        cuts.add(offset);
+      }
+    }
+    cuts.add(size);
+    List<FileChange> changes = new ArrayList<>();
+    for (int i = 1; i < cuts.size(); i++) {
+      long length = cuts.get(i) - cuts.get(i - 1);
+      long rows = Math.round((double) file.recordCount() * length / size);
+      changes.add(new FileChange(file.location(), beforeJson, afterJson, cuts.get(i - 1), length, rows));
+    }
+    return changes;
+  }
+
+  private static String toJson(FileScanTask task) {
+    DeleteFile[] deletes = task.deletes().stream().map(DeleteFile::copyWithoutStats).toArray(DeleteFile[]::new);
+    return ScanTaskParser.toJson(task(task, task.file().copyWithoutStats(), deletes, Expressions.alwaysTrue()));
+  }
+
+  static FileScanTask task(FileScanTask like, DataFile file, DeleteFile[] deletes, Expression residual) {
+    return new BaseFileScanTask(file, deletes, SchemaParser.toJson(like.schema()), PartitionSpecParser.toJson(like.spec()), ResidualEvaluator.unpartitioned(residual));
+  }
+}

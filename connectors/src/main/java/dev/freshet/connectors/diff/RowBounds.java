@@ -1,0 +1,81 @@
+package dev.freshet.connectors.diff;
+
+import org.apache.iceberg.types.Comparators;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.RowData;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+/** A filter that some rows all pass, for pruning files by their statistics. */
+@Internal
+public final class RowBounds {
+  /** Iceberg does not prune on a longer {@code IN} list. */
+  private static final int MAX_VALUES = 200;
+
+  private final Types.NestedField column;
+  private final Comparator<Object> order;
+  private final TreeSet<Object> values;
+  private boolean complete = true;
+  private boolean hasNull;
+
+  private RowBounds(Types.NestedField column) {
+    this.column = column;
+    this.order = Comparators.forType(column.type().asPrimitiveType());
+    this.values = new TreeSet<>(order);
+  }
+
+  /** The rows have the schema's columns. */
+  public static Expression of(Schema schema, Stream<? extends RowData> rows) {
+    Map<Integer, RowBounds> bounds = new TreeMap<>();
+    for (int i = 0; i < schema.columns().size(); i++) {
+      if (prunes(schema.columns().get(i).type())) {
+        bounds.put(i, new RowBounds(schema.columns().get(i)));
+      }
+    }
+    RowDataWrapper wrapper = new RowDataWrapper(FlinkSchemaUtil.convert(schema), schema.asStruct());
+    rows.forEach(row -> bounds.forEach((index, column) -> column.add(wrapper.wrap(row).get(index, Object.class))));
+    return bounds.values().stream().map(RowBounds::filter).reduce(Expressions.alwaysTrue(), Expressions::and);
+  }
+
+  /** The types that Iceberg and Flink compare alike, and whose statistics every writer gets right. */
+  public static boolean prunes(Type type) {
+    return switch (type.typeId()) {
+      case INTEGER, LONG, DECIMAL, DATE, TIMESTAMP, STRING -> true;
+      default -> false;
+    };
+  }
+
+  private void add(@Nullable Object value) {
+    if (value == null) {
+      hasNull = true;
+    } else if (complete) {
+      values.add(value);
+      complete = values.size() <= MAX_VALUES;
+    } else if (order.compare(value, values.first()) < 0) {
+      values.pollFirst();
+      values.add(value);
+    } else if (order.compare(value, values.last()) > 0) {
+      values.pollLast();
+      values.add(value);
+    }
+  }
+
+  private Expression filter() {
+    String name = column.name();
+    Expression present = values.isEmpty() ? Expressions.alwaysFalse()
+        : complete ? Expressions.in(name, List.copyOf(values))
+        : Expressions.and(Expressions.greaterThanOrEqual(name, values.first()), Expressions.lessThanOrEqual(name, values.last()));
+    return hasNull ? Expressions.or(present, Expressions.isNull(name)) : present;
+  }
+}

@@ -1,0 +1,115 @@
+package dev.freshet.connectors.diff;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.DataOperations;
+import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.ManifestFile;
+import org.apache.iceberg.ManifestPlanning;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.FileIO;
+import org.jspecify.annotations.Nullable;
+/**
+ * Finds the files that differ between any two snapshots of a table.
+ *
+ * <p>A data file that came is inserts, one that went is deletes, and one whose delete files differ
+ * gives the rows on which they differ. That covers appends, overwrites, every form of delete,
+ * rollbacks, and expired snapshots in between.
+ */
+@Internal
+public final class SnapshotDiff {
+  private final Table table;
+  private final Expression filter;
+
+  private SnapshotDiff(Table table, Expression filter) {
+    this.table = table;
+    this.filter = filter;
+  }
+
+  /** A null snapshot is the empty table. The filter is on the table's current column names. */
+  public static List<FileChange> between(Table table, @Nullable Snapshot from, @Nullable Snapshot to, Expression filter) {
+    SnapshotDiff diff = new SnapshotDiff(table, filter);
+    List<FileChange> changes = new ArrayList<>();
+    Snapshot start = from;
+    for (Snapshot compaction : compactionsBetween(table, from, to)) {
+      diff.compare(start, table.snapshot(compaction.parentId()), changes);
+      start = compaction;
+    }
+    diff.compare(start, to, changes);
+    return changes;
+  }
+
+  /** The {@code replace} snapshots to step over, oldest first: they move rows and change none. */
+  private static Deque<Snapshot> compactionsBetween(Table table, @Nullable Snapshot from, @Nullable Snapshot to) {
+    Deque<Snapshot> compactions = new ArrayDeque<>();
+    Snapshot at = to;
+    while (from != null && at != null) {
+      if (at.snapshotId() == from.snapshotId()) {
+        return compactions;
+      }
+      if (DataOperations.REPLACE.equals(at.operation())) {
+        compactions.addFirst(at);
+      }
+      at = at.parentId() == null ? null : table.snapshot(at.parentId());
+    }
+    return new ArrayDeque<>();
+  }
+
+  private void compare(@Nullable Snapshot from, @Nullable Snapshot to, List<FileChange> changes) {
+    if (from != null && to != null && from.snapshotId() == to.snapshotId()) {
+      return;
+    }
+    FileIO io = table.io();
+    List<ManifestFile> oldData = from == null ? List.of() : from.dataManifests(io);
+    List<ManifestFile> newData = to == null ? List.of() : to.dataManifests(io);
+    List<ManifestFile> oldDeletes = from == null ? List.of() : from.deleteManifests(io);
+    List<ManifestFile> newDeletes = to == null ? List.of() : to.deleteManifests(io);
+    // Under the same deletes, the files of a manifest that both snapshots have cannot differ.
+    boolean sameDeletes = Set.copyOf(oldDeletes).equals(Set.copyOf(newDeletes));
+    Map<String, Deque<FileScanTask>> before = new LinkedHashMap<>();
+    for (FileScanTask task : plan(sameDeletes ? without(oldData, newData) : oldData, oldDeletes)) {
+      // A table may list one file twice, and then holds its rows twice.
+      before.computeIfAbsent(task.file().location(), unused -> new ArrayDeque<>()).add(task);
+    }
+    for (FileScanTask task : plan(sameDeletes ? without(newData, oldData) : newData, newDeletes)) {
+      FileScanTask old = before.getOrDefault(task.file().location(), new ArrayDeque<>()).poll();
+      if (old == null || !deletesOf(old).equals(deletesOf(task))) {
+        changes.addAll(FileChange.of(old, task));
+      }
+    }
+    before.values().forEach(gone -> gone.forEach(task -> changes.addAll(FileChange.of(task, null))));
+  }
+
+  private static List<ManifestFile> without(List<ManifestFile> manifests, List<ManifestFile> others) {
+    Set<ManifestFile> shared = Set.copyOf(others);
+    return manifests.stream().filter(manifest -> !shared.contains(manifest)).toList();
+  }
+
+  private static Set<String> deletesOf(FileScanTask task) {
+    return task.deletes().stream().map(file -> file.location() + "#" + file.contentOffset()).collect(Collectors.toSet());
+  }
+
+  private List<FileScanTask> plan(List<ManifestFile> data, List<ManifestFile> deletes) {
+    List<FileScanTask> tasks = new ArrayList<>();
+    if (!data.isEmpty()) {
+      try (CloseableIterable<FileScanTask> planned = ManifestPlanning.planFiles(table, data, deletes, filter)) {
+        planned.forEach(tasks::add);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return tasks;
+  }
+}

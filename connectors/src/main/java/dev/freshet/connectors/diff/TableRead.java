@@ -1,0 +1,62 @@
+package dev.freshet.connectors.diff;
+
+import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.format.SourceState;
+import dev.freshet.operators.route.ViewFailure;
+import java.io.Serializable;
+import java.util.List;
+import java.util.Objects;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Binder;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Types;
+/**
+ * What a view reads of one base table.
+ *
+ * @param source the table's entry in a position
+ * @param columns the columns, with the names and types that they had when the view was created
+ * @param filter on those names; it only prunes, and rows that fail it may still be read
+ */
+@Internal
+public record TableRead(TableAddress address, SourceState source, Schema columns, Expression filter) implements Serializable {
+  public RowType rowType() { return FlinkSchemaUtil.convert(columns); }
+
+  /** Fails if a column that is read was dropped, or no longer has its type. */
+  public void requireColumns(Table table) {
+    for (Types.NestedField column : columns.columns()) {
+      requireField(table.schema(), column, column.name());
+    }
+  }
+
+  private void requireField(Schema current, Types.NestedField bound, String column) {
+    Types.NestedField field = current.findField(bound.fieldId());
+    String change = null;
+    if (field == null) {
+      change = "was dropped";
+    } else if (bound.isRequired() && field.isOptional()) {
+      change = "now allows nulls";
+    } else if (bound.type().isNestedType()) {
+      bound.type().asNestedType().fields().forEach(child -> requireField(current, child, column + "." + child.name()));
+    } else if (!bound.type().equals(field.type())) {
+      change = "changed from " + bound.type() + " to " + field.type();
+    }
+    if (change != null) {
+      throw new ViewFailure("column " + column + " of table " + address + " " + change + ". Create the view again");
+    }
+  }
+
+  /** The filter, unless its names now mean other columns, or a column's old files hold a default. */
+  public Expression filterFor(Schema current) {
+    for (int id : Binder.boundReferences(columns.asStruct(), List.of(filter), true)) {
+      if (!Objects.equals(columns.findColumnName(id), current.findColumnName(id)) || current.findField(id).initialDefault() != null) {
+        return Expressions.alwaysTrue();
+      }
+    }
+    return filter;
+  }
+}

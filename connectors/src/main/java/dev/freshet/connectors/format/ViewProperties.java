@@ -1,0 +1,87 @@
+package dev.freshet.connectors.format;
+
+import dev.freshet.operators.route.ViewFailure;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.DataOperations;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import static java.util.Objects.requireNonNull;
+/** What Freshet keeps in the properties of a view's table. */
+@Internal
+public record ViewProperties(Map<String, String> all) {
+  public static final String PREFIX = "freshet.";
+
+  /** The version of everything under {@link #PREFIX}. */
+  public static final String VERSION = PREFIX + "format-version";
+  public static final String CURRENT_VERSION = "1";
+  public static final String DEFINITION = PREFIX + "definition";
+  public static final String COMMIT_INTERVAL = PREFIX + "commit-checkpoint-interval";
+
+  /** The position and the id of the last commit. Both are in its snapshot's summary too. */
+  public static final String SOURCE_STATES = PREFIX + "source-states";
+  public static final String COMMIT_ID = PREFIX + "commit-id";
+  public static final String SNAPSHOT_ID = PREFIX + "snapshot-id";
+  public static final String COMMITTED_AT = PREFIX + "committed-at-ms";
+
+  /** The Flink job that may commit. Any other that finds this changed stops. */
+  public static final String JOB = PREFIX + "job-id";
+
+  /** Why that job ended, if it failed. */
+  public static final String ERROR = PREFIX + "error";
+
+  /** Why the view was last rebuilt. */
+  public static final String REBUILT_BECAUSE = PREFIX + "rebuilt-because";
+
+  /** A counter that {@code FLUSH} raises, and the highest value that a commit has answered. */
+  public static final String FLUSH_REQUESTED = PREFIX + "flush-requested";
+  public static final String FLUSH_DONE = PREFIX + "flush-done";
+
+  public static ViewProperties of(Table table) { return new ViewProperties(table.properties()); }
+
+  public boolean isView() { return all.containsKey(DEFINITION); }
+
+  public ViewDefinition definition() {
+    if (!CURRENT_VERSION.equals(all.get(VERSION))) {
+      throw new ViewFailure("it is stored in format " + all.get(VERSION) + ", which needs a newer Freshet");
+    }
+    return Json.read(requireNonNull(all.get(DEFINITION)), ViewDefinition.class);
+  }
+
+  public Optional<Position> position() { return text(SOURCE_STATES).map(Position::fromJson); }
+
+  public Optional<String> text(String key) { return Optional.ofNullable(all.get(key)); }
+
+  public long number(String key, long fallback) { return text(key).map(Long::parseLong).orElse(fallback); }
+
+  public long commitInterval() { return number(COMMIT_INTERVAL, 10); }
+
+  /** Stops a job that another has replaced. */
+  public void requireOwner(String jobId) {
+    if (!jobId.equals(all.get(JOB))) {
+      throw new ViewFailure("another job has taken over");
+    }
+  }
+
+  /** Whether the table's rows are still those of Freshet's last commit. Compactions keep them so. */
+  public static boolean isIntact(Table view) {
+    ViewProperties properties = of(view);
+    Snapshot snapshot = view.currentSnapshot();
+    if (properties.text(SNAPSHOT_ID).isEmpty()) {
+      return snapshot == null;
+    }
+    long own = properties.number(SNAPSHOT_ID, 0);
+    while (snapshot != null && snapshot.snapshotId() != own) {
+      Long parent = snapshot.parentId();
+      if (parent == null || !DataOperations.REPLACE.equals(snapshot.operation())) {
+        return false;
+      }
+      if (parent == own) {
+        return true;
+      }
+      snapshot = view.snapshot(parent);
+    }
+    return snapshot != null;
+  }
+}

@@ -1,0 +1,162 @@
+package dev.freshet.connectors.source;
+
+import dev.freshet.operators.change.EpochEnd;
+import dev.freshet.operators.route.ViewFailure;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SplitEnumerator;
+import org.apache.flink.api.connector.source.SplitEnumeratorContext;
+import org.apache.flink.util.FlinkRuntimeException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+/**
+ * Runs a view's epochs, one at a time: hands out an epoch's splits, has the readers end it, and opens
+ * the next once the committer has seen that end.
+ */
+final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> {
+  private static final Logger LOG = LoggerFactory.getLogger(EpochEnumerator.class);
+  private static final int MAX_LOST_BACKFILLS = 3;
+
+  private enum Phase { READING, ENDED, IDLE, PLANNING }
+
+  private final SplitEnumeratorContext<ChangeSplit> context;
+  private final FollowedView view;
+  private final EpochPlanner planner;
+  private final Set<Integer> idleReaders = new TreeSet<>();
+  private final Deque<ChangeSplit> splits = new ArrayDeque<>();
+  private EpochState state;
+
+  /** A restored epoch is ended again, because watermarks are not part of a checkpoint. */
+  private Phase phase = Phase.READING;
+
+  private @Nullable String rebuildReason;
+  private long checkpoints;
+  private boolean commitDue;
+  private int lostBackfills;
+
+  EpochEnumerator(SplitEnumeratorContext<ChangeSplit> context, FollowedView view, EpochState state) {
+    this.context = context;
+    this.view = view;
+    this.planner = new EpochPlanner(view);
+    this.state = state;
+    splits.addAll(state.splits());
+  }
+
+  @Override
+  public void start() {
+    long interval = view.barrierInterval().toMillis();
+    context.callAsync(() -> true, (unused, error) -> planNext(), interval, interval);
+  }
+
+  private void planNext() {
+    if (phase != Phase.IDLE) {
+      return;
+    }
+    if (rebuildReason != null) {
+      open(state.reset(rebuildReason));
+      return;
+    }
+    phase = Phase.PLANNING;
+    EpochState last = state;
+    boolean due = commitDue;
+    commitDue = false;
+    context.callAsync(() -> planner.next(last, due), (next, error) -> {
+      if (error != null) {
+        throw new FlinkRuntimeException("Cannot plan the next epoch of " + view.table(), error);
+      }
+      phase = Phase.IDLE;
+      next.ifPresent(this::open);
+      if (commitDue) {
+        planNext();
+      }
+    });
+  }
+
+  private void open(EpochState next) {
+    if (next.end().kind() == EpochEnd.Kind.RESET) {
+      LOG.warn("Rebuilding {}: {}", view.table(), next.rebuildReason());
+      rebuildReason = null;
+    }
+    state = next;
+    splits.clear();
+    splits.addAll(next.splits());
+    phase = Phase.READING;
+    handOut();
+  }
+
+  private void handOut() {
+    for (Iterator<Integer> readers = idleReaders.iterator(); readers.hasNext() && !splits.isEmpty(); ) {
+      context.assignSplit(splits.remove(), readers.next());
+      readers.remove();
+    }
+    if (phase == Phase.READING && idleReaders.size() == context.currentParallelism()) {
+      phase = Phase.ENDED;
+      idleReaders.forEach(reader -> context.sendEventToSourceReader(reader, new EpochEvent.Ended(state.end())));
+    }
+  }
+
+  @Override
+  public void handleSplitRequest(int reader, @Nullable String host) {
+    idleReaders.add(reader);
+    handOut();
+  }
+
+  @Override
+  public void handleSourceEvent(int reader, SourceEvent event) {
+    if (event instanceof EpochEvent.Seen seen) {
+      onSeen(seen);
+    } else if (event instanceof EpochEvent.FileLost lost && state.end().kind() != EpochEnd.Kind.RESET) {
+      if (state.end().epoch() == state.backfillEpoch() && ++lostBackfills == MAX_LOST_BACKFILLS) {
+        throw new ViewFailure(lost.message());
+      }
+      // The epoch's end has not been sent, so no operator has taken in its partial changes.
+      open(state.reset(lost.message()));
+    }
+  }
+
+  private void onSeen(EpochEvent.Seen seen) {
+    if (seen.needsRebuild() != null && seen.epoch() >= state.backfillEpoch()) {
+      rebuildReason = seen.needsRebuild();
+    }
+    if (phase == Phase.ENDED && seen.epoch() == state.end().epoch()) {
+      phase = Phase.IDLE;
+      if (state.position() != null) {
+        lostBackfills = 0;
+      }
+    }
+    if (state.position() == null || rebuildReason != null || commitDue) {
+      planNext();
+    }
+  }
+
+  @Override
+  public void notifyCheckpointComplete(long checkpointId) {
+    if (++checkpoints >= planner.commitInterval()) {
+      checkpoints = 0;
+      commitDue = true;
+      planNext();
+    }
+  }
+
+  /** A task's failure does not reset the enumerator, so this fails the job back to one checkpoint. */
+  @Override
+  public void addSplitsBack(List<ChangeSplit> returned, int reader) {
+    throw new FlinkRuntimeException("Restoring the enumerator along with the failed tasks");
+  }
+
+  @Override
+  public void addReader(int reader) {}
+
+  @Override
+  public EpochState snapshotState(long checkpointId) { return state.withSplits(splits); }
+
+  @Override
+  public void close() throws IOException { planner.close(); }
+}

@@ -1,0 +1,18 @@
+package dev.freshet.connectors.source;
+
+import dev.freshet.operators.change.EpochEnd;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.jspecify.annotations.Nullable;
+/** What the enumerator, the readers and the committer tell each other. */
+@Internal
+public sealed interface EpochEvent extends SourceEvent {
+  /** To all readers, once all are idle. */
+  record Ended(EpochEnd end) implements EpochEvent {}
+
+  /** From a reader: a file is gone, so the epoch cannot be read to its end. */
+  record FileLost(String message) implements EpochEvent {}
+
+  /** From the committer: the last epoch that has reached it, and why it cannot commit, if so. */
+  record Seen(long epoch, @Nullable String needsRebuild) implements EpochEvent {}
+}

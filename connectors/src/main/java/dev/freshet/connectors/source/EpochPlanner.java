@@ -1,0 +1,75 @@
+package dev.freshet.connectors.source;
+
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.commit.CommitNotice;
+import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.diff.SnapshotDiff;
+import dev.freshet.connectors.diff.TableRead;
+import dev.freshet.connectors.format.Position;
+import dev.freshet.connectors.format.SourceState;
+import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.operators.change.EpochEnd;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+/** Looks at the catalog, and decides the next epoch: where it leads, what it reads, whether it commits. */
+final class EpochPlanner implements Closeable {
+  private final FollowedView view;
+  private final OpenCatalogs catalogs = new OpenCatalogs();
+  private volatile long commitInterval = Long.MAX_VALUE;
+
+  EpochPlanner(FollowedView view) { this.view = view; }
+
+  /** The checkpoints for each commit, as last read from the view. */
+  long commitInterval() { return commitInterval; }
+
+  /** Empty when there is nothing to do. */
+  Optional<EpochState> next(EpochState last, boolean commitDue) {
+    // The flush request is read before the base tables, so that the position is no older than it.
+    Table table = catalogs.current(view.table());
+    ViewProperties properties = ViewProperties.of(table);
+    properties.requireOwner(view.jobId());
+    commitInterval = properties.commitInterval();
+    long flush = properties.number(ViewProperties.FLUSH_REQUESTED, 0);
+
+    long epoch = last.end().epoch() + 1;
+    List<SourceState> sources = new ArrayList<>();
+    List<ChangeSplit> splits = new ArrayList<>();
+    for (int route = 0; route < view.reads().size(); route++) {
+      TableRead read = view.reads().get(route);
+      Table base = catalogs.current(read.address());
+      read.requireColumns(base);
+      Snapshot to = base.currentSnapshot();
+      sources.add(read.source().at(to));
+      Long fromId = last.position() == null ? null : last.position().sources().get(route).snapshotId();
+      Snapshot from = fromId == null ? null : base.snapshot(fromId);
+      if (fromId != null && from == null) {
+        return Optional.of(last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
+      }
+      for (FileChange change : SnapshotDiff.between(base, from, to, read.filterFor(base.schema()))) {
+        splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, 0));
+      }
+    }
+    Position position = new Position(sources);
+    boolean backfill = last.position() == null;
+    boolean behind = !position.equals(last.announced()) || !ViewProperties.isIntact(table);
+    if (!backfill && flush <= last.flushed() && !(commitDue && behind)) {
+      return position.equals(last.position())
+          ? Optional.empty()
+          : Optional.of(new EpochState(new EpochEnd(epoch, EpochEnd.Kind.APPLY), position, last.announced(), last.flushed(), last.backfillEpoch(), null, splits));
+    }
+    if (backfill) {
+      splits.add(new ChangeSplit(epoch + "-unit", view.unitRoute(), null, null, 0));
+    }
+    CommitNotice notice = new CommitNotice(position, backfill, flush, last.rebuildReason());
+    splits.add(new ChangeSplit(epoch + "-notice", view.noticeRoute(), null, notice, 0));
+    return Optional.of(new EpochState(new EpochEnd(epoch, EpochEnd.Kind.COMMIT), position, position, flush, backfill ? epoch : last.backfillEpoch(), null, splits));
+  }
+
+  @Override
+  public void close() throws IOException { catalogs.close(); }
+}

@@ -1,0 +1,158 @@
+package dev.freshet.connectors.source;
+
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.commit.CommitPart;
+import dev.freshet.connectors.diff.ChangeReader;
+import dev.freshet.connectors.diff.ChangedRows;
+import dev.freshet.connectors.diff.TableRead;
+import dev.freshet.operators.change.EpochEnd;
+import dev.freshet.operators.route.Dispatcher;
+import java.io.IOException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.flink.api.connector.source.ReaderOutput;
+import org.apache.flink.api.connector.source.SourceEvent;
+import org.apache.flink.api.connector.source.SourceReader;
+import org.apache.flink.api.connector.source.SourceReaderContext;
+import org.apache.flink.core.io.InputStatus;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.iceberg.exceptions.NotFoundException;
+import org.jspecify.annotations.Nullable;
+/** Reads one split at a time, and sends the end of each epoch as a watermark. */
+final class EpochReader implements SourceReader<RowData, ChangeSplit> {
+  private static final int ROWS_PER_POLL = 1024;
+
+  private final SourceReaderContext context;
+  private final FollowedView view;
+  private final int routeCount;
+  private final OpenCatalogs catalogs = new OpenCatalogs();
+  private final Map<Integer, ChangeReader> readers = new HashMap<>();
+  private final Deque<ChangeSplit> splits = new ArrayDeque<>();
+
+  /** They stay in checkpoints until the reset, or a restore could forget that they were not read. */
+  private final List<ChangeSplit> lost = new ArrayList<>();
+
+  private CompletableFuture<Void> available = new CompletableFuture<>();
+  private @Nullable ChangedRows rows;
+  private long emitted;
+  private boolean requested;
+  private @Nullable EpochEnd end;
+
+  EpochReader(SourceReaderContext context, FollowedView view) {
+    this.context = context;
+    this.view = view;
+    this.routeCount = view.routeTypes().size();
+  }
+
+  @Override
+  public void start() {}
+
+  @Override
+  public InputStatus pollNext(ReaderOutput<RowData> output) throws IOException {
+    if (end != null) {
+      output.emitWatermark(new org.apache.flink.api.common.eventtime.Watermark(end.toWatermark()));
+      end = null;
+    }
+    ChangeSplit split = splits.peek();
+    if (split == null) {
+      if (!requested) {
+        requested = true;
+        context.sendSplitRequest();
+      }
+      if (available.isDone()) {
+        available = new CompletableFuture<>();
+      }
+      return InputStatus.NOTHING_AVAILABLE;
+    }
+    try {
+      if (emitSome(split, output)) {
+        return InputStatus.MORE_AVAILABLE;
+      }
+    } catch (NotFoundException e) {
+      lost.add(split);
+      context.sendSourceEventToCoordinator(new EpochEvent.FileLost("a file of table " + view.reads().get(split.route()).address() + " is missing: " + e.getMessage()));
+    }
+    closeRows();
+    splits.remove();
+    return InputStatus.MORE_AVAILABLE;
+  }
+
+  /** Returns whether the split has more. */
+  private boolean emitSome(ChangeSplit split, ReaderOutput<RowData> output) {
+    if (split.change() == null) {
+      RowData row = split.notice() == null ? new GenericRowData(0) : CommitPart.of(split.notice()).toRow();
+      output.collect(Dispatcher.record(routeCount, split.route(), row, 1));
+      return false;
+    }
+    if (rows == null) {
+      rows = readers.computeIfAbsent(split.route(), this::reader).open(split.change());
+      emitted = 0;
+      while (emitted < split.emitted() && rows.next()) {
+        emitted++;
+      }
+    }
+    for (int i = 0; i < ROWS_PER_POLL; i++) {
+      if (!rows.next()) {
+        return false;
+      }
+      output.collect(Dispatcher.record(routeCount, split.route(), rows.row(), rows.weight()));
+      emitted++;
+    }
+    return true;
+  }
+
+  private ChangeReader reader(int route) {
+    TableRead read = view.reads().get(route);
+    return new ChangeReader(catalogs.current(read.address()), read);
+  }
+
+  @Override
+  public List<ChangeSplit> snapshotState(long checkpointId) {
+    List<ChangeSplit> state = new ArrayList<>(splits);
+    if (rows != null) {
+      state.set(0, state.get(0).after(emitted));
+    }
+    state.addAll(lost);
+    return state;
+  }
+
+  @Override
+  public CompletableFuture<Void> isAvailable() { return available; }
+
+  @Override
+  public void addSplits(List<ChangeSplit> assigned) {
+    splits.addAll(assigned);
+    requested = false;
+    available.complete(null);
+  }
+
+  @Override
+  public void handleSourceEvents(SourceEvent event) {
+    end = ((EpochEvent.Ended) event).end();
+    lost.clear();
+    available.complete(null);
+  }
+
+  @Override
+  public void notifyNoMoreSplits() {}
+
+  private void closeRows() throws IOException {
+    if (rows != null) {
+      rows.close();
+      rows = null;
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (catalogs) {
+      closeRows();
+    }
+  }
+}

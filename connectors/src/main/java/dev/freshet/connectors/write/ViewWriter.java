@@ -1,0 +1,125 @@
+package dev.freshet.connectors.write;
+
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.commit.CommitPart;
+import dev.freshet.connectors.commit.Retraction;
+import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.route.GeneratedFunctions;
+import dev.freshet.operators.route.Route;
+import dev.freshet.operators.row.ByteSink;
+import dev.freshet.operators.row.ByteSource;
+import dev.freshet.operators.row.Layout;
+import dev.freshet.operators.row.RowCodec;
+import dev.freshet.operators.row.SortField;
+import dev.freshet.operators.stage.Run;
+import dev.freshet.operators.stage.RunOperator;
+import dev.freshet.operators.state.OrderedState;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.flink.table.types.logical.VarBinaryType;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+/**
+ * The last stage of a continuous view: writes the rows that came, and retracts those that went.
+ *
+ * <p>Its state has an entry for each run of copies in a file: the row, the file's id and the first
+ * position, to the number of copies that are left.
+ */
+@Internal
+public final class ViewWriter implements RunOperator {
+  /** Describes the writer of a view with the given schema and partitioning. */
+  public record Spec(TableAddress view, Schema schema, PartitionSpec partitioning) implements RunOperator.Factory {
+    /** The way for the query's rows into this stage. */
+    public Route entry(int stage, RowType queryType) {
+      Route edge = new Route.Edge(stage, 0, layout(queryType));
+      return partitioning.isUnpartitioned() ? edge : new PartitionRoute(schema, partitioning, queryType, edge);
+    }
+
+    /** A partitioned view's rows are spread and ordered by partition, so that its files are few. */
+    private Layout layout(RowType type) {
+      if (partitioning.isUnpartitioned()) {
+        return new Layout(type, List.of(), Layout.WHOLE_ROW, Layout.WHOLE_ROW);
+      }
+      List<LogicalType> columns = new ArrayList<>(type.getChildren());
+      columns.add(new VarBinaryType(VarBinaryType.MAX_LENGTH));
+      return new Layout(RowType.of(columns.toArray(LogicalType[]::new)), List.of(SortField.ascending(type.getFieldCount())), 1, Layout.WHOLE_ROW);
+    }
+
+    @Override
+    public List<Layout> layouts() { return List.of(layout(FlinkSchemaUtil.convert(schema))); }
+
+    @Override
+    public RunOperator open(GeneratedFunctions functions) { return new ViewWriter(this); }
+
+    @Override
+    public boolean waitsForCommit() { return true; }
+  }
+
+  private final OpenCatalogs catalogs = new OpenCatalogs();
+  private final RowCodec codec;
+  private final RowCodec retractionCodec;
+  private final List<CommitPart> parts = new ArrayList<>();
+  private final ViewFiles files;
+  private final Retraction.Log retractions;
+  private final ByteSink scratch = new ByteSink();
+
+  private ViewWriter(Spec spec) {
+    Table view = catalogs.current(spec.view());
+    codec = new RowCodec(spec.layouts().get(0));
+    retractionCodec = Retraction.codec(spec.schema());
+    files = new ViewFiles(view, spec.schema(), spec.partitioning(), parts::add);
+    retractions = new Retraction.Log(view, parts::add);
+  }
+
+  @Override
+  public void process(Run run, RowSink out) {
+    OrderedState places = run.state(0);
+    for (ChangeCursor changes = run.changes(0); changes.next(); ) {
+      if (changes.weight() > 0) {
+        long position = files.write(codec.decode(changes.row()), changes.weight());
+        places.add(scratch.clear().put(changes.row()).putFixed(files.fileId(), 8).putVarint(position).toArray(), changes.weight());
+      } else {
+        retract(changes.row(), -changes.weight(), places);
+      }
+    }
+  }
+
+  private void retract(byte[] row, long copies, OrderedState places) {
+    retractionCodec.encode(codec.decode(row), scratch.clear());
+    byte[] value = scratch.toArray();
+    for (long left = copies; left > 0; ) {
+      ChangeCursor place = places.scan(row);
+      if (!place.next()) {
+        throw new IllegalStateException("A change removes a row that the view does not have");
+      }
+      long taken = Math.min(left, place.weight());
+      ByteSource in = new ByteSource(place.row(), row.length);
+      retractions.add(new Retraction(value, in.getFixed(8), in.getVarint() + place.weight() - taken, taken));
+      places.add(place.row(), -taken);
+      left -= taken;
+    }
+  }
+
+  @Override
+  public void flush(RowSink out) {
+    files.finishFile();
+    retractions.flush();
+    parts.forEach(part -> out.accept(part.toRow(), 1));
+    parts.clear();
+  }
+
+  @Override
+  public void close() throws IOException {
+    try (catalogs) {
+      files.close();
+    }
+  }
+}

@@ -1,0 +1,79 @@
+package dev.freshet.jobs.cluster;
+
+import dev.freshet.jobs.session.Polling;
+import dev.freshet.planner.statement.StatementException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.client.deployment.ClusterClientFactory;
+import org.apache.flink.client.deployment.ClusterDescriptor;
+import org.apache.flink.client.deployment.DefaultClusterClientServiceLoader;
+import org.apache.flink.client.program.ClusterClient;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.DeploymentOptions;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.runtime.client.JobStatusMessage;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.apache.flink.util.FlinkRuntimeException;
+/** The Flink cluster that a session's jobs run on. */
+@Internal
+public record Cluster(Configuration config) {
+  /** The cluster inside this process, if the session's REST address is its own. */
+  public Optional<EmbeddedCluster> embedded() { return EmbeddedCluster.find(config); }
+
+  public JobClient submit(StreamExecutionEnvironment env, String name) {
+    StreamGraph graph = env.getStreamGraph();
+    graph.setJobName(name);
+    try {
+      Optional<EmbeddedCluster> embedded = embedded();
+      return embedded.isPresent() ? embedded.get().submit(graph) : env.executeAsync(graph);
+    } catch (Exception e) {
+      throw new FlinkRuntimeException("Cannot submit " + name, e);
+    }
+  }
+
+  /** Its jobs, those that have ended too. */
+  public Collection<JobStatusMessage> jobs() { return ask(ClusterClient::listJobs).orElse(List.of()); }
+
+  public boolean isRunning(JobID id) {
+    return ViewJob.find(id).isPresent() || jobs().stream().anyMatch(job -> job.getJobId().equals(id) && !job.getJobState().isGloballyTerminalState());
+  }
+
+  /** Returns once the job has ended. */
+  public void cancel(JobID id) {
+    ViewJob.find(id).ifPresentOrElse(job -> job.client().cancel(), () -> {
+      if (isRunning(id)) {
+        ask(client -> client.cancel(id));
+      }
+    });
+    Polling.until(() -> !isRunning(id));
+  }
+
+  private interface Request<T> {
+    CompletableFuture<T> send(ClusterClient<?> client) throws Exception;
+  }
+
+  /** Empty where there is no lasting cluster, as with Flink's {@code local} target. */
+  private <T> Optional<T> ask(Request<T> request) {
+    try {
+      Optional<EmbeddedCluster> embedded = embedded();
+      if (embedded.isPresent()) {
+        return Optional.of(Polling.await(request.send(embedded.get().client())));
+      }
+      if (config.getOptional(DeploymentOptions.TARGET).filter(target -> !target.equals("local")).isEmpty()) {
+        return Optional.empty();
+      }
+      ClusterClientFactory<Object> factory = new DefaultClusterClientServiceLoader().getClusterClientFactory(config);
+      try (ClusterDescriptor<Object> descriptor = factory.createClusterDescriptor(config);
+          ClusterClient<Object> client = descriptor.retrieve(factory.getClusterId(config)).getClusterClient()) {
+        return Optional.of(Polling.await(request.send(client)));
+      }
+    } catch (Exception e) {
+      throw StatementException.from("Cannot reach the Flink cluster: ", e);
+    }
+  }
+}

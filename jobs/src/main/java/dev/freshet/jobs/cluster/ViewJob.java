@@ -1,0 +1,31 @@
+package dev.freshet.jobs.cluster;
+
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.core.execution.JobClient;
+/**
+ * A job that this process has started for a view.
+ *
+ * @param progress reads the job's accumulators
+ */
+@Internal
+public record ViewJob(String view, JobClient client, Function<Map<String, Object>, Progress> progress) {
+  private static final Map<JobID, ViewJob> RUNNING = new ConcurrentHashMap<>();
+
+  public static Optional<ViewJob> find(JobID id) { return Optional.ofNullable(RUNNING.get(id)); }
+
+  /** Makes the job known until the returned action is run. */
+  public Runnable register() {
+    RUNNING.put(client.getJobID(), this);
+    return () -> RUNNING.remove(client.getJobID());
+  }
+
+  /** Empty once the job has loaded its view, or has ended. */
+  public Optional<Progress> currentProgress() {
+    return Optional.ofNullable(client.getAccumulators().thenApply(progress).exceptionally(ended -> null).join()).filter(current -> current.fraction() < 1);
+  }
+}

@@ -1,0 +1,20 @@
+package dev.freshet.jobs.session;
+
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.Locale;
+import org.apache.commons.text.similarity.LevenshteinDistance;
+import org.apache.flink.annotation.Internal;
+/** Suggests what a mistyped name was meant to be. */
+@Internal
+public final class Spelling {
+  private Spelling() {}
+
+  public static String nearest(String typed, Collection<String> known) {
+    return known.stream().min(Comparator.comparingInt(name -> distance(typed, name))).orElseThrow();
+  }
+
+  static int distance(String typed, String name) {
+    return LevenshteinDistance.getDefaultInstance().apply(typed.toLowerCase(Locale.ROOT), name);
+  }
+}

@@ -1,0 +1,60 @@
+package dev.freshet.jobs.shell;
+
+import dev.freshet.planner.statement.StatementException;
+import java.io.Closeable;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.client.gateway.StatementResult;
+/** A session in Flink's SQL gateway, through the client of Flink's own SQL shell. */
+@Internal
+public final class Gateway implements Closeable {
+  private static final Pattern CAUSE = Pattern.compile("^(?:Caused by: )([\\w.$]+)(?:: (.*?))?(?=\\n\\s+at |\\n\\s+\\.\\.\\. \\d+|\\z)", Pattern.MULTILINE | Pattern.DOTALL);
+
+  private final org.apache.flink.table.client.gateway.Executor client;
+
+  public Gateway(InetSocketAddress address) {
+    try (Socket probe = new Socket()) {
+      probe.connect(address, 5000);
+    } catch (IOException e) {
+      throw new StatementException("Nothing answers at " + address.getHostString() + " port " + address.getPort() + ". Start freshet serve, or give --warehouse DIR.");
+    }
+    client = org.apache.flink.table.client.gateway.Executor.create(new org.apache.flink.table.gateway.service.context.DefaultContext(new Configuration(), List.of()), address, "freshet");
+  }
+
+  /** Hands the result to the action. Any failure becomes a {@link StatementException} with a short message. */
+  public void execute(String statement, Consumer<StatementResult> action) {
+    try (StatementResult result = client.executeStatement(statement)) {
+      action.accept(result);
+    } catch (RuntimeException e) {
+      throw new StatementException(shorten(StatementException.describe(e)));
+    }
+  }
+
+  /** The gateway sends a failure as the text of its stack trace. */
+  static String shorten(String trace) {
+    String message = trace.lines().findFirst().orElse(trace);
+    for (Matcher cause = CAUSE.matcher(trace); cause.find(); ) {
+      if (cause.group(2) == null) {
+        continue;
+      }
+      message = cause.group(2);
+      if (cause.group(1).endsWith("CalciteContextException")) {
+        break;
+      }
+      if (cause.group(1).endsWith(".SqlParseException")) {
+        return "Syntax error: " + message.lines().findFirst().orElse("");
+      }
+    }
+    return message;
+  }
+
+  @Override
+  public void close() { client.close(); }
+}

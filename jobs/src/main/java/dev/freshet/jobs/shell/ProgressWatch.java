@@ -1,0 +1,95 @@
+package dev.freshet.jobs.shell;
+
+import dev.freshet.planner.statement.StatementException;
+import java.io.PrintStream;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import me.tongfei.progressbar.ProgressBarBuilder;
+import me.tongfei.progressbar.ProgressBarStyle;
+import org.apache.flink.table.data.RowData;
+import org.jspecify.annotations.Nullable;
+import me.tongfei.progressbar.ProgressBar;
+/** Shows the progress of a view's job while a statement waits for it: a bar on a terminal, else plain lines. */
+final class ProgressWatch implements AutoCloseable {
+  private static final long POLL_MILLIS = 500;
+  private static final long PLAIN_LINE_MILLIS = 2000;
+
+  private final String view;
+  private final PrintStream out;
+  private final CountDownLatch done = new CountDownLatch(1);
+  private final Thread thread;
+  private final long startMillis = System.currentTimeMillis();
+  private volatile boolean succeeded;
+  private @Nullable ProgressBar bar;
+  private long lastLineMillis;
+
+  ProgressWatch(InetSocketAddress address, String view, PrintStream out) {
+    this.view = view;
+    this.out = out;
+    thread = new Thread(() -> watch(address), "progress");
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  /** A session runs one statement at a time, so this takes another. */
+  private void watch(InetSocketAddress address) {
+    try {
+      if (done.await(POLL_MILLIS, TimeUnit.MILLISECONDS)) {
+        return;
+      }
+      try (Gateway gateway = new Gateway(address)) {
+        do {
+          gateway.execute("SHOW JOBS", jobs -> jobs.forEachRemaining(job -> show(jobs.getResultSchema().getColumnNames(), job)));
+        } while (!done.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
+      }
+    } catch (InterruptedException | StatementException e) {
+      // The statement's own result tells what went wrong.
+    } finally {
+      if (bar != null) {
+        if (succeeded) {
+          bar.stepTo(100).setExtraMessage("done");
+        }
+        bar.close();
+      }
+    }
+  }
+
+  private void show(List<String> columns, RowData job) {
+    if (job.isNullAt(columns.indexOf("percent")) || !job.getString(columns.indexOf("view")).toString().contains("." + view)) {
+      return;
+    }
+    long now = System.currentTimeMillis();
+    long percent = job.getLong(columns.indexOf("percent"));
+    long rows = job.getLong(columns.indexOf("rows_read"));
+    int left = columns.indexOf("seconds_left");
+    String detail = String.format(Locale.ROOT, "%s, %,d rows, %,d rows/s%s", job.getString(columns.indexOf("stage")), rows, rows * 1000 / (now - startMillis),
+        job.isNullAt(left) ? "" : ", " + job.getLong(left) + " s left");
+    if (System.console() != null) {
+      if (bar == null) {
+        bar = new ProgressBarBuilder().setTaskName(view).setInitialMax(100).hideEta().setUpdateIntervalMillis((int) POLL_MILLIS).setStyle(ProgressBarStyle.ASCII).build();
+      }
+      bar.stepTo(percent).setExtraMessage(detail);
+    } else if (now - lastLineMillis >= PLAIN_LINE_MILLIS) {
+      lastLineMillis = now;
+      out.println(view + ": " + percent + "%, " + detail);
+    }
+  }
+
+  void finish() {
+    succeeded = true;
+    close();
+  }
+
+  @Override
+  public void close() {
+    done.countDown();
+    try {
+      thread.join(5000);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+}

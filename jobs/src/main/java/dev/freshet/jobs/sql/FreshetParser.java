@@ -1,0 +1,77 @@
+package dev.freshet.jobs.sql;
+
+import dev.freshet.jobs.session.Setting;
+import dev.freshet.planner.statement.SqlText;
+import dev.freshet.planner.statement.Statement;
+import dev.freshet.planner.statement.StatementParser;
+import java.util.List;
+import java.util.Optional;
+import org.apache.flink.table.api.internal.TableResultImpl;
+import org.apache.flink.table.api.internal.TableResultInternal;
+import org.apache.flink.table.catalog.UnresolvedIdentifier;
+import org.apache.flink.table.delegation.Parser;
+import org.apache.flink.table.delegation.PlannerFactory;
+import org.apache.flink.table.expressions.ResolvedExpression;
+import org.apache.flink.table.operations.ExecutableOperation;
+import org.apache.flink.table.operations.NopOperation;
+import org.apache.flink.table.operations.Operation;
+import org.apache.flink.table.operations.command.ResetOperation;
+import org.apache.flink.table.operations.command.SetOperation;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
+/** Parses Freshet's statements and texts of several statements, and leaves all else to Flink's parser. */
+record FreshetParser(Parser flink, PlannerFactory.Context context) implements Parser {
+  @Override
+  public List<Operation> parse(String text) {
+    List<SqlText> statements = SqlText.split(text);
+    if (statements.isEmpty()) {
+      return List.of(new NopOperation());
+    }
+    return statements.size() > 1 ? List.of(new ScriptOperation(statements, context.getExecutor())) : parse(statements.get(0));
+  }
+
+  private List<Operation> parse(SqlText text) {
+    Optional<Statement> own = StatementParser.parse(text);
+    if (own.isEmpty()) {
+      List<Operation> operations = flink.parse(text.inPlace());
+      if (operations.get(0) instanceof ResetOperation reset) {
+        ScriptSettings.forget(context.getCatalogManager(), reset.getKey().orElse(null));
+      }
+      return operations;
+    }
+    if (own.get() instanceof Statement.SetSetting set) {
+      Statement.SetSetting checked = Setting.check(set);
+      ScriptSettings.forget(context.getCatalogManager(), checked.key());
+      return List.of(new ExecutableSet(checked));
+    }
+    return List.of(new StatementOperation(own.get()));
+  }
+
+  @Override
+  public UnresolvedIdentifier parseIdentifier(String identifier) { return flink.parseIdentifier(identifier); }
+
+  @Override
+  public ResolvedExpression parseSqlExpression(String expression, RowType input, @Nullable LogicalType output) {
+    return flink.parseSqlExpression(expression, input, output);
+  }
+
+  @Override
+  public String[] getCompletionHints(String statement, int position) { return flink.getCompletionHints(statement, position); }
+
+  /** The gateway handles a {@link SetOperation} itself, and {@code executeSql} needs one that can run. */
+  static final class ExecutableSet extends SetOperation implements ExecutableOperation {
+    private final Statement.SetSetting set;
+
+    ExecutableSet(Statement.SetSetting set) {
+      super(set.key(), set.value());
+      this.set = set;
+    }
+
+    @Override
+    public TableResultInternal execute(ExecutableOperation.Context context) {
+      context.getTableConfig().set(set.key(), set.value());
+      return TableResultImpl.TABLE_RESULT_OK;
+    }
+  }
+}

@@ -1,0 +1,55 @@
+package dev.freshet.jobs.sql;
+
+import dev.freshet.jobs.cluster.JobListing;
+import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.view.CreateView;
+import dev.freshet.jobs.view.DropView;
+import dev.freshet.jobs.view.Flush;
+import dev.freshet.jobs.view.ViewStatus;
+import dev.freshet.planner.statement.Statement;
+import dev.freshet.planner.statement.StatementException;
+import org.apache.flink.table.api.internal.TableResultImpl;
+import org.apache.flink.table.api.internal.TableResultInternal;
+import org.apache.flink.table.operations.ExecutableOperation;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+/** Runs one of Freshet's statements. */
+record StatementOperation(Statement statement) implements ExecutableOperation {
+  private static final Logger LOG = LoggerFactory.getLogger(StatementOperation.class);
+
+  @Override
+  public TableResultInternal execute(ExecutableOperation.Context context) {
+    try {
+      return run(Session.of(context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig()));
+    } catch (StatementException e) {
+      throw e;
+    } catch (RuntimeException e) {
+      LOG.warn("A statement failed", e);
+      throw StatementException.from("", e);
+    }
+  }
+
+  private TableResultInternal run(Session session) {
+    if (statement instanceof Statement.CreateView create) {
+      new CreateView(session, create).run();
+    } else if (statement instanceof Statement.ExplainCreate explain) {
+      return Results.text(new CreateView(session, explain.create()).explain());
+    } else if (statement instanceof Statement.DropView drop) {
+      DropView.run(session, drop);
+    } else if (statement instanceof Statement.ShowViews) {
+      return Results.of(ViewStatus.class, session.currentViews().stream().map(view -> ViewStatus.of(session, view)).toList());
+    } else if (statement instanceof Statement.ShowCreateView show) {
+      return Results.text(session.view(show.name()).definition().statement());
+    } else if (statement instanceof Statement.ShowJobs) {
+      return Results.of(JobListing.class, JobListing.all(session.cluster()));
+    } else if (statement instanceof Statement.Flush) {
+      Flush.run(session);
+    } else {
+      throw new IllegalStateException("No way to run " + statement);
+    }
+    return TableResultImpl.TABLE_RESULT_OK;
+  }
+
+  @Override
+  public String asSummaryString() { return statement.getClass().getSimpleName(); }
+}

@@ -1,0 +1,58 @@
+package dev.freshet.jobs.view;
+
+import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.jobs.session.LakeTable;
+import dev.freshet.planner.statement.StatementException;
+import java.util.Map;
+import java.util.UUID;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.flink.FlinkCatalog;
+import org.apache.iceberg.flink.FlinkCatalogAccess;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.SupportsPrefixOperations;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+/** Creates and removes the tables that are Freshet's own, files and all. */
+@Internal
+public final class OwnedTables {
+  /** Set where Freshet chose the table's location, so that all under it can go when the table does. */
+  private static final String OWNS_LOCATION = ViewProperties.PREFIX + "owns-location";
+
+  private OwnedTables() {}
+
+  public static LakeTable create(FlinkCatalog catalog, ObjectIdentifier name, Schema schema, PartitionSpec partitioning, Map<String, String> properties) {
+    TableIdentifier identifier = FlinkCatalogAccess.identifier(catalog, name.toObjectPath());
+    Catalog.TableBuilder builder = catalog.catalog().buildTable(identifier, schema).withPartitionSpec(partitioning)
+        .withProperty(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true")
+        .withProperty(TableProperties.COMMIT_NUM_RETRIES, "20")
+        .withProperty(TableProperties.COMMIT_MIN_RETRY_WAIT_MS, "10")
+        .withProperty(TableProperties.COMMIT_MAX_RETRY_WAIT_MS, "1000")
+        .withProperties(properties);
+    if (FlinkCatalogAccess.loader(catalog).toString().contains(JdbcCatalog.class.getName())) {
+      // The default location may hold the files of a renamed table, and a name may not be fit for a path.
+      String folder = name.getObjectName().replaceAll("\\W", "_").replaceFirst("(?<=^.{64}).+", "") + "-" + UUID.randomUUID().toString().substring(0, 8);
+      builder.withLocation(catalog.catalog().buildTable(TableIdentifier.of(identifier.namespace(), folder), schema).createTransaction().table().location())
+          .withProperty(OWNS_LOCATION, "true");
+    } else if (name.getObjectName().contains("/") || name.getObjectName().startsWith(".")) {
+      throw new StatementException("This catalog makes a path of a table's name, so the name may not start with a dot or hold a slash.");
+    }
+    return new LakeTable(name, catalog, builder.create());
+  }
+
+  public static void purge(LakeTable owned) {
+    Table table = owned.table();
+    owned.catalog().catalog().dropTable(owned.identifier(), true);
+    if (table.properties().containsKey(OWNS_LOCATION)) {
+      FileIO io = table.io();
+      if (io instanceof SupportsPrefixOperations prefixes) {
+        prefixes.deletePrefix(table.location() + "/");
+      }
+    }
+  }
+}

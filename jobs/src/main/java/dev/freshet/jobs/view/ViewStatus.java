@@ -1,0 +1,56 @@
+package dev.freshet.jobs.view;
+
+import dev.freshet.connectors.format.Position;
+import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.session.LakeTable;
+import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.View;
+import dev.freshet.operators.route.ViewFailure;
+import dev.freshet.planner.statement.StatementException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.HistoryEntry;
+import org.jspecify.annotations.Nullable;
+/**
+ * A row of {@code SHOW MATERIALIZED VIEWS}.
+ *
+ * @param lag the seconds since the oldest change of a base table that the view lacks
+ */
+@Internal
+public record ViewStatus(String name, String kind, String state, @Nullable Instant lastCommit, @Nullable Long lag, @Nullable String lastError, @Nullable String lastRebuild) {
+  public static ViewStatus of(Session session, View view) {
+    ViewProperties properties = view.properties();
+    Optional<String> error = properties.text(ViewProperties.ERROR);
+    Long lag = null;
+    try {
+      List<LakeTable> bases = view.baseTables(session);
+      lag = properties.position().map(position -> lag(position, bases)).orElse(null);
+    } catch (ViewFailure | StatementException e) {
+      error = error.or(() -> Optional.ofNullable(e.getMessage()));
+    }
+    String state = error.isPresent() ? "FAILED" : !ContinuousViews.isRunning(session, view) ? "STOPPED" : lag == null ? "BACKFILLING" : "RUNNING";
+    if (!ViewProperties.isIntact(view.table())) {
+      error = error.or(() -> Optional.of("another writer has changed the rows of its table"));
+    }
+    return new ViewStatus(view.storage().name().getObjectName(), "CONTINUOUS", state,
+        properties.text(ViewProperties.COMMITTED_AT).map(millis -> Instant.ofEpochMilli(Long.parseLong(millis))).orElse(null),
+        lag, error.orElse(null), properties.text(ViewProperties.REBUILT_BECAUSE).orElse(null));
+  }
+
+  private static long lag(Position position, List<LakeTable> bases) {
+    long now = System.currentTimeMillis();
+    long oldest = now;
+    for (int i = 0; i < bases.size(); i++) {
+      Long recorded = position.sources().get(i).snapshotId();
+      List<HistoryEntry> history = bases.get(i).table().history();
+      for (int at = history.size() - 1; at >= 0 && !Objects.equals(recorded, history.get(at).snapshotId()); at--) {
+        oldest = Math.min(oldest, history.get(at).timestampMillis());
+      }
+    }
+    return (now - oldest + 999) / 1000;
+  }
+}

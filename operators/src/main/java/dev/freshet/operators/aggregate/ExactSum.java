@@ -1,0 +1,96 @@
+package dev.freshet.operators.aggregate;
+
+import dev.freshet.operators.row.ByteSink;
+import dev.freshet.operators.row.ByteSource;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+/**
+ * A sum without rounding, so that taking a value out leaves no trace of it. The value is {@code
+ * (small + large) * 2^exponent}, beside counts of the values that are not finite.
+ */
+final class ExactSum {
+  private long small;
+  private BigInteger large = BigInteger.ZERO;
+  private int exponent;
+  private long nans;
+  private long positiveInfinities;
+  private long negativeInfinities;
+
+  void addLong(long value, long weight) {
+    long product = value * weight;
+    long sum = small + product;
+    if (Math.multiplyHigh(value, weight) == product >> 63 && ((small ^ sum) & (product ^ sum)) >= 0) {
+      small = sum;
+    } else {
+      addBig(BigInteger.valueOf(value), weight);
+    }
+  }
+
+  void addBig(BigInteger value, long weight) { large = large.add(value.multiply(BigInteger.valueOf(weight))); }
+
+  void addDouble(double value, long weight) {
+    if (Double.isNaN(value)) {
+      nans += weight;
+    } else if (value == Double.POSITIVE_INFINITY) {
+      positiveInfinities += weight;
+    } else if (value == Double.NEGATIVE_INFINITY) {
+      negativeInfinities += weight;
+    } else if (value != 0) {
+      int scale = Math.max(Math.getExponent(value), Double.MIN_EXPONENT) - 52;
+      long mantissa = (long) Math.scalb(value, -scale);
+      int zeros = Long.numberOfTrailingZeros(mantissa);
+      scale += zeros;
+      if (scale < exponent) {
+        large = integer().shiftLeft(exponent - scale);
+        small = 0;
+        exponent = scale;
+      }
+      addBig(BigInteger.valueOf(mantissa >> zeros).shiftLeft(scale - exponent), weight);
+    }
+  }
+
+  /** The sum of the integers, wrapped around as Java's are. */
+  long wrapped() { return small + large.longValue(); }
+
+  BigInteger integer() { return large.add(BigInteger.valueOf(small)); }
+
+  BigDecimal decimal(int scale) {
+    return large.signum() == 0 ? BigDecimal.valueOf(small, scale) : new BigDecimal(integer(), scale);
+  }
+
+  /** The double nearest to the sum of the doubles. */
+  double rounded() {
+    if (nans > 0 || (positiveInfinities > 0 && negativeInfinities > 0)) {
+      return Double.NaN;
+    }
+    if (positiveInfinities > 0 || negativeInfinities > 0) {
+      return positiveInfinities > 0 ? Double.POSITIVE_INFINITY : Double.NEGATIVE_INFINITY;
+    }
+    BigInteger sum = integer();
+    BigInteger magnitude = sum.abs();
+    int excess = Math.max(0, magnitude.bitLength() - 62);
+    // The lowest bit stands for all that were shifted out, so that the cast rounds once and rightly.
+    long sticky = excess > 0 && magnitude.getLowestSetBit() < excess ? 1 : 0;
+    long top = magnitude.shiftRight(excess).longValue() | sticky;
+    return sum.signum() * Math.scalb((double) top, exponent + excess);
+  }
+
+  void write(ByteSink out) {
+    boolean plain = large.signum() == 0 && exponent == 0 && (nans | positiveInfinities | negativeInfinities) == 0;
+    out.putVarint(small).put(plain ? 0 : 1);
+    if (!plain) {
+      out.putSized(large.toByteArray()).putVarint(exponent).putVarint(nans).putVarint(positiveInfinities).putVarint(negativeInfinities);
+    }
+  }
+
+  void read(ByteSource in) {
+    small = in.getVarint();
+    if (in.get() == 1) {
+      large = new BigInteger(in.getSized());
+      exponent = (int) in.getVarint();
+      nans = in.getVarint();
+      positiveInfinities = in.getVarint();
+      negativeInfinities = in.getVarint();
+    }
+  }
+}

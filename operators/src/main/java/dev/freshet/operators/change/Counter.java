@@ -1,0 +1,25 @@
+package dev.freshet.operators.change;
+
+import java.util.Locale;
+import java.util.Map;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.accumulators.LongCounter;
+import org.apache.flink.api.common.functions.RuntimeContext;
+/** What a view's job counts, as Flink accumulators. Each starts from zero when the job restarts. */
+@Internal
+public enum Counter {
+  /** Rows that the source has read. */
+  ROWS_READ,
+  /** Key groups that stages have finished in a backfill, out of stages times key groups. */
+  GROUPS_DRAINED,
+  STATE_READS,
+  STATE_BYTES_WRITTEN,
+  BYTES_SPILLED,
+  BYTES_SHUFFLED;
+
+  public LongCounter in(RuntimeContext context) { return context.getLongCounter(key()); }
+
+  public long in(Map<String, Object> accumulators) { return (Long) accumulators.getOrDefault(key(), 0L); }
+
+  private String key() { return "freshet." + name().toLowerCase(Locale.ROOT); }
+}

@@ -1,0 +1,213 @@
+package dev.freshet.operators.join;
+
+import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.route.GeneratedFunctions;
+import dev.freshet.operators.route.ViewFailure;
+import dev.freshet.operators.row.Layout;
+import dev.freshet.operators.row.RowCodec;
+import dev.freshet.operators.stage.KeyRows;
+import dev.freshet.operators.stage.RowCount;
+import dev.freshet.operators.stage.Run;
+import dev.freshet.operators.stage.RunOperator;
+import java.util.List;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.utils.JoinedRowData;
+import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
+import org.apache.flink.table.runtime.generated.JoinCondition;
+import org.jspecify.annotations.Nullable;
+/**
+ * Inner, outer, semi and anti joins.
+ *
+ * <p>With {@code a} and {@code a'} a left row's count before and after, and {@code b}, {@code b'} a
+ * right row's, a matching pair changes by {@code a'b' - ab}. A row that stands alone in the output,
+ * padded or in a semi or anti join, changes by {@code a'[m'] - a[m]}, where {@code m} is whether it
+ * qualifies. State is the two inputs and nothing more.
+ */
+@Internal
+public final class JoinOperator implements RunOperator {
+  /** Which rows a join keeps. */
+  public enum Kind { INNER, LEFT, RIGHT, FULL, SEMI, ANTI }
+
+  /**
+   * Describes a join.
+   *
+   * @param strictKeys the left key columns that are compared with {@code =}, so that null matches nothing
+   * @param condition what a pair must meet besides equal keys
+   */
+  public record Spec(Kind kind, Layout left, Layout right, List<Integer> strictKeys, @Nullable GeneratedJoinCondition condition) implements RunOperator.Factory {
+    @Override
+    public List<Layout> layouts() { return List.of(left, right); }
+
+    @Override
+    public RunOperator open(GeneratedFunctions functions) {
+      return new JoinOperator(this, condition == null ? null : functions.open(condition));
+    }
+  }
+
+  /** Whether a row had a match before the epoch, and has one after it. */
+  private record Matched(boolean before, boolean after) {}
+
+  private final Kind kind;
+  private final int[] strictKeys;
+  private final @Nullable JoinCondition condition;
+  private final RowCodec leftCodec;
+  private final RowCodec rightCodec;
+  private final RowData leftNulls;
+  private final RowData rightNulls;
+  private final JoinedRowData joined = new JoinedRowData();
+
+  private JoinOperator(Spec spec, @Nullable JoinCondition condition) {
+    this.kind = spec.kind();
+    this.strictKeys = spec.strictKeys().stream().mapToInt(Integer::intValue).toArray();
+    this.condition = condition;
+    this.leftCodec = new RowCodec(spec.left());
+    this.rightCodec = new RowCodec(spec.right());
+    this.leftNulls = new GenericRowData(spec.left().type().getFieldCount());
+    this.rightNulls = new GenericRowData(spec.right().type().getFieldCount());
+  }
+
+  @Override
+  public void process(Run run, RowSink out) {
+    if (matchesNothing(run.key())) {
+      passUnmatched(run, out);
+      return;
+    }
+    KeyRows left = new KeyRows(run, 0, leftCodec);
+    KeyRows right = new KeyRows(run, 1, rightCodec);
+    if (kind != Kind.SEMI && kind != Kind.ANTI) {
+      emitPairs(left, right, out);
+    }
+    if (keepsAlone(true)) {
+      emitAlone(left, right, true, out);
+    }
+    if (keepsAlone(false)) {
+      emitAlone(right, left, false, out);
+    }
+    left.close();
+    right.close();
+  }
+
+  private boolean matchesNothing(byte[] key) {
+    GenericRowData row = leftCodec.decodeKey(key);
+    for (int column : strictKeys) {
+      if (row.isNullAt(column)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Rows with a null key can never match, so they need no state. */
+  private void passUnmatched(Run run, RowSink out) {
+    for (int input = 0; input < 2; input++) {
+      boolean isLeft = input == 0;
+      for (ChangeCursor changes = run.changes(input); changes.next(); ) {
+        if (keepsAlone(isLeft) && kind != Kind.SEMI) {
+          out.accept(alone((isLeft ? leftCodec : rightCodec).decode(changes.row()), isLeft), changes.weight());
+        }
+      }
+    }
+  }
+
+  private void emitPairs(KeyRows left, KeyRows right, RowSink out) {
+    if (left.hasChanges()) {
+      right.cacheIfSmall();
+      for (RowCount a : left.changed()) {
+        for (RowCount b : right.all()) {
+          emitPair(a, b, out);
+        }
+      }
+    }
+    if (right.hasChanges() && !left.wasEmpty()) {
+      for (RowCount a : left.all()) {
+        if (!a.changed()) {
+          for (RowCount b : right.changed()) {
+            emitPair(a, b, out);
+          }
+        }
+      }
+    }
+  }
+
+  private void emitPair(RowCount a, RowCount b, RowSink out) {
+    long weight = Math.multiplyExact(a.after(), b.after()) - a.before() * b.before();
+    if (weight != 0 && matches(a, b)) {
+      out.accept(joined.replace(a.row(), b.row()), weight);
+    }
+  }
+
+  private void emitAlone(KeyRows own, KeyRows other, boolean isLeft, RowSink out) {
+    Matched forAll = condition == null ? matched(null, other, isLeft) : null;
+    boolean othersMatter = forAll != null ? forAll.before() != forAll.after() : other.hasChanges();
+    if (forAll == null) {
+      other.cacheIfSmall();
+    }
+    boolean keepsMatched = kind == Kind.SEMI;
+    for (RowCount row : othersMatter ? own.all() : own.changed()) {
+      if (forAll == null && !row.changed() && !matchesAChange(row, other, isLeft)) {
+        continue;
+      }
+      Matched matched = forAll != null ? forAll : matched(row, other, isLeft);
+      long weight = (matched.after() == keepsMatched ? row.after() : 0) - (matched.before() == keepsMatched ? row.before() : 0);
+      if (weight != 0) {
+        out.accept(alone(row.row(), isLeft), weight);
+      }
+    }
+  }
+
+  private boolean matchesAChange(RowCount row, KeyRows other, boolean isLeft) {
+    for (RowCount candidate : other.changed()) {
+      if (isLeft ? matches(row, candidate) : matches(candidate, row)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Tests only pairs that stood together before or stand together after. A null row matches all. */
+  private Matched matched(@Nullable RowCount row, KeyRows other, boolean isLeft) {
+    boolean askBefore = !other.wasEmpty() && (row == null || row.before() > 0);
+    boolean askAfter = row == null || row.after() > 0;
+    boolean before = false;
+    boolean after = false;
+    for (RowCount candidate : other.all()) {
+      boolean tellsBefore = askBefore && !before && candidate.before() > 0;
+      boolean tellsAfter = askAfter && !after && candidate.after() > 0;
+      if ((tellsBefore || tellsAfter) && (row == null || (isLeft ? matches(row, candidate) : matches(candidate, row)))) {
+        before |= tellsBefore;
+        after |= tellsAfter;
+      }
+      if (before == askBefore && after == askAfter) {
+        break;
+      }
+    }
+    return new Matched(before, after);
+  }
+
+  private boolean matches(RowCount a, RowCount b) {
+    try {
+      return condition == null || condition.apply(a.row(), b.row());
+    } catch (Exception e) {
+      throw new ViewFailure(e);
+    }
+  }
+
+  private boolean keepsAlone(boolean isLeft) {
+    return switch (kind) {
+      case INNER -> false;
+      case LEFT, SEMI, ANTI -> isLeft;
+      case RIGHT -> !isLeft;
+      case FULL -> true;
+    };
+  }
+
+  private RowData alone(RowData row, boolean isLeft) {
+    if (kind == Kind.SEMI || kind == Kind.ANTI) {
+      return row;
+    }
+    return isLeft ? joined.replace(row, rightNulls) : joined.replace(leftNulls, row);
+  }
+}

@@ -1,0 +1,69 @@
+package dev.freshet.operators.row;
+
+import java.util.Arrays;
+import org.apache.flink.annotation.Internal;
+/** A growing byte array. */
+@Internal
+public final class ByteSink {
+  private byte[] bytes = new byte[64];
+  private int size;
+
+  public int size() { return size; }
+
+  /** The backing array, valid up to {@link #size} and until the next write. */
+  public byte[] array() { return bytes; }
+
+  public ByteSink clear() { size = 0; return this; }
+
+  public byte[] toArray() { return Arrays.copyOf(bytes, size); }
+
+  public ByteSink put(int value) {
+    reserve(1);
+    bytes[size++] = (byte) value;
+    return this;
+  }
+
+  public ByteSink put(byte[] source) { return put(source, 0, source.length); }
+
+  public ByteSink put(byte[] source, int offset, int length) {
+    reserve(length);
+    System.arraycopy(source, offset, bytes, size, length);
+    size += length;
+    return this;
+  }
+
+  /** Writes the low {@code width} bytes, most significant first. */
+  public ByteSink putFixed(long value, int width) {
+    reserve(width);
+    for (int shift = (width - 1) * 8; shift >= 0; shift -= 8) {
+      bytes[size++] = (byte) (value >>> shift);
+    }
+    return this;
+  }
+
+  /** Writes a zigzag varint: short for small magnitudes, and not ordered. */
+  public ByteSink putVarint(long value) {
+    reserve(10);
+    long rest = (value << 1) ^ (value >> 63);
+    while ((rest & ~0x7FL) != 0) {
+      bytes[size++] = (byte) (rest | 0x80);
+      rest >>>= 7;
+    }
+    bytes[size++] = (byte) rest;
+    return this;
+  }
+
+  public ByteSink putSized(byte[] source) { return putVarint(source.length).put(source); }
+
+  void invertFrom(int start) {
+    for (int i = start; i < size; i++) {
+      bytes[i] = (byte) ~bytes[i];
+    }
+  }
+
+  private void reserve(int more) {
+    if (bytes.length - size < more) {
+      bytes = Arrays.copyOf(bytes, Math.max(Math.addExact(size, more), bytes.length * 2));
+    }
+  }
+}

@@ -1,0 +1,88 @@
+package dev.freshet.operators.row;
+
+import java.math.BigInteger;
+/**
+ * Encodings of integers and byte strings whose unsigned byte order is the values' order.
+ *
+ * <p>No encoding is a prefix of another, and none starts with {@code 0x00} or {@code 0xFF}, which
+ * are left for null. An integer's bytes depend on its value alone, not on its declared width.
+ */
+final class OrderedBytes {
+  private static final int ZERO = 0x40;
+  private static final int WIDE = 0xC0;
+
+  private OrderedBytes() {}
+
+  static void putLong(long value, ByteSink out) {
+    if (value >= 0 && value < WIDE - ZERO) {
+      out.put(ZERO + (int) value);
+      return;
+    }
+    int bits = 64 - Long.numberOfLeadingZeros(value < 0 ? ~value : value);
+    int width = Math.max(1, (bits + 7) / 8);
+    out.put(value < 0 ? ZERO - width : WIDE + width).putFixed(value, width);
+  }
+
+  static long getLong(ByteSource in) {
+    int header = in.get();
+    if (header >= WIDE) {
+      return in.getFixed(header - WIDE);
+    }
+    if (header >= ZERO) {
+      return header - ZERO;
+    }
+    int width = ZERO - header;
+    return in.getFixed(width) | (width == 8 ? 0 : -1L << (width * 8));
+  }
+
+  static void putBig(BigInteger value, ByteSink out) {
+    if (value.bitLength() < 64) {
+      putLong(value.longValue(), out);
+      return;
+    }
+    int width = (value.bitLength() + 7) / 8;
+    byte[] bytes = value.toByteArray();
+    out.put(value.signum() < 0 ? ZERO - width : WIDE + width).put(bytes, bytes.length - width, width);
+  }
+
+  static BigInteger getBig(ByteSource in) {
+    int header = in.peek();
+    int width = header < ZERO ? ZERO - header : header - WIDE;
+    if (width < 8) {
+      return BigInteger.valueOf(getLong(in));
+    }
+    in.skip(1);
+    byte[] bytes = new byte[width + 1];
+    bytes[0] = (byte) (header < ZERO ? -1 : 0);
+    for (int i = 1; i <= width; i++) {
+      bytes[i] = (byte) in.get();
+    }
+    return new BigInteger(bytes);
+  }
+
+  /** Ends the string with {@code 0}, so {@code 0} and {@code 1} within it are escaped by {@code 1}. */
+  static void putBytes(byte[] value, ByteSink out) {
+    out.put(1);
+    int start = 0;
+    for (int i = 0; i < value.length; i++) {
+      if ((value[i] & 0xFE) == 0) {
+        out.put(value, start, i - start).put(1).put(value[i] + 1);
+        start = i + 1;
+      }
+    }
+    out.put(value, start, value.length - start).put(0);
+  }
+
+  static byte[] getBytes(ByteSource in) {
+    in.skip(1);
+    byte[] head = in.getUnescaped();
+    if (in.get() == 0) {
+      return head;
+    }
+    ByteSink value = new ByteSink().put(head);
+    do {
+      value.put(in.get() - 1).put(in.getUnescaped());
+    } while (in.get() != 0);
+    return value.toArray();
+  }
+}

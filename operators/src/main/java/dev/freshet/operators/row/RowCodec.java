@@ -1,0 +1,84 @@
+package dev.freshet.operators.row;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+/** Encodes rows in a {@link Layout}: equal rows get equal bytes, and byte order is the layout's order. */
+@Internal
+public final class RowCodec {
+  private final Layout layout;
+  private final int[] columns;
+  private final ValueCodec[] codecs;
+  private final RowData.FieldGetter[] getters;
+
+  public RowCodec(Layout layout) {
+    this.layout = layout;
+    List<SortField> fields = new ArrayList<>(layout.order());
+    List<Integer> ordered = fields.stream().map(SortField::index).toList();
+    IntStream.range(0, layout.type().getFieldCount())
+        .filter(column -> !ordered.contains(column))
+        .forEach(column -> fields.add(SortField.ascending(column)));
+    columns = fields.stream().mapToInt(SortField::index).toArray();
+    codecs = new ValueCodec[columns.length];
+    getters = new RowData.FieldGetter[columns.length];
+    for (int i = 0; i < columns.length; i++) {
+      LogicalType type = layout.type().getTypeAt(columns[i]).copy(true);
+      codecs[i] = new ValueCodec(type, fields.get(i).descending(), fields.get(i).nullsLast());
+      getters[i] = type.is(LogicalTypeRoot.NULL) ? row -> null : RowData.createFieldGetter(type, columns[i]);
+    }
+  }
+
+  /** Appends the row, and returns the end of the bytes that choose its key group. */
+  public int encode(RowData row, ByteSink out) {
+    int distributedEnd = out.size();
+    for (int i = 0; i < columns.length; i++) {
+      codecs[i].write(row instanceof GenericRowData boxed ? boxed.getField(columns[i]) : getters[i].getFieldOrNull(row), out);
+      if (i < layout.distributed() || layout.distributed() == Layout.WHOLE_ROW) {
+        distributedEnd = out.size();
+      }
+    }
+    return distributedEnd;
+  }
+
+  public GenericRowData decode(byte[] row) { return decode(row, columns.length); }
+
+  /** A row that has the key's columns, and nulls for the others. */
+  public GenericRowData decodeKey(byte[] key) { return decode(key, layout.keyed()); }
+
+  public byte[] keyOf(byte[] row) {
+    return layout.keyed() == Layout.WHOLE_ROW ? row : Arrays.copyOf(row, lengthOf(row, layout.keyed()));
+  }
+
+  /** Whether two rows tie on all the columns that the layout orders by. */
+  public boolean arePeers(byte[] row, byte[] other) {
+    int length = lengthOf(row, layout.order().size());
+    return other.length >= length && Arrays.equals(row, 0, length, other, 0, length);
+  }
+
+  public static boolean hasKey(byte[] row, byte[] key) {
+    return row.length >= key.length && Arrays.equals(row, 0, key.length, key, 0, key.length);
+  }
+
+  private GenericRowData decode(byte[] bytes, int fields) {
+    GenericRowData row = new GenericRowData(layout.type().getFieldCount());
+    ByteSource in = new ByteSource(bytes);
+    for (int i = 0; i < fields; i++) {
+      row.setField(columns[i], codecs[i].read(in));
+    }
+    return row;
+  }
+
+  private int lengthOf(byte[] row, int fields) {
+    ByteSource in = new ByteSource(row);
+    for (int i = 0; i < fields; i++) {
+      codecs[i].read(in);
+    }
+    return in.position();
+  }
+}

@@ -1,0 +1,157 @@
+package dev.freshet.operators.stage;
+
+import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.row.ByteSink;
+import dev.freshet.operators.row.ByteSource;
+import dev.freshet.operators.row.RowCodec;
+import dev.freshet.operators.state.OrderedState;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Function;
+import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+/**
+ * Keeps all the rows of one input in state, and shows one key's rows as they were before an epoch
+ * and are after it. A key's changes stay in memory while they are few, and overflow to state.
+ */
+@Internal
+public final class KeyRows {
+  private static final int MEMORY_BYTES = 1 << 20;
+  private static final int ROW_OVERHEAD = 256;
+
+  private final RowCodec codec;
+  private final byte[] key;
+  private final OrderedState stored;
+  private final OrderedState overflow;
+  private final boolean wasEmpty;
+  private final List<RowCount> changes = new ArrayList<>();
+  private boolean overflowed;
+  private @Nullable List<RowCount> cached;
+
+  /** Applies the run's changes for an input to state. It uses the areas {@code 2 * input} and the next. */
+  public KeyRows(Run run, int input, RowCodec codec) {
+    this.codec = codec;
+    this.key = run.key();
+    this.stored = run.state(2 * input);
+    this.overflow = run.state(2 * input + 1);
+    this.wasEmpty = !stored.scan(key).next();
+    long bytes = 0;
+    for (ChangeCursor cursor = run.changes(input); cursor.next(); ) {
+      long before = stored.add(cursor.row(), cursor.weight());
+      if (before + cursor.weight() < 0) {
+        throw new IllegalStateException("A change removes a row that is not there");
+      }
+      bytes += cursor.row().length + ROW_OVERHEAD;
+      overflowed |= bytes > MEMORY_BYTES;
+      if (!overflowed) {
+        changes.add(new RowCount(codec, cursor.row(), before, before + cursor.weight()));
+      } else if (!wasEmpty) {
+        overflow.put(cursor.row(), new ByteSink().putVarint(before).putVarint(before + cursor.weight()).toArray());
+      }
+    }
+  }
+
+  public boolean hasChanges() { return overflowed || !changes.isEmpty(); }
+
+  public boolean wasEmpty() { return wasEmpty; }
+
+  /** The rows whose count changed, in order. */
+  public Iterable<RowCount> changed() {
+    if (!overflowed) {
+      return changes;
+    }
+    if (wasEmpty) {
+      return () -> read(stored, cursor -> new RowCount(codec, cursor.row(), 0, cursor.weight()));
+    }
+    return () -> new Overlay(changes.iterator(), read(overflow, cursor -> {
+      ByteSource counts = new ByteSource(cursor.value());
+      return new RowCount(codec, cursor.row(), counts.getVarint(), counts.getVarint());
+    }));
+  }
+
+  /** The rows that were there or are, in order. They are read only as far as they are iterated. */
+  public Iterable<RowCount> all() {
+    if (wasEmpty) {
+      return changed();
+    }
+    if (cached != null) {
+      return cached;
+    }
+    return () -> new Overlay(changed().iterator(), read(stored, cursor -> new RowCount(codec, cursor.row(), cursor.weight(), cursor.weight())));
+  }
+
+  /** Keeps {@link #all} in memory if it is small, for a caller that will iterate it many times. */
+  public void cacheIfSmall() {
+    if (wasEmpty || cached != null) {
+      return;
+    }
+    List<RowCount> rows = new ArrayList<>();
+    long bytes = 0;
+    for (RowCount row : all()) {
+      bytes += row.bytes().length + ROW_OVERHEAD;
+      if (bytes > MEMORY_BYTES) {
+        return;
+      }
+      rows.add(row);
+    }
+    cached = rows;
+  }
+
+  /** Must be called before the next key. */
+  public void close() {
+    if (overflowed && !wasEmpty) {
+      overflow.clear();
+    }
+  }
+
+  private Iterator<RowCount> read(OrderedState state, Function<OrderedState.Cursor, RowCount> convert) {
+    OrderedState.Cursor cursor = state.scan(key);
+    return new Iterator<>() {
+      private boolean ahead = cursor.next();
+
+      @Override
+      public boolean hasNext() { return ahead; }
+
+      @Override
+      public RowCount next() {
+        RowCount row = convert.apply(cursor);
+        ahead = cursor.next();
+        return row;
+      }
+    };
+  }
+
+  /** Merges two ordered sequences. Where both have a row, the upper one's counts win. */
+  private static final class Overlay implements Iterator<RowCount> {
+    private final Iterator<RowCount> upper;
+    private final Iterator<RowCount> lower;
+    private @Nullable RowCount top;
+    private @Nullable RowCount bottom;
+
+    Overlay(Iterator<RowCount> upper, Iterator<RowCount> lower) {
+      this.upper = upper;
+      this.lower = lower;
+      top = upper.hasNext() ? upper.next() : null;
+      bottom = lower.hasNext() ? lower.next() : null;
+    }
+
+    @Override
+    public boolean hasNext() { return top != null || bottom != null; }
+
+    @Override
+    public RowCount next() {
+      int order = top == null ? 1 : bottom == null ? -1 : Arrays.compareUnsigned(top.bytes(), bottom.bytes());
+      RowCount next = requireNonNull(order <= 0 ? top : bottom);
+      if (order <= 0) {
+        top = upper.hasNext() ? upper.next() : null;
+      }
+      if (order >= 0) {
+        bottom = lower.hasNext() ? lower.next() : null;
+      }
+      return next;
+    }
+  }
+}

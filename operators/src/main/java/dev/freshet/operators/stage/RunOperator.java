@@ -1,0 +1,35 @@
+package dev.freshet.operators.stage;
+
+import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.route.GeneratedFunctions;
+import dev.freshet.operators.row.Layout;
+import java.io.Serializable;
+import java.util.List;
+import org.apache.flink.annotation.Internal;
+/**
+ * An operator that takes all of one key's changes in an epoch at once, and emits their net effect.
+ * It emits only rows of the old result or of the new one, so no expression sees a passing value.
+ */
+@Internal
+public interface RunOperator {
+  void process(Run run, RowSink out);
+
+  /** Whether it has a result for the empty key even without input, and so gets that run each epoch. */
+  default boolean alwaysHasEmptyKey() { return false; }
+
+  /** Emits whatever it holds back, ahead of a barrier or of the end of an epoch. */
+  default void flush(RowSink out) {}
+
+  default void close() throws Exception {}
+
+  /** An operator's description, which travels to its tasks. */
+  interface Factory extends Serializable {
+    /** The layout of each input. Their keys must have the same encoding. */
+    List<Layout> layouts();
+
+    RunOperator open(GeneratedFunctions functions);
+
+    /** Whether changes pile up, and cancel, until an epoch that commits. */
+    default boolean waitsForCommit() { return false; }
+  }
+}

@@ -1,0 +1,247 @@
+package dev.freshet.operators.state;
+
+import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.row.ByteSink;
+import dev.freshet.operators.row.RowCodec;
+import java.util.Arrays;
+import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
+/**
+ * An ordered map from bytes to bytes for one key group, laid out as a B+ tree of pages in Flink's
+ * keyed state.
+ *
+ * <p>Flink's map state cannot seek, and costs a RocksDB call for each entry. With pages, keys that
+ * come in order cost one call for some hundred entries, and a change to a key that has a million
+ * rows rewrites one page.
+ */
+@Internal
+public final class OrderedState {
+  private static final int NUMBER_BITS = 48;
+
+  private final PageCache cache;
+  private final int group;
+  private final long rootId;
+  private final ByteSink scratch = new ByteSink();
+
+  /** The leaf used last, which holds the keys from {@code low} up to {@code high}; null is open. */
+  private @Nullable Page finger;
+  private byte @Nullable [] low;
+  private byte @Nullable [] high;
+
+  /** Opens one of a key group's maps, told apart by {@code area}. Only one object may serve each. */
+  public OrderedState(PageCache cache, int group, int area) {
+    this.cache = cache;
+    this.group = group;
+    this.rootId = (long) area << NUMBER_BITS;
+  }
+
+  public byte @Nullable [] get(byte[] key) {
+    Page leaf = leafOf(key);
+    int index = leaf.search(key, 0);
+    return index < 0 ? null : leaf.value(index);
+  }
+
+  /** The count that {@link #add} keeps for the key. */
+  public long count(byte[] key) {
+    Page leaf = leafOf(key);
+    int index = leaf.search(key, 0);
+    return index < 0 ? 0 : leaf.number(index);
+  }
+
+  public void put(byte[] key, byte[] value) {
+    Page leaf = leafOf(key);
+    store(leaf, leaf.search(key, 0), key, value, value.length);
+  }
+
+  public void remove(byte[] key) {
+    Page leaf = leafOf(key);
+    int index = leaf.search(key, 0);
+    if (index >= 0) {
+      delete(leaf, index, key);
+    }
+  }
+
+  /** Adds to the key's count, drops the entry at zero, and returns the count before. */
+  public long add(byte[] key, long weight) {
+    Page leaf = leafOf(key);
+    int index = leaf.search(key, 0);
+    long before = index < 0 ? 0 : leaf.number(index);
+    if (before + weight != 0) {
+      scratch.clear().putVarint(before + weight);
+      store(leaf, index, key, scratch.array(), scratch.size());
+    } else if (index >= 0) {
+      delete(leaf, index, key);
+    }
+    return before;
+  }
+
+  /** The entries whose keys start with the prefix, in order. The map must not change meanwhile. */
+  public Cursor scan(byte[] prefix) { return new Cursor(prefix); }
+
+  public void clear() {
+    for (long number = cache.get(group, rootId).lastNumber; number >= 0; number--) {
+      cache.free(group, rootId + number);
+    }
+    finger = null;
+  }
+
+  /** Lets go of the last leaf, whose memory the cache has given up. */
+  public void release() { finger = null; }
+
+  private Page leafOf(byte[] key) {
+    Page leaf = finger;
+    if (leaf != null && leaf.cached
+        && (high == null || Arrays.compareUnsigned(key, high) < 0)
+        && (low == null || Arrays.compareUnsigned(key, low) >= 0)) {
+      return leaf;
+    }
+    cache.trim();
+    low = null;
+    high = null;
+    Page page = cache.get(group, rootId);
+    while (!page.leaf) {
+      int index = childIndex(page, key);
+      if (index > 0) {
+        low = page.key(index);
+      }
+      if (index + 1 < page.count()) {
+        high = page.key(index + 1);
+      }
+      page = child(page, index);
+    }
+    finger = page;
+    return page;
+  }
+
+  /** An inner page's first key stands for everything below its second, and is never compared. */
+  private static int childIndex(Page inner, byte[] key) {
+    int index = inner.search(key, 1);
+    return index >= 0 ? index : -index - 2;
+  }
+
+  private Page child(Page inner, int index) { return cache.get(group, rootId + inner.number(index)); }
+
+  private void store(Page leaf, int found, byte[] key, byte[] value, int valueLength) {
+    if (found >= 0) {
+      leaf.remove(found);
+    }
+    int index = found >= 0 ? found : -found - 1;
+    leaf.insert(index, key, value, valueLength);
+    cache.changed(leaf);
+    if (isOverfull(leaf)) {
+      finger = null;
+      Page root = cache.get(group, rootId);
+      Page right = splitBelow(root, key, index);
+      if (right != null) {
+        Page left = allocate();
+        root.moveTail(0, left);
+        root.leaf = false;
+        link(root, 0, left);
+        link(root, 1, right);
+      }
+    }
+  }
+
+  private boolean isOverfull(Page page) { return page.bytes() > cache.pageBytes() && page.count() >= 4; }
+
+  /** Splits the overfull pages on the way to the key, and returns this page's new sibling, if any. */
+  private @Nullable Page splitBelow(Page page, byte[] key, int indexInLeaf) {
+    int inserted = indexInLeaf;
+    if (!page.leaf) {
+      inserted = childIndex(page, key) + 1;
+      Page sibling = splitBelow(child(page, inserted - 1), key, indexInLeaf);
+      if (sibling == null) {
+        return null;
+      }
+      link(page, inserted, sibling);
+    }
+    if (!isOverfull(page)) {
+      return null;
+    }
+    // Splitting at an insert near the end leaves full pages behind when keys come in order.
+    Page right = allocate();
+    page.moveTail(inserted > page.count() * 7 / 8 ? inserted : page.count() / 2, right);
+    cache.changed(page);
+    return right;
+  }
+
+  private void link(Page inner, int index, Page child) {
+    scratch.clear().putVarint(child.id - rootId);
+    inner.insert(index, child.key(0), scratch.array(), scratch.size());
+    cache.changed(inner);
+    cache.changed(child);
+  }
+
+  private Page allocate() {
+    Page root = cache.get(group, rootId);
+    cache.changed(root);
+    return cache.create(group, rootId + ++root.lastNumber);
+  }
+
+  private void delete(Page leaf, int index, byte[] key) {
+    leaf.remove(index);
+    cache.changed(leaf);
+    if (leaf.count() == 0) {
+      finger = null;
+      prune(cache.get(group, rootId), key);
+    }
+  }
+
+  /** Frees the empty pages on the way to the key, and returns whether this page was one. */
+  private boolean prune(Page page, byte[] key) {
+    if (!page.leaf) {
+      int index = childIndex(page, key);
+      if (prune(child(page, index), key)) {
+        page.remove(index);
+        cache.changed(page);
+      }
+    }
+    if (page.count() == 0) {
+      cache.free(group, page.id);
+    }
+    return page.count() == 0;
+  }
+
+  /** Entries in key order. Those that {@link #add} made read as changes. */
+  public final class Cursor implements ChangeCursor {
+    private final byte[] prefix;
+    private Page leaf;
+    private int index;
+    private byte @Nullable [] nextLeaf;
+    private byte[] key;
+
+    private Cursor(byte[] prefix) {
+      this.prefix = prefix;
+      this.key = prefix;
+      this.leaf = seek(prefix);
+    }
+
+    private Page seek(byte[] from) {
+      Page page = leafOf(from);
+      int found = page.search(from, 0);
+      index = (found >= 0 ? found : -found - 1) - 1;
+      nextLeaf = high;
+      return page;
+    }
+
+    @Override
+    public boolean next() {
+      while (++index >= leaf.count()) {
+        if (nextLeaf == null || !RowCodec.hasKey(nextLeaf, prefix)) {
+          return false;
+        }
+        leaf = seek(nextLeaf);
+      }
+      key = leaf.key(index);
+      return RowCodec.hasKey(key, prefix);
+    }
+
+    @Override
+    public byte[] row() { return key; }
+
+    @Override
+    public long weight() { return leaf.number(index); }
+
+    public byte[] value() { return leaf.value(index); }
+  }
+}

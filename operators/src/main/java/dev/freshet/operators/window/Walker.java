@@ -1,0 +1,42 @@
+package dev.freshet.operators.window;
+
+import dev.freshet.operators.stage.RowCount;
+import java.util.Iterator;
+import java.util.function.ToLongFunction;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+/** A place in one version of a partition, which visits each copy of a row. */
+final class Walker {
+  private final Iterator<RowCount> rows;
+  private final ToLongFunction<RowCount> copies;
+  private @Nullable RowCount current;
+  private long copiesLeft;
+  private long index = -1;
+
+  /** Starts at the first row. */
+  Walker(Iterable<RowCount> rows, ToLongFunction<RowCount> copies) {
+    this.rows = rows.iterator();
+    this.copies = copies;
+    advance();
+  }
+
+  boolean atEnd() { return current == null; }
+
+  RowCount current() { return requireNonNull(current); }
+
+  /** The number of rows before this place. */
+  long index() { return index; }
+
+  void advance() {
+    index++;
+    while (copiesLeft == 0) {
+      if (!rows.hasNext()) {
+        current = null;
+        return;
+      }
+      current = rows.next();
+      copiesLeft = copies.applyAsLong(current);
+    }
+    copiesLeft--;
+  }
+}

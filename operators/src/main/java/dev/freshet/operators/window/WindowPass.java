@@ -1,0 +1,170 @@
+package dev.freshet.operators.window;
+
+import dev.freshet.operators.aggregate.Aggregation;
+import dev.freshet.operators.aggregate.Total;
+import dev.freshet.operators.row.RowCodec;
+import dev.freshet.operators.row.SortField;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.TimestampData;
+import org.apache.flink.table.types.logical.LogicalTypeRoot;
+import org.jspecify.annotations.Nullable;
+/**
+ * Computes the window functions over one version of a partition, in one forward pass. It holds a few
+ * places in the partition and never the partition itself.
+ */
+final class WindowPass {
+  private static final long MILLIS_PER_DAY = 86_400_000;
+
+  private final WindowOperator.Spec spec;
+  private final RowCodec codec;
+  private final Supplier<Walker> walkers;
+  private final List<Supplier<@Nullable Object>> functions = new ArrayList<>();
+  private final List<Total> totals = new ArrayList<>();
+  private final List<SlidingExtreme> extremes = new ArrayList<>();
+
+  private final Walker current;
+
+  /** The first row after the current row's peers. */
+  private final Walker peersEnd;
+
+  /** The frame is the rows from {@code tail} up to {@code head}. */
+  private final Walker tail;
+  private final Walker head;
+
+  private long peersStart;
+  private long denseRank;
+  private long size = -1;
+
+  WindowPass(WindowOperator.Spec spec, RowCodec codec, Supplier<Walker> walkers) {
+    this.spec = spec;
+    this.codec = codec;
+    this.walkers = walkers;
+    this.current = walkers.get();
+    this.peersEnd = walkers.get();
+    this.tail = walkers.get();
+    this.head = walkers.get();
+    spec.calls().forEach(call -> functions.add(function(call)));
+  }
+
+  /** The functions' values for the next row. */
+  GenericRowData next() {
+    if (current.index() == peersEnd.index()) {
+      peersStart = current.index();
+      denseRank++;
+      do {
+        peersEnd.advance();
+      } while (!peersEnd.atEnd() && codec.arePeers(current.current().bytes(), peersEnd.current().bytes()));
+    }
+    if (!totals.isEmpty() || !extremes.isEmpty()) {
+      slideFrame();
+    }
+    GenericRowData values = new GenericRowData(functions.size());
+    for (int i = 0; i < functions.size(); i++) {
+      values.setField(i, functions.get(i).get());
+    }
+    current.advance();
+    return values;
+  }
+
+  private Supplier<@Nullable Object> function(WindowCall call) {
+    if (call instanceof WindowCall.Placing placing) {
+      return switch (placing) {
+        case ROW_NUMBER -> () -> current.index() + 1;
+        case RANK -> () -> peersStart + 1;
+        case DENSE_RANK -> () -> denseRank;
+        case PERCENT_RANK -> () -> size() == 1 ? 0.0 : (double) peersStart / (size() - 1);
+        case CUME_DIST -> () -> (double) peersEnd.index() / size();
+      };
+    }
+    if (call instanceof WindowCall.Shift shift) {
+      Walker target = walkers.get();
+      return () -> shifted(shift, target);
+    }
+    Aggregation aggregation = ((WindowCall.Framed) call).aggregation();
+    if (aggregation.picksAValue()) {
+      SlidingExtreme extreme = new SlidingExtreme(aggregation, spec.layout().type(), spec.frame().lower() != null);
+      extremes.add(extreme);
+      return extreme::result;
+    }
+    Total total = new Total(aggregation, spec.layout().type());
+    totals.add(total);
+    return total::result;
+  }
+
+  private long size() {
+    if (size < 0) {
+      Walker all = walkers.get();
+      while (!all.atEnd()) {
+        all.advance();
+      }
+      size = all.index();
+    }
+    return size;
+  }
+
+  private @Nullable Object shifted(WindowCall.Shift shift, Walker target) {
+    long index = current.index() + shift.offset();
+    while (!target.atEnd() && target.index() < index) {
+      target.advance();
+    }
+    if (index >= 0 && !target.atEnd()) {
+      return target.current().row().getField(shift.column());
+    }
+    return shift.fallbackColumn() < 0 ? null : current.current().row().getField(shift.fallbackColumn());
+  }
+
+  private void slideFrame() {
+    BigDecimal upper = spec.frame().upper();
+    while (!head.atEnd() && (upper == null || compareWithBound(head, upper) <= 0)) {
+      GenericRowData row = head.current().row();
+      totals.forEach(total -> total.add(row, 1));
+      extremes.forEach(extreme -> extreme.enter(head.index(), row));
+      head.advance();
+    }
+    BigDecimal lower = spec.frame().lower();
+    while (lower != null && tail.index() < head.index() && compareWithBound(tail, lower) < 0) {
+      totals.forEach(total -> total.add(tail.current().row(), -1));
+      extremes.forEach(extreme -> extreme.leave(tail.index()));
+      tail.advance();
+    }
+  }
+
+  /** Whether a row lies before, on or after the bound at some offset from the current row. */
+  private int compareWithBound(Walker row, BigDecimal offset) {
+    if (spec.frame().inRows()) {
+      return Long.compare(row.index() - current.index(), offset.longValue());
+    }
+    if (offset.signum() != 0) {
+      BigDecimal here = coordinate(current);
+      BigDecimal there = coordinate(row);
+      if (here != null && there != null) {
+        return there.subtract(here).compareTo(offset);
+      }
+    }
+    return row.index() < peersStart ? -1 : row.index() < peersEnd.index() ? 0 : 1;
+  }
+
+  /** The ordering column as a number that grows along the partition. */
+  private @Nullable BigDecimal coordinate(Walker row) {
+    SortField field = spec.layout().order().get(spec.layout().keyed());
+    Object value = row.current().row().getField(field.index());
+    if (value == null) {
+      return null;
+    }
+    BigDecimal number;
+    if (value instanceof DecimalData decimal) {
+      number = decimal.toBigDecimal();
+    } else if (value instanceof TimestampData time) {
+      number = BigDecimal.valueOf(time.getMillisecond()).add(BigDecimal.valueOf(time.getNanoOfMillisecond(), 6));
+    } else {
+      boolean isDate = spec.layout().type().getTypeAt(field.index()).is(LogicalTypeRoot.DATE);
+      number = BigDecimal.valueOf(((Number) value).longValue() * (isDate ? MILLIS_PER_DAY : 1));
+    }
+    return field.descending() ? number.negate() : number;
+  }
+}

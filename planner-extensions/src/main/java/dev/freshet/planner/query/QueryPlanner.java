@@ -1,0 +1,140 @@
+package dev.freshet.planner.query;
+
+import dev.freshet.planner.statement.StatementException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.logical.LogicalProject;
+import org.apache.calcite.sql.SqlKind;
+import org.apache.calcite.sql.SqlNode;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.EnvironmentSettings;
+import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.flink.table.api.bridge.java.internal.StreamTableEnvironmentImpl;
+import org.apache.flink.table.catalog.CatalogFunctionImpl;
+import org.apache.flink.table.catalog.CatalogManager;
+import org.apache.flink.table.catalog.FunctionCatalog;
+import org.apache.flink.table.catalog.GenericInMemoryCatalogStore;
+import org.apache.flink.table.functions.FunctionDefinition;
+import org.apache.flink.table.functions.UserDefinedFunctionHelper;
+import org.apache.flink.table.module.ModuleManager;
+import org.apache.flink.table.planner.calcite.FlinkContext;
+import org.apache.flink.table.planner.calcite.FlinkPlannerImpl;
+import org.apache.flink.table.planner.calcite.FlinkRelBuilder;
+import org.apache.flink.table.planner.calcite.RexFactory;
+import org.apache.flink.table.planner.delegation.PlannerBase;
+import org.apache.flink.table.planner.plan.optimize.program.BatchOptimizeContext;
+import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
+import org.apache.flink.table.planner.plan.optimize.program.FlinkChainedProgram;
+/**
+ * A batch planner of its own for one view's query, which sees nothing but {@link Names} and the view's
+ * settings. So a query has the meaning that Flink's batch mode gives it, and keeps it.
+ *
+ * <p>It leans on {@code PlannerBase}, and on the context that Flink's optimizer programs take.
+ */
+@Internal
+public final class QueryPlanner {
+  private final StreamExecutionEnvironment streams;
+  private final StreamTableEnvironmentImpl tables;
+  private final PlannerBase planner;
+
+  /** {@code config} is for the jobs that it plans, and {@code settings} are the view's. */
+  public QueryPlanner(Names names, String catalog, String database, Map<String, String> settings, Configuration config) {
+    Configuration all = new Configuration(config);
+    settings.forEach(all::setString);
+    all.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
+    streams = new StreamExecutionEnvironment(all);
+    tables = (StreamTableEnvironmentImpl) StreamTableEnvironment.create(streams,
+        EnvironmentSettings.newInstance().withConfiguration(all).withBuiltInCatalogName("$freshet").withCatalogStore(new GenericInMemoryCatalogStore()).build());
+    planner = (PlannerBase) tables.getPlanner();
+    names.catalogs().forEach(name -> register(name, names));
+    tables.useCatalog(catalog);
+    tables.useDatabase(database);
+    tables.loadModule("user", new org.apache.flink.table.module.Module() {
+      @Override
+      public Optional<FunctionDefinition> getFunctionDefinition(String name) {
+        return names.function(name.toLowerCase(Locale.ROOT)).map(QueryPlanner::instantiate);
+      }
+    });
+    tables.useModules("user", "core");
+  }
+
+  @SuppressWarnings("deprecation") // The only way to register a catalog object.
+  private void register(String name, Names names) { tables.registerCatalog(name, new BoundCatalog(name, names)); }
+
+  private static FunctionDefinition instantiate(String className) {
+    return UserDefinedFunctionHelper.instantiateFunction(QueryPlanner.class.getClassLoader(), null, className, new CatalogFunctionImpl(className));
+  }
+
+  /** The query's tree as it was written, with a readable name for each column. */
+  public RelNode parse(String query) {
+    FlinkPlannerImpl flink = planner.createFlinkPlanner();
+    SqlNode parsed = flink.parser().parse(query);
+    if (!parsed.isA(SqlKind.QUERY)) {
+      throw new StatementException("AS must be followed by a query.");
+    }
+    SqlNode validated = flink.validate(parsed);
+    RelNode tree = flink.rel(validated).project();
+    List<String> names = ColumnNames.of(validated, tree.getRowType().getFieldNames());
+    return LogicalProject.create(tree, List.of(), tree.getCluster().getRexBuilder().identityProjects(tree.getRowType()), names, Set.of());
+  }
+
+  public FlinkRelBuilder builder() { return planner.createRelBuilder(); }
+
+  public TableConfig config() { return tables.getConfig(); }
+
+  public ClassLoader classLoader() { return planner.getFlinkContext().getClassLoader(); }
+
+  public StreamExecutionEnvironment streams() { return streams; }
+
+  public StreamTableEnvironmentImpl tables() { return tables; }
+
+  /** Runs some of the programs of Flink's batch optimizer, by their names. */
+  RelNode run(RelNode tree, String... programs) {
+    FlinkChainedProgram<BatchOptimizeContext> all = FlinkBatchProgram.buildProgram(config());
+    RelNode result = tree;
+    for (String name : programs) {
+      result = all.get(name).get().optimize(result, new OptimizeContext());
+    }
+    return result;
+  }
+
+  private final class OptimizeContext implements BatchOptimizeContext {
+    private final FlinkContext flink = planner.getFlinkContext();
+
+    @Override
+    public boolean isBatchMode() { return true; }
+
+    @Override
+    public TableConfig getTableConfig() { return config(); }
+
+    @Override
+    public FunctionCatalog getFunctionCatalog() { return flink.getFunctionCatalog(); }
+
+    @Override
+    public CatalogManager getCatalogManager() { return flink.getCatalogManager(); }
+
+    @Override
+    public ModuleManager getModuleManager() { return flink.getModuleManager(); }
+
+    @Override
+    public RexFactory getRexFactory() { return flink.getRexFactory(); }
+
+    @Override
+    public FlinkRelBuilder getFlinkRelBuilder() { return builder(); }
+
+    @Override
+    public boolean needFinalTimeIndicatorConversion() { return true; }
+
+    @Override
+    public ClassLoader getClassLoader() { return classLoader(); }
+  }
+}

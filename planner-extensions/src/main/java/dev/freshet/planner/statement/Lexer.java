@@ -1,0 +1,85 @@
+package dev.freshet.planner.statement;
+
+import java.util.ArrayList;
+import java.util.List;
+/** Cuts SQL text into tokens, with Flink's rules for quotes and comments. */
+final class Lexer {
+  private static final char BYTE_ORDER_MARK = '\uFEFF';
+
+  private final String text;
+  private int at;
+
+  private Lexer(String text) { this.text = text; }
+
+  static List<Token> tokens(String text) {
+    Lexer lexer = new Lexer(text);
+    List<Token> tokens = new ArrayList<>();
+    while (lexer.skipBlanks()) {
+      tokens.add(lexer.next());
+    }
+    return tokens;
+  }
+
+  /** Returns whether a token follows. */
+  private boolean skipBlanks() {
+    while (at < text.length()) {
+      char c = text.charAt(at);
+      if (Character.isWhitespace(c) || c == BYTE_ORDER_MARK) {
+        at++;
+      } else if (startsLineComment()) {
+        while (at < text.length() && text.charAt(at) != '\n' && text.charAt(at) != '\r') {
+          at++;
+        }
+      } else if (text.startsWith("/*", at) && text.indexOf("*/", at + 2) >= 0) {
+        at = text.indexOf("*/", at + 2) + 2;
+      } else {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The slashes of a URI, in the unquoted value of a {@code SET}, start no comment. */
+  private boolean startsLineComment() {
+    return text.startsWith("--", at) || (text.startsWith("//", at) && (at == 0 || ":/".indexOf(text.charAt(at - 1)) < 0));
+  }
+
+  private Token next() {
+    int start = at;
+    char c = text.charAt(at);
+    if (c == '\'' || c == '"' || c == '`') {
+      return quoted(c);
+    }
+    if (text.startsWith("/*", at)) {
+      return unclosed(start);
+    }
+    while (at < text.length() && isWordPart(text.charAt(at))) {
+      at++;
+    }
+    Token.Kind kind = at > start ? Token.Kind.WORD : Token.Kind.SYMBOL;
+    at = Math.max(at, start + 1);
+    return new Token(kind, text.substring(start, at), start, at);
+  }
+
+  private static boolean isWordPart(char c) { return Character.isLetterOrDigit(c) || c == '_' || c == '$'; }
+
+  private Token quoted(char quote) {
+    int start = at++;
+    StringBuilder value = new StringBuilder();
+    while (at < text.length()) {
+      char c = text.charAt(at++);
+      if (c == quote && (at == text.length() || text.charAt(at) != quote)) {
+        Token.Kind kind = quote == '\'' ? Token.Kind.STRING : quote == '"' ? Token.Kind.DOUBLE_QUOTED : Token.Kind.BACK_QUOTED;
+        return new Token(kind, value.toString(), start, at);
+      }
+      at += c == quote ? 1 : 0;
+      value.append(c);
+    }
+    return unclosed(start);
+  }
+
+  private Token unclosed(int start) {
+    at = text.length();
+    return new Token(Token.Kind.UNCLOSED, "", start, at);
+  }
+}

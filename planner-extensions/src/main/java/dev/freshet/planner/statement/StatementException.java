@@ -1,0 +1,44 @@
+package dev.freshet.planner.statement;
+
+import dev.freshet.operators.route.ViewFailure;
+import org.apache.calcite.runtime.CalciteContextException;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.SerializedThrowable;
+/**
+ * A statement cannot be run. It never has a cause, because the gateway's clients show an error's
+ * innermost one.
+ */
+@Internal
+public final class StatementException extends RuntimeException {
+  public StatementException(String message) { super(message); }
+
+  /** Puts the most telling message among a failure's causes behind a prefix. */
+  public static StatementException from(String prefix, Throwable failure) {
+    StatementException exception = new StatementException(prefix + describe(failure));
+    exception.addSuppressed(failure);
+    return exception;
+  }
+
+  /** One message for the user, from a chain of causes. */
+  public static String describe(Throwable failure) {
+    String innermost = failure.toString();
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof SerializedThrowable serialized) {
+        cause = serialized.deserializeError(StatementException.class.getClassLoader());
+      }
+      String message = cause.getMessage();
+      if (message == null || message.isBlank()) {
+        continue;
+      }
+      if (cause instanceof StatementException || cause instanceof ViewFailure || cause instanceof CalciteContextException) {
+        return message;
+      }
+      if (cause instanceof org.apache.calcite.sql.parser.SqlParseException) {
+        // The lines after the first list every token that could have come.
+        return "Syntax error: " + message.lines().findFirst().orElseThrow();
+      }
+      innermost = message;
+    }
+    return innermost;
+  }
+}

@@ -1,0 +1,131 @@
+package dev.freshet.planner.statement;
+
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+/** A parser's place in a statement. */
+final class Tokens {
+  private static final int MAX_NESTING = 100;
+
+  private final SqlText statement;
+  private final List<Token> tokens;
+  private int at;
+
+  Tokens(SqlText statement) {
+    this.statement = statement;
+    this.tokens = statement.tokens();
+  }
+
+  boolean atEnd() { return at == tokens.size(); }
+
+  /** Whether these keywords or symbols, separated by spaces, come next. */
+  boolean sees(String words) {
+    List<String> expected = List.of(words.split(" ", -1));
+    return at + expected.size() <= tokens.size() && IntStream.range(0, expected.size()).allMatch(i -> tokens.get(at + i).is(expected.get(i)));
+  }
+
+  boolean accept(String words) {
+    boolean seen = sees(words);
+    at += seen ? words.split(" ", -1).length : 0;
+    return seen;
+  }
+
+  void expect(String words) {
+    for (String word : words.split(" ", -1)) {
+      if (!accept(word)) {
+        throw expected(word);
+      }
+    }
+  }
+
+  void expectEnd() {
+    if (!atEnd()) {
+      throw expected("the end of the statement");
+    }
+  }
+
+  String identifier() {
+    if (atEnd() || tokens.get(at).text().isEmpty() || tokens.get(at).kind() == Token.Kind.STRING || tokens.get(at).kind() == Token.Kind.SYMBOL) {
+      throw expected("a name");
+    }
+    return tokens.get(at++).text();
+  }
+
+  /** A name of up to three parts. */
+  List<String> qualifiedName() {
+    List<String> parts = new ArrayList<>(List.of(identifier()));
+    while (parts.size() < 3 && accept(".")) {
+      parts.add(identifier());
+    }
+    return parts;
+  }
+
+  String string() {
+    if (atEnd() || !tokens.get(at).isQuoted()) {
+      throw expected("a quoted string");
+    }
+    return tokens.get(at++).text();
+  }
+
+  /** A quoted string, or the text as it stands up to one of the symbols or the end. */
+  String textUntil(String what, String... symbols) {
+    if (!atEnd() && tokens.get(at).isQuoted()) {
+      return string();
+    }
+    int first = at;
+    while (!atEnd() && tokens.get(at).kind() != Token.Kind.UNCLOSED && Arrays.stream(symbols).noneMatch(tokens.get(at)::is)) {
+      at++;
+    }
+    if (at == first) {
+      throw expected(what);
+    }
+    return statement.between(first, at);
+  }
+
+  <T> List<T> parenthesized(Supplier<T> item) {
+    expect("(");
+    List<T> items = new ArrayList<>();
+    do {
+      items.add(item.get());
+    } while (accept(","));
+    expect(")");
+    return items;
+  }
+
+  /** The rest of the statement, which is Flink's to parse. */
+  Statement.Query query() {
+    if (atEnd()) {
+      throw expected("a query");
+    }
+    if (statement.text().length() > SqlText.MAX_LENGTH) {
+      throw new StatementException("The statement is longer than " + SqlText.MAX_LENGTH + " characters.");
+    }
+    int depth = 0;
+    for (Token token : tokens.subList(at, tokens.size())) {
+      depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
+      if (depth > MAX_NESTING) {
+        throw new StatementException("The query nests more than " + MAX_NESTING + " parentheses, at " + statement.placeOf(token.start()) + ".");
+      }
+      if (token.kind() == Token.Kind.UNCLOSED) {
+        at = tokens.size() - 1;
+        throw expected("the rest of the query");
+      }
+    }
+    Statement.Query query = new Statement.Query(statement.between(at, tokens.size()), statement.inPlaceFrom(at));
+    at = tokens.size();
+    return query;
+  }
+
+  /** The text from here on, which stays unread. */
+  String rest() { return statement.between(at, tokens.size()); }
+
+  StatementException expected(String what) {
+    int offset = atEnd() ? tokens.get(at - 1).end() : tokens.get(at).start();
+    String found = atEnd() ? "the end of the statement"
+        : tokens.get(at).kind() == Token.Kind.UNCLOSED ? "a quote or comment that is never closed"
+        : org.apache.commons.lang3.StringUtils.abbreviate(statement.between(at, at + 1), 40);
+    return new StatementException("Syntax error at " + statement.placeOf(offset) + ": expected " + what + ", found " + found + ".");
+  }
+}
