@@ -161,7 +161,7 @@ final class RowRemoval {
       }
       return writer.result().deleteFiles();
     }
-    PositionDeleteWriter<RowData> writer = new FlinkFileWriterFactory.Builder(view).deleteFileFormat(FileFormat.PARQUET).build()
+    PositionDeleteWriter<RowData> writer = new FlinkFileWriterFactory.Builder(view).dataSchema(view.schema()).deleteFileFormat(FileFormat.PARQUET).build()
         .newPositionDeleteWriter(partition == null ? outputs.newOutputFile() : outputs.newOutputFile(task.spec(), partition), task.spec(), partition);
     try (writer) {
       PositionDelete<RowData> delete = PositionDelete.create();

@@ -1,5 +1,7 @@
 package dev.freshet.connectors.diff;
 
+import org.apache.iceberg.deletes.Deletes;
+import org.apache.iceberg.io.CloseableIterable;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.Function;
@@ -69,7 +71,7 @@ public final class ChangeReader {
   /** The positions that a task's deletes, none of which may be by equality, take from its file. */
   public static PositionDeleteIndex deletedPositions(Table table, FileScanTask task) {
     if (task.deletes().isEmpty()) {
-      return PositionDeleteIndex.empty();
+      return Deletes.toPositionIndex(CloseableIterable.empty());
     }
     FileIO io = EncryptingFileIO.combine(table.io(), table.encryption());
     return new BaseDeleteLoader(io::newInputFile).loadPositionDeletes(task.deletes(), task.file().location());

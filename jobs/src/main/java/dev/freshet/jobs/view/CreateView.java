@@ -1,5 +1,7 @@
 package dev.freshet.jobs.view;
 
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
@@ -31,7 +33,9 @@ import org.apache.iceberg.flink.FlinkCatalog;
 /** {@code CREATE MATERIALIZED VIEW}, and its {@code EXPLAIN}. */
 @Internal
 public final class CreateView {
-  /** Flink's settings that change what a query means. */
+  private static final Logger LOG = LoggerFactory.getLogger(CreateView.class);
+
+/** Flink's settings that change what a query means. */
   private static final List<String> MEANING = List.of(ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), Setting.LOCALITY.key());
 
   private final Session session;
@@ -70,6 +74,7 @@ public final class CreateView {
     try {
       return action.get();
     } catch (RuntimeException | AssertionError e) {
+ LOG.info("Cannot create {}", name, e);
       throw StatementException.from(prefix, e);
     } catch (StackOverflowError e) {
       throw new StatementException(prefix + "its query is nested too deeply to plan. Split it into several views.");

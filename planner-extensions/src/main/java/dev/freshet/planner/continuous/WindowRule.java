@@ -70,6 +70,9 @@ final class WindowRule {
     return switch (call.getKind()) {
       case ROW_NUMBER, RANK, DENSE_RANK, PERCENT_RANK, CUME_DIST -> WindowCall.Placing.valueOf(call.getKind().name());
       case LAG, LEAD -> {
+ if (operands.get(0).getType().isNullable() && !call.getType().isNullable()) {
+   throw new Unsupported(call.getKind() + " with a default, inside another SQL view,", "Move it into this view's own query.");
+ }
         long offset = operands.size() < 2 ? 1 : constant(operands.get(1), "An offset of " + call.getKind()).longValue();
         yield new WindowCall.Shift(column(operands.get(0)), call.getKind() == SqlKind.LAG ? -offset : offset,
             operands.size() < 3 ? -1 : column(rex.ensureType(call.getType(), operands.get(2), true)));

@@ -39,7 +39,7 @@ public final class NormalForm {
         REDUCE_STATISTICS, DecomposeGroupingSetsRule.INSTANCE(), FlinkAggregateExpandDistinctAggregatesRule.INSTANCE);
     tree = apply(tree, DecomposeGroupingSetsRule.INSTANCE(), SplitAntiJoinRule.INSTANCE, CoreRules.JOIN_PUSH_EXPRESSIONS);
     tree = planner.run(tree, FlinkBatchProgram.PROJECT_REWRITE());
-    return apply(new RelFieldTrimmer(null, planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE);
+    return apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE);
   }
 
   /** Applies each rule in turn, wherever it matches. */

@@ -81,7 +81,8 @@ public final class QueryPlanner {
     if (!parsed.isA(SqlKind.QUERY)) {
       throw new StatementException("AS must be followed by a query.");
     }
-    SqlNode validated = flink.validate(parsed);
+    parsed.accept(new NullableShifts());
+ SqlNode validated = flink.validate(parsed);
     RelNode tree = flink.rel(validated).project();
     List<String> names = ColumnNames.of(validated, tree.getRowType().getFieldNames());
     return LogicalProject.create(tree, List.of(), tree.getCluster().getRexBuilder().identityProjects(tree.getRowType()), names, Set.of());

@@ -1,0 +1,84 @@
+package dev.freshet.jobs;
+
+import dev.freshet.connectors.TableWriter;
+import dev.freshet.jobs.serve.Server;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.StreamSupport;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.types.Row;
+import org.apache.flink.util.CollectionUtil;
+import org.apache.flink.util.FileUtils;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.jdbc.JdbcCatalog;
+/** A database of its own in the one server that all tests share, with a session in it. */
+public final class Lake implements AutoCloseable {
+  private static final AtomicInteger DATABASES = new AtomicInteger();
+  public static final Server SERVER = startServer();
+  public static final JdbcCatalog CATALOG = SERVER.warehouse().connect();
+
+  public final String database = "db" + DATABASES.incrementAndGet();
+  private final TableEnvironment tables;
+
+  public Lake() {
+    Configuration config = SERVER.config();
+    config.removeConfig(TableConfigOptions.TABLE_CATALOG_NAME);
+    tables = TableEnvironment.create(config);
+    sql("USE CATALOG lake; CREATE DATABASE " + database + "; USE " + database);
+  }
+
+  private static Server startServer() {
+    try {
+      Path folder = Files.createTempDirectory(Path.of("target"), "lake");
+      Server server = Server.start(folder, "127.0.0.1", 0, 0, Configuration.fromMap(Map.of("freshet.barrier-interval", "200 ms", "parallelism.default", "2", "restart-strategy.exponential-delay.attempts-before-reset-backoff", "2")));
+      Runtime.getRuntime().addShutdownHook(new Thread(() -> FileUtils.deleteDirectoryQuietly(folder.toFile())));
+      return server;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public List<Row> sql(String text) { return CollectionUtil.iteratorToList(tables.executeSql(text).collect()); }
+
+  /** The one value of a result. */
+  public String text(String statement) { return sql(statement).get(0).getFieldAs(0); }
+
+  public Row status(String view) {
+    return sql("SHOW MATERIALIZED VIEWS").stream().filter(row -> view.equals(row.getField(0))).findAny().orElseThrow();
+  }
+
+  public Table load(String name) { return CATALOG.loadTable(TableIdentifier.of(database, name)); }
+
+  public TableWriter writer(String name) { return new TableWriter(load(name)); }
+
+  public TableWriter create(String name, String definition) {
+    sql("CREATE TABLE " + name + " " + definition);
+    return writer(name);
+  }
+
+  /** The table {@code t(k, v)}, holding {@code (1, 10), (2, 20)}. */
+  public TableWriter createT(int formatVersion) {
+    return create("t", "(k INT, v INT) WITH ('format-version' = '" + formatVersion + "')").append(TableWriter.row(1, 10), TableWriter.row(2, 20));
+  }
+
+  public List<List<Object>> rows(String name) { return writer(name).rows(); }
+
+  public List<Snapshot> snapshots(String name) { return StreamSupport.stream(load(name).snapshots().spliterator(), false).toList(); }
+
+  @Override
+  public void close() {
+    sql("USE CATALOG lake; USE " + database);
+    for (Row view : sql("SHOW MATERIALIZED VIEWS")) {
+      sql("DROP MATERIALIZED VIEW IF EXISTS `" + view.<String>getFieldAs(0).replace("`", "``") + "` CASCADE");
+    }
+  }
+}

@@ -1,0 +1,103 @@
+package dev.freshet.jobs;
+
+import dev.freshet.connectors.TableWriter;
+import java.math.BigDecimal;
+import java.math.RoundingMode;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.JsonUtil;
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+/** Checks the invariant with DuckDB: a view's snapshot equals its query on the snapshots that it records. */
+public final class Oracle {
+  private Oracle() {}
+
+  public static void assertEverySnapshot(Lake lake, String view, String query) {
+    Table table = lake.load(view);
+    assertThat(table.snapshots()).isNotEmpty();
+    table.snapshots().forEach(snapshot -> assertSnapshot(table, snapshot, query));
+  }
+
+  /** The view must also be at its base tables' current snapshots. */
+  public static void assertCurrent(Lake lake, String view, String query) {
+    Table table = lake.load(view);
+    for (JsonNode source : sources(table.currentSnapshot())) {
+      Snapshot current = base(source).currentSnapshot();
+      assertThat(snapshotId(source)).as("position of %s", query).isEqualTo(current == null ? null : current.snapshotId());
+    }
+    assertSnapshot(table, table.currentSnapshot(), query);
+  }
+
+  private static void assertSnapshot(Table view, Snapshot snapshot, String query) {
+    try (Connection duckdb = DriverManager.getConnection("jdbc:duckdb:"); java.sql.Statement sql = duckdb.createStatement()) {
+      for (JsonNode source : sources(snapshot)) {
+        copy(base(source), snapshotId(source), source.get("name").asText(), duckdb);
+      }
+      List<List<Object>> expected = new ArrayList<>();
+      try (ResultSet result = sql.executeQuery(query)) {
+        while (result.next()) {
+          List<Object> row = new ArrayList<>();
+          for (int i = 1; i <= result.getMetaData().getColumnCount(); i++) {
+            row.add(result.getObject(i));
+          }
+          expected.add(row);
+        }
+      }
+      assertThat(comparable(TableWriter.rows(view, snapshot.snapshotId()))).as(query).isEqualTo(comparable(expected));
+    } catch (SQLException e) {
+      throw new AssertionError(query, e);
+    }
+  }
+
+  private static JsonNode sources(Snapshot snapshot) { return JsonUtil.parse(snapshot.summary().get("freshet.source-states"), json -> json); }
+
+  private static Table base(JsonNode source) {
+    return Lake.CATALOG.loadTable(TableIdentifier.of(source.get("namespace").get(0).asText(), source.get("name").asText()));
+  }
+
+  private static Long snapshotId(JsonNode source) { return source.has("snapshot-id") ? source.get("snapshot-id").asLong() : null; }
+
+  private static void copy(Table table, Long snapshotId, String name, Connection duckdb) throws SQLException {
+    List<Types.NestedField> columns = table.schema().columns();
+    try (java.sql.Statement create = duckdb.createStatement()) {
+      create.execute("CREATE TABLE " + name + columns.stream().map(column -> '"' + column.name() + "\" " + column.type()).collect(joining(", ", "(", ")")));
+    }
+    List<List<Object>> rows = TableWriter.rows(table, snapshotId);
+    String marks = columns.stream().map(column -> "?").collect(joining(", ", "(", ")"));
+    for (int from = 0; from < rows.size(); from += 500) {
+      List<List<Object>> batch = rows.subList(from, Math.min(rows.size(), from + 500));
+      try (PreparedStatement insert = duckdb.prepareStatement("INSERT INTO " + name + " VALUES " + String.join(", ", Collections.nCopies(batch.size(), marks)))) {
+        int index = 1;
+        for (List<Object> row : batch) {
+          for (Object value : row) {
+            insert.setObject(index++, value);
+          }
+        }
+        insert.execute();
+      }
+    }
+  }
+
+  /** The engines differ in the width of numbers and in the digits of an average, and in nothing else. */
+  private static List<String> comparable(List<List<Object>> rows) {
+    return rows.stream().map(row -> row.stream().map(Oracle::comparable).toList().toString()).sorted().toList();
+  }
+
+  private static String comparable(Object value) {
+    if (value instanceof Number number && Double.isFinite(number.doubleValue())) {
+      return new BigDecimal(number.toString()).setScale(6, RoundingMode.HALF_UP).stripTrailingZeros().toPlainString();
+    }
+    return value instanceof String ? "'" + value + "'" : String.valueOf(value);
+  }
+}
