@@ -52,7 +52,12 @@ public final class Lake implements AutoCloseable {
   /** The one value of a result. */
   public String text(String statement) { return sql(statement).get(0).getFieldAs(0); }
 
-  public Row status(String view) {
+  public Session session() {
+ TableEnvironmentImpl environment = (TableEnvironmentImpl) tables;
+ return Session.of(environment.getCatalogManager(), ((PlannerBase) environment.getPlanner()).functionCatalog(), tables.getConfig());
+}
+
+public Row status(String view) {
     return sql("SHOW MATERIALIZED VIEWS").stream().filter(row -> view.equals(row.getField(0))).findAny().orElseThrow();
   }
 

@@ -43,7 +43,12 @@ public final class RandomTables {
     }
   }
 
-  public void deleteAll() {
+  public void append() {
+ t.appendAll(Stream.generate(this::tRow).limit(5).toList());
+ u.appendAll(Stream.generate(this::uRow).limit(3).toList());
+}
+
+public void deleteAll() {
     t.update(TableWriter.Deletion.POSITION, row -> true, List.of());
     u.update(TableWriter.Deletion.COPY_ON_WRITE, row -> true, List.of());
   }

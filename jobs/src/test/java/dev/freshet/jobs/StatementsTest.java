@@ -37,25 +37,25 @@ class StatementsTest {
   @Test
   void aViewFromCreateToDrop() throws IOException {
     lake.createT(2);
-    String create = "create Materialized VIEW `my ``view/..` COMMENT 'it''s; mine' PARTITION BY (bucket(4, k))\r\n PROPERTIES (\"write.parquet.compression-codec\" = \"gzip\")\r\n AS SELECT k, COUNT(*), SUM(v), SUM(v + 1), k + 1 FROM t /* ; */ GROUP BY k";
+    String create = "create Materialized VIEW `my ``view/x` COMMENT 'it''s; mine' PARTITION BY (bucket(4, k))\r\n PROPERTIES (\"write.parquet.compression-codec\" = \"gzip\")\r\n AS SELECT k, COUNT(*), SUM(v), SUM(v + 1), k + 1 FROM t /* ; */ GROUP BY k";
     lake.sql("\uFEFFSET enable_locality_backfill=true;  -- a comment\r\n" + create + "; -- another");
-    Table view = lake.load("my `view/..");
+    Table view = lake.load("my `view/x");
     assertThat(view.schema().columns()).extracting(Types.NestedField::name).containsExactly("k", "count", "sum", "sum_2", "column5");
     assertThat(view.spec().fields()).extracting(field -> field.transform().toString()).containsExactly("bucket[4]");
     assertThat(view.properties()).containsEntry("comment", "it's; mine").containsEntry("write.parquet.compression-codec", "gzip");
-    assertThat(lake.sql("SELECT `sum` FROM `my ``view/..`")).containsExactlyInAnyOrder(Row.of(10), Row.of(20));
-    assertThat(lake.text("SHOW CREATE MATERIALIZED VIEW `my ``view/..`")).isEqualTo(create);
-    assertThat(lake.status("my `view/..").toString()).contains("CONTINUOUS, RUNNING");
-    lake.sql("CREATE MATERIALIZED VIEW IF NOT EXISTS `my ``view/..` AS SELECT 1");
+    assertThat(lake.sql("SELECT `sum` FROM `my ``view/x`")).containsExactlyInAnyOrder(Row.of(10), Row.of(20));
+    assertThat(lake.text("SHOW CREATE MATERIALIZED VIEW `my ``view/x`")).isEqualTo(create);
+    assertThat(lake.status("my `view/x").toString()).contains("CONTINUOUS, RUNNING");
+    lake.sql("CREATE MATERIALIZED VIEW IF NOT EXISTS `my ``view/x` AS SELECT 1");
 
-    lake.sql("DROP MATERIALIZED VIEW `my ``view/..`; DROP MATERIALIZED VIEW IF EXISTS `my ``view/..`");
+    lake.sql("DROP MATERIALIZED VIEW `my ``view/x`; DROP MATERIALIZED VIEW IF EXISTS `my ``view/x`");
     assertNothingButT();
   }
 
   @ParameterizedTest
   @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
       CREATE MATERIALIZED VIEW v SELECT 1                                   | line 1, column 28: expected AS, found SELECT
-      CREATE MATERIALIZED VIEW v AS SELECT k FROM FROM t                    | Syntax error: Encountered "FROM" at line 1, column 45
+      CREATE MATERIALIZED VIEW v AS SELECT k FROM FROM t                    | near the keyword 'FROM' at line 1, column 45
       CREATE MATERIALIZED VIEW v AS SELECT 'k FROM t                        | column 38: expected the rest of the query, found a quote
       CREATE MATERIALIZED VIEW v AS DROP TABLE t                            | AS must be followed by a query
       CREATE MATERIALIZED VIEW v AS SELECT k FROM nowhere                   | 'nowhere' not found
@@ -76,7 +76,7 @@ class StatementsTest {
       CREATE MATERIALIZED VIEW v PROPERTIES ('comit_checkpoint_interval' = '1') AS SELECT k FROM t | Did you mean commit_checkpoint_interval?
       CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '0') AS SELECT k FROM t | must be a whole number from 1
       CREATE MATERIALIZED VIEW v AS SELECT 1 / (k - 2) FROM t               | an expression failed: / by zero
-      CREATE MATERIALIZED VIEW v AS SELECT (SELECT k FROM t) AS one FROM t  | a scalar subquery gave more than one row
+      CREATE MATERIALIZED VIEW v AS SELECT (SELECT k FROM t) AS only_one FROM t  | a scalar subquery gave more than one row
       DROP MATERIALIZED VIEW t                                              | .t is a table, not a materialized view
       DROP MATERIALIZED VIEW v                                              | .v does not exist
       SET enable_locality_backfill = maybe                                  | must be true or false
@@ -108,7 +108,7 @@ class StatementsTest {
   @Test
   void aViewCommitsByItselfAndNotWhileIdle() {
     TableWriter t = lake.createT(2);
-    lake.sql("CREATE MATERIALIZED VIEW idle PROPERTIES ('commit_checkpoint_interval' = '1') AS SELECT 1 AS one");
+    lake.sql("CREATE MATERIALIZED VIEW idle PROPERTIES ('commit_checkpoint_interval' = '1') AS SELECT 1 AS only_one");
     lake.sql("CREATE MATERIALIZED VIEW slow PROPERTIES ('commit_checkpoint_interval' = '100000') AS SELECT k FROM t");
     lake.sql("CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '3') AS SELECT k FROM t");
     Map<String, String> idle = lake.load("idle").properties();

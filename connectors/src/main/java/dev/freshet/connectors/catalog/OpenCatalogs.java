@@ -29,7 +29,7 @@ public final class OpenCatalogs implements Closeable {
     }
     Table table;
     try {
-      table = catalogs.computeIfAbsent(address.catalog(), CatalogLoader::loadCatalog).loadTable(address.identifier());
+      table = catalog(address).loadTable(address.identifier());
     } catch (NoSuchTableException e) {
       throw new ViewFailure("table " + address + " no longer exists");
     }
@@ -40,7 +40,9 @@ public final class OpenCatalogs implements Closeable {
     return table;
   }
 
-  public static ViewFailure replaced(Object table) {
+  public synchronized Catalog catalog(TableAddress address) { return catalogs.computeIfAbsent(address.catalog(), CatalogLoader::loadCatalog); }
+
+ public static ViewFailure replaced(Object table) {
  return new ViewFailure("table " + table + " was dropped, and another has taken its name. Create the view again");
 }
 

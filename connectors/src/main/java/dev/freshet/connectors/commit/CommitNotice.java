@@ -1,13 +1,15 @@
 package dev.freshet.connectors.commit;
 
 import dev.freshet.connectors.format.Position;
+import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 /**
- * The enumerator's word that an epoch commits.
+ * What a commit claims.
  *
- * @param replacesAll whether the epoch's rows take the place of all that the view holds
- * @param flush the flush request that the commit answers
+ * @param position absent for a refresh of a range of partitions
+ * @param replacesAll whether the commit's rows take the place of all that the view holds
+ * @param properties set on the view along with it; an empty value removes one
  */
 @Internal
-public record CommitNotice(Position position, boolean replacesAll, long flush, @Nullable String rebuildReason) {}
+public record CommitNotice(@Nullable Position position, boolean replacesAll, Map<String, String> properties) {}

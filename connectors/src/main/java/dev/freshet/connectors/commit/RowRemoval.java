@@ -1,5 +1,7 @@
 package dev.freshet.connectors.commit;
 
+import dev.freshet.connectors.diff.Selection;
+import java.util.concurrent.ConcurrentHashMap;
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedRows;
 import dev.freshet.connectors.diff.FileChange;
@@ -40,14 +42,14 @@ import static java.util.Objects.requireNonNull;
 /** Turns one commit's retractions into positions in the view's live files. */
 final class RowRemoval {
   /** The rows that one pass over the view's files looks for. */
-  private static final int SEARCH_BATCH = 500_000;
+  private static final int SEARCH_BATCH = 1_000_000;
 
   private final Table view;
   private final RowCodec codec;
   private final Map<String, FileScanTask> liveFiles = new HashMap<>();
   private final Map<Long, String> writtenFiles = new HashMap<>();
-  private final Map<String, BitSet> removed = new TreeMap<>();
-  private final Map<ByteBuffer, Long> sought = new HashMap<>();
+  private final Map<String, BitSet> removed = new ConcurrentHashMap<>();
+ private final Map<ByteBuffer, Long> sought = new ConcurrentHashMap<>();
 
   RowRemoval(Table view) {
     this.view = view;
@@ -94,21 +96,17 @@ final class RowRemoval {
     }
     Expression bounds = RowBounds.of(view.schema(), sought.keySet().stream().map(row -> codec.decode(row.array())));
     Schema numbered = TypeUtil.join(view.schema(), new Schema(MetadataColumns.ROW_POSITION));
-    ChangeReader reader = new ChangeReader(view, numbered, unused -> bounds);
-    Iterator<FileChange> files = SnapshotDiff.between(view, null, view.currentSnapshot(), bounds).iterator();
-    while (!sought.isEmpty() && files.hasNext()) {
-      FileChange file = files.next();
-      String location = file.location();
-      if (ViewFiles.idOf(location).isEmpty()) {
-        try (ChangedRows rows = reader.open(file)) {
-          searchIn(rows, location);
-        } catch (IOException e) {
-          throw new UncheckedIOException(e);
-        }
-      }
-    }
-    if (!sought.isEmpty()) {
-      throw new CannotContinue("a row to remove is not in the view's table");
+    ChangeReader reader = new ChangeReader(view, new Selection(numbered, bounds));
+    SnapshotDiff.between(view, null, view.currentSnapshot(), bounds).parallelStream()
+        .filter(file -> !sought.isEmpty() && ViewFiles.idOf(file.location()).isEmpty())
+        .forEach(file -> {
+          try (ChangedRows rows = reader.open(file)) {
+            searchIn(rows, file.location());
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          }
+        });
+    if (!sought.isEmpty()) { throw new CannotContinue("a row to remove is not in the view's table");
     }
   }
 
@@ -118,11 +116,16 @@ final class RowRemoval {
     while (!sought.isEmpty() && rows.next()) {
       codec.encode(rows.row(), encoded.clear());
       ByteBuffer row = ByteBuffer.wrap(encoded.array(), 0, encoded.size());
-      int position = Math.toIntExact(rows.row().getLong(positionColumn));
-      if (sought.containsKey(row) && !removedFrom(file).get(position)) {
-        removedFrom(file).set(position);
-        sought.computeIfPresent(row, (unused, copies) -> copies == 1 ? null : copies - 1);
+      if (sought.containsKey(row)) {
+        take(row, file, Math.toIntExact(rows.row().getLong(positionColumn)));
       }
+    }
+  }
+
+  private synchronized void take(ByteBuffer row, String file, int position) {
+    if (sought.containsKey(row) && !removedFrom(file).get(position)) {
+      removedFrom(file).set(position);
+      sought.computeIfPresent(row, (unused, copies) -> copies == 1 ? null : copies - 1);
     }
   }
 

@@ -1,5 +1,8 @@
 package dev.freshet.connectors.commit;
 
+import java.util.HashMap;
+import java.util.Map;
+import org.apache.iceberg.expressions.Expression;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.IOException;
 import java.util.Iterator;
@@ -38,11 +41,14 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
    * Commits, unless that has already happened. After any failure but {@link CannotContinue} it is not
    * known whether it took effect, so no file is removed, and a later call finds out.
    */
-  public void applyTo(Table view) throws IOException {
+  public void applyTo(Table view) throws IOException { applyTo(view, notice.replacesAll() ? Expressions.alwaysTrue() : null); }
+
+/** As above, where the new rows take the place of the whole partitions that {@code replaced} picks. */
+ public void applyTo(Table view, @Nullable Expression replaced) throws IOException {
     for (int attempt = 1; !id.equals(view.properties().get(ViewProperties.COMMIT_ID)); attempt++) {
       try {
-        attempt(view);
-        break;
+        attempt(view, replaced);
+ break;
       } catch (org.apache.iceberg.exceptions.ValidationException movedMeanwhile) {
         if (attempt == ATTEMPTS) {
           throw movedMeanwhile;
@@ -53,7 +59,7 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
     parts.stream().map(CommitPart::retractionFile).filter(Objects::nonNull).forEach(view.io()::deleteFile);
   }
 
-  private void attempt(Table view) throws IOException {
+  private void attempt(Table view, @Nullable Expression replaced) throws IOException {
     Transaction transaction = view.newTransaction();
     Snapshot parent = view.currentSnapshot();
     ViewProperties properties = ViewProperties.of(view);
@@ -63,11 +69,15 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
     if (!notice.replacesAll() && !ViewProperties.isIntact(view)) {
       throw new CannotContinue("another writer has changed the rows of its table");
     }
-    String position = notice.position().toJson();
-    boolean hasSnapshot = notice.replacesAll() || !parts.isEmpty() || !position.equals(properties.all().get(ViewProperties.SOURCE_STATES));
+    String position = notice.position() == null ? null : notice.position().toJson();
+    boolean hasSnapshot = replaced != null || !parts.isEmpty() || !Objects.equals(position, properties.all().get(ViewProperties.SOURCE_STATES));
     if (hasSnapshot) {
-      SnapshotUpdate<?> update = rowsUpdate(view, transaction);
-      update.set(ViewProperties.SOURCE_STATES, position);
+      SnapshotUpdate<?> update = rowsUpdate(view, transaction, replaced);
+      if (position == null) {
+        update.set(ViewProperties.PARTIAL, "true");
+      } else {
+        update.set(ViewProperties.SOURCE_STATES, position);
+      }
       update.set(ViewProperties.COMMIT_ID, id);
       // Iceberg retries a commit on whatever it finds. This one holds only on the snapshot it saw.
       update.validateWith(ancestors -> {
@@ -77,26 +87,28 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
       update.commit();
     }
     UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);
-    if (notice.flush() > 0) {
-      stored.set(ViewProperties.FLUSH_DONE, Long.toString(notice.flush()));
-    }
+    Map<String, String> changes = new HashMap<>(notice.properties());
     if (hasSnapshot) {
       Snapshot snapshot = transaction.table().currentSnapshot();
-      stored.set(ViewProperties.SOURCE_STATES, position)
-          .set(ViewProperties.SNAPSHOT_ID, Long.toString(snapshot.snapshotId()))
-          .set(ViewProperties.COMMITTED_AT, Long.toString(snapshot.timestampMillis()));
+      changes.put(ViewProperties.SOURCE_STATES, Objects.toString(position, ""));
+      changes.put(ViewProperties.SNAPSHOT_ID, Long.toString(snapshot.snapshotId()));
+      changes.put(ViewProperties.COMMITTED_AT, Long.toString(snapshot.timestampMillis()));
     }
-    if (notice.rebuildReason() != null) {
-      stored.set(ViewProperties.REBUILT_BECAUSE, notice.rebuildReason());
-    }
+    changes.forEach((key, value) -> {
+      if (value.isEmpty()) {
+        stored.remove(key);
+      } else {
+        stored.set(key, value);
+      }
+    });
     stored.commit();
     transaction.commitTransaction();
   }
 
-  private SnapshotUpdate<?> rowsUpdate(Table view, Transaction transaction) throws IOException {
+  private SnapshotUpdate<?> rowsUpdate(Table view, Transaction transaction, @Nullable Expression replaced) throws IOException {
     List<DataFile> files = parts.stream().filter(part -> part.dataFile() != null).map(part -> part.dataFile(view)).toList();
-    if (notice.replacesAll() && view.currentSnapshot() != null) {
-      OverwriteFiles overwrite = transaction.newOverwrite().overwriteByRowFilter(Expressions.alwaysTrue());
+    if (replaced != null && view.currentSnapshot() != null) {
+ OverwriteFiles overwrite = transaction.newOverwrite().overwriteByRowFilter(replaced);
       files.forEach(overwrite::addFile);
       return overwrite;
     }

@@ -36,16 +36,13 @@ import static java.util.Objects.requireNonNull;
 public final class ChangeReader {
   private final Table table;
   private final Schema columns;
-  private final Function<Schema, Expression> filterFor;
+  private final Selection selection;
 
-  public ChangeReader(Table table, TableRead read) { this(table, read.columns(), read::filterFor); }
-
-  /** {@code filterFor} gives the pruning filter, from the schema with which a file was planned. */
-  public ChangeReader(Table table, Schema columns, Function<Schema, Expression> filterFor) {
-    this.table = table;
-    this.columns = columns;
-    this.filterFor = filterFor;
-  }
+  public ChangeReader(Table table, Selection selection) {
+ this.table = table;
+ this.selection = selection;
+ this.columns = selection.columns();
+}
 
   public ChangedRows open(FileChange change) {
     FileScanTask before = change.before() == null ? null : ScanTaskParser.fromJson(change.before(), true);
@@ -82,7 +79,7 @@ public final class ChangeReader {
   }
 
   private CloseableIterator<RowData> read(FileChange change, FileScanTask task, List<DeleteFile> deletes, Schema projection) {
-    Expression residual = ResidualEvaluator.of(task.spec(), filterFor.apply(task.schema()), true).residualFor(task.file().partition());
+    Expression residual = ResidualEvaluator.of(task.spec(), selection.filterFor(task.schema()), true).residualFor(task.file().partition());
     FileScanTask range = new Range(FileChange.task(task, task.file(), deletes.toArray(DeleteFile[]::new), residual), change.start(), change.length());
     String nameMapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
     return new RowDataFileScanTaskReader(task.schema(), projection, nameMapping, true, List.of())

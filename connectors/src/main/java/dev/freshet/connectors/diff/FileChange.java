@@ -27,7 +27,10 @@ import static java.util.Objects.requireNonNull;
 public record FileChange(String location, @Nullable String before, @Nullable String after, long start, long length, long rows) implements Serializable {
   private static final long SPLIT_BYTES = 32 << 20;
 
-  /** One change for each run of row groups that is worth a reader of its own. */
+  /** The file's scan task in either snapshot. */
+ public FileScanTask task() { return ScanTaskParser.fromJson(requireNonNull(after != null ? after : before), true); }
+
+ /** One change for each run of row groups that is worth a reader of its own. */
   static List<FileChange> of(@Nullable FileScanTask before, @Nullable FileScanTask after) {
     DataFile file = requireNonNull(after != null ? after : before).file();
     String beforeJson = before == null ? null : toJson(before);

@@ -23,15 +23,14 @@ public final class RowBounds {
   /** Iceberg does not prune on a longer {@code IN} list. */
   private static final int MAX_VALUES = 200;
 
-  private final Types.NestedField column;
   private final Comparator<Object> order;
   private final TreeSet<Object> values;
   private boolean complete = true;
   private boolean hasNull;
 
-  private RowBounds(Types.NestedField column) {
-    this.column = column;
-    this.order = Comparators.forType(column.type().asPrimitiveType());
+  /** Gathers the values of one column, whose type {@link #prunes}. */
+ public RowBounds(Type type) {
+ this.order = Comparators.forType(type.asPrimitiveType());
     this.values = new TreeSet<>(order);
   }
 
@@ -40,12 +39,12 @@ public final class RowBounds {
     Map<Integer, RowBounds> bounds = new TreeMap<>();
     for (int i = 0; i < schema.columns().size(); i++) {
       if (prunes(schema.columns().get(i).type())) {
-        bounds.put(i, new RowBounds(schema.columns().get(i)));
+        bounds.put(i, new RowBounds(schema.columns().get(i).type()));
       }
     }
     RowDataWrapper wrapper = new RowDataWrapper(FlinkSchemaUtil.convert(schema), schema.asStruct());
     rows.forEach(row -> bounds.forEach((index, column) -> column.add(wrapper.wrap(row).get(index, Object.class))));
-    return bounds.values().stream().map(RowBounds::filter).reduce(Expressions.alwaysTrue(), Expressions::and);
+    return bounds.entrySet().stream().map(column -> column.getValue().filter(schema.columns().get(column.getKey()).name())).reduce(Expressions.alwaysTrue(), Expressions::and);
   }
 
   /** The types that Iceberg and Flink compare alike, and whose statistics every writer gets right. */
@@ -56,7 +55,7 @@ public final class RowBounds {
     };
   }
 
-  private void add(@Nullable Object value) {
+  public void add(@Nullable Object value) {
     if (value == null) {
       hasNull = true;
     } else if (complete) {
@@ -71,8 +70,7 @@ public final class RowBounds {
     }
   }
 
-  private Expression filter() {
-    String name = column.name();
+  public Expression filter(String name) {
     Expression present = values.isEmpty() ? Expressions.alwaysFalse()
         : complete ? Expressions.in(name, List.copyOf(values))
         : Expressions.and(Expressions.greaterThanOrEqual(name, values.first()), Expressions.lessThanOrEqual(name, values.last()));

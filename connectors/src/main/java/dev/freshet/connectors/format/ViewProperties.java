@@ -25,10 +25,19 @@ public record ViewProperties(Map<String, String> all) {
   public static final String SNAPSHOT_ID = PREFIX + "snapshot-id";
   public static final String COMMITTED_AT = PREFIX + "committed-at-ms";
 
-  /** The Flink job that may commit. Any other that finds this changed stops. */
+  /** A refreshed view's {@link RefreshMode}. A continuous view has none. */
+ public static final String REFRESH_MODE = PREFIX + "refresh-mode";
+
+ /** What a refresh last read, companion tables included, as a {@link Position}. */
+ public static final String INPUTS = PREFIX + "inputs";
+
+ /** In a summary, marks a refresh of some partitions. As a property, lists those since the last whole one. */
+ public static final String PARTIAL = PREFIX + "partial";
+
+ /** The Flink job that may commit. Any other that finds this changed stops. */
   public static final String JOB = PREFIX + "job-id";
 
-  /** Why that job ended, if it failed. */
+  /** Why that job, or the last refresh, failed. */
   public static final String ERROR = PREFIX + "error";
 
   /** Why the view was last rebuilt. */
@@ -55,7 +64,9 @@ public record ViewProperties(Map<String, String> all) {
 
   public long number(String key, long fallback) { return text(key).map(Long::parseLong).orElse(fallback); }
 
-  public long commitInterval() { return number(COMMIT_INTERVAL, 10); }
+  public Optional<RefreshMode> refreshMode() { return text(REFRESH_MODE).map(RefreshMode::valueOf); }
+
+ public long commitInterval() { return number(COMMIT_INTERVAL, 10); }
 
   /** Stops a job that another has replaced. */
   public void requireOwner(String jobId) {

@@ -1,10 +1,12 @@
 package dev.freshet.connectors.source;
 
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.SnapshotDiff;
-import dev.freshet.connectors.diff.TableRead;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
 import dev.freshet.connectors.format.ViewProperties;
@@ -42,7 +44,7 @@ final class EpochPlanner implements Closeable {
     for (int route = 0; route < view.reads().size(); route++) {
       TableRead read = view.reads().get(route);
       Table base = catalogs.current(read.address());
-      read.requireColumns(base);
+      read.selection().requireColumns(base.schema(), read.address());
       Snapshot to = base.currentSnapshot();
       sources.add(read.source().at(to));
       Long fromId = last.position() == null ? null : last.position().sources().get(route).snapshotId();
@@ -50,7 +52,7 @@ final class EpochPlanner implements Closeable {
       if (fromId != null && from == null) {
         return Optional.of(last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
       }
-      for (FileChange change : SnapshotDiff.between(base, from, to, read.filterFor(base.schema()))) {
+      for (FileChange change : SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()))) {
         splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, 0));
       }
     }
@@ -65,11 +67,18 @@ final class EpochPlanner implements Closeable {
     if (backfill) {
       splits.add(new ChangeSplit(epoch + "-unit", view.unitRoute(), null, null, 0));
     }
-    CommitNotice notice = new CommitNotice(position, backfill, flush, last.rebuildReason());
+    CommitNotice notice = new CommitNotice(position, backfill, properties(flush, last.rebuildReason()));
     splits.add(new ChangeSplit(epoch + "-notice", view.noticeRoute(), null, notice, 0));
     return Optional.of(new EpochState(new EpochEnd(epoch, EpochEnd.Kind.COMMIT), position, position, flush, backfill ? epoch : last.backfillEpoch(), null, splits));
   }
 
-  @Override
-  public void close() throws IOException { catalogs.close(); }
+  private static Map<String, String> properties(long flush, @Nullable String rebuildReason) {
+ Map<String, String> properties = new HashMap<>(Map.of(ViewProperties.FLUSH_DONE, Long.toString(flush)));
+ if (rebuildReason != null) {
+   properties.put(ViewProperties.REBUILT_BECAUSE, rebuildReason);
+ }
+ return properties;
+}
+
+@Override public void close() throws IOException { catalogs.close(); }
 }

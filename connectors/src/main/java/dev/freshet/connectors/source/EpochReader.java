@@ -4,7 +4,6 @@ import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedRows;
-import dev.freshet.connectors.diff.TableRead;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.route.Dispatcher;
 import java.io.IOException;
@@ -109,7 +108,7 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
 
   private ChangeReader reader(int route) {
     TableRead read = view.reads().get(route);
-    return new ChangeReader(catalogs.current(read.address()), read);
+    return new ChangeReader(catalogs.current(read.address()), read.selection());
   }
 
   @Override

@@ -1,8 +1,8 @@
 package dev.freshet.connectors.source;
 
+import org.apache.iceberg.flink.FlinkSchemaUtil;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.commit.CommitPart;
-import dev.freshet.connectors.diff.TableRead;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.List;
@@ -20,6 +20,6 @@ public record FollowedView(TableAddress table, String jobId, List<TableRead> rea
 
   /** The row type of each of the source's routes. */
   public List<RowType> routeTypes() {
-    return Stream.concat(reads.stream().map(TableRead::rowType), Stream.of(RowType.of(), CommitPart.ROW_TYPE)).toList();
+    return Stream.concat(reads.stream().map(read -> FlinkSchemaUtil.convert(read.selection().columns())), Stream.of(RowType.of(), CommitPart.ROW_TYPE)).toList();
   }
 }

@@ -1,5 +1,6 @@
 package dev.freshet.connectors.write;
 
+import dev.freshet.operators.row.RowCodec;
 import org.apache.iceberg.types.Conversions;
 import dev.freshet.operators.change.RowSink;
 import dev.freshet.operators.route.Outlet;
@@ -24,8 +25,7 @@ record PartitionRoute(Schema schema, PartitionSpec spec, RowType rowType, Route 
     RowDataWrapper wrapper = new RowDataWrapper(rowType, schema.asStruct());
     PartitionKey key = new PartitionKey(spec, schema);
     List<Types.NestedField> fields = spec.partitionType().fields();
-    RowData.FieldGetter[] columns = IntStream.range(0, rowType.getFieldCount())
-        .mapToObj(i -> RowData.createFieldGetter(rowType.getTypeAt(i).copy(true), i)).toArray(RowData.FieldGetter[]::new);
+    RowData.FieldGetter[] columns = RowCodec.getters(rowType);
     GenericRowData extended = new GenericRowData(columns.length + 1);
     ByteSink bytes = new ByteSink();
     return (row, weight) -> {

@@ -1,5 +1,6 @@
 package dev.freshet.connectors.write;
 
+import java.util.UUID;
 import dev.freshet.connectors.commit.CommitPart;
 import java.io.Closeable;
 import java.io.IOException;
@@ -28,7 +29,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * Writes a view's data files, one at a time, from rows that come partition by partition.
  *
- * <p>Each file has a random id in its name, by which a row's place is remembered in few bytes.
+ * <p>Where a writer remembers the places of its rows, each file has a random id in its name, by which
+ * a place takes few bytes.
  */
 @Internal
 public final class ViewFiles implements Closeable {
@@ -36,7 +38,8 @@ public final class ViewFiles implements Closeable {
 
   private final Table view;
   private final PartitionSpec spec;
-  private final FileFormat format;
+  private final boolean placesAreKept;
+ private final FileFormat format;
   private final long targetBytes;
   private final FlinkFileWriterFactory writers;
   private final RowDataWrapper wrapper;
@@ -48,7 +51,8 @@ public final class ViewFiles implements Closeable {
   private long fileId;
   private long rows;
 
-  public ViewFiles(Table view, Schema schema, PartitionSpec spec, Consumer<CommitPart> parts) {
+  public ViewFiles(Table view, Schema schema, PartitionSpec spec, boolean placesAreKept, Consumer<CommitPart> parts) {
+ this.placesAreKept = placesAreKept;
     this.view = view;
     this.spec = spec;
     this.parts = parts;
@@ -61,7 +65,7 @@ public final class ViewFiles implements Closeable {
     this.openPartition = partition.copy();
   }
 
-  /** Empty for a file that something else wrote. */
+  /** Empty for a file whose rows' places no writer keeps. */
   public static Optional<Long> idOf(String location) {
     Matcher name = NAME.matcher(location);
     return name.find() ? Optional.of(Long.parseUnsignedLong(name.group(1), 16)) : Optional.empty();
@@ -89,7 +93,7 @@ public final class ViewFiles implements Closeable {
     fileId = random.nextLong() | 1;
     rows = 0;
     openPartition = partition.copy();
-    String name = format.addExtension(String.format("freshet-%016x", fileId));
+    String name = format.addExtension(placesAreKept ? String.format("freshet-%016x", fileId) : UUID.randomUUID().toString());
     boolean plain = spec.isUnpartitioned();
     String location = plain ? view.locationProvider().newDataLocation(name) : view.locationProvider().newDataLocation(spec, openPartition, name);
     return writers.newDataWriter(view.encryption().encrypt(view.io().newOutputFile(location)), spec, plain ? null : openPartition);

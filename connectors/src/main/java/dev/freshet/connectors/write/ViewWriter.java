@@ -75,7 +75,7 @@ public final class ViewWriter implements RunOperator {
     Table view = catalogs.current(spec.view());
     codec = new RowCodec(spec.layouts().get(0));
     retractionCodec = Retraction.codec(spec.schema());
-    files = new ViewFiles(view, spec.schema(), spec.partitioning(), parts::add);
+    files = new ViewFiles(view, spec.schema(), spec.partitioning(), true, parts::add);
     retractions = new Retraction.Log(view, parts::add);
   }
 

@@ -89,7 +89,7 @@ class SnapshotDiffTest {
   private static Map<List<Object>, Long> changes(Table table, Snapshot from, Snapshot to, Expression filter) throws IOException {
     Map<List<Object>, Long> changes = new HashMap<>();
     for (FileChange change : SnapshotDiff.between(table, from, to, filter)) {
-      try (ChangedRows rows = new ChangeReader(table, SCHEMA, unused -> filter).open(change)) {
+      try (ChangedRows rows = new ChangeReader(table, new Selection(SCHEMA, filter)).open(change)) {
         while (rows.next()) {
           add(changes, row(rows.row().isNullAt(0) ? null : rows.row().getInt(0), rows.row().getInt(1)), rows.weight());
         }

@@ -1,9 +1,9 @@
 package dev.freshet.jobs.continuous;
 
+import dev.freshet.connectors.source.TableRead;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.commit.CommitterFactory;
-import dev.freshet.connectors.diff.TableRead;
 import dev.freshet.connectors.source.EpochSource;
 import dev.freshet.connectors.source.FollowedView;
 import dev.freshet.connectors.write.ViewWriter;
@@ -65,11 +65,11 @@ final class JobPlan {
 
   JobPlan(Session session, View view) {
     address = view.storage().address();
-    QueryPlanner planner = view.planner(new Configuration());
+    QueryPlanner planner = QueryPlanner.of(view.definition(), new Configuration());
     ContinuousPlan plan = ContinuousViews.plan(view.definition(), planner);
     List<LakeTable> bases = view.baseTables(session);
     for (int i = 0; i < bases.size(); i++) {
-      reads.add(new TableRead(bases.get(i).address(), view.sourceState(bases.get(i)), plan.needs().get(i).columns(), plan.needs().get(i).filter()));
+      reads.add(new TableRead(bases.get(i).address(), view.sourceState(bases.get(i)), plan.needs().get(i)));
     }
     baseRows = bases.stream().map(base -> base.table().currentSnapshot()).filter(Objects::nonNull)
         .mapToLong(snapshot -> PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0)).sum();

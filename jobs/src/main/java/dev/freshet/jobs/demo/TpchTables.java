@@ -89,7 +89,7 @@ public final class TpchTables {
     Table table = catalog.createTable(identifier, schema);
     AppendFiles append = table.newAppend();
     Stream<RowData> rows = StreamSupport.stream(entities.spliterator(), false).map(entity -> GenericRowData.of(columns.stream().map(column -> valueOf(column, entity)).toArray()));
-    try (ViewFiles files = new ViewFiles(table, schema, table.spec(), part -> append.appendFile(part.dataFile(table)))) {
+    try (ViewFiles files = new ViewFiles(table, schema, table.spec(), false, part -> append.appendFile(part.dataFile(table)))) {
       String date = DATE_COLUMNS.get(identifier.name());
       if (date == null) {
         rows.forEach(row -> files.write(row, 1));

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.serve;
 
+import dev.freshet.jobs.session.View;
 import dev.freshet.jobs.cluster.EmbeddedCluster;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.session.Session;
@@ -91,7 +92,7 @@ public final class Server implements AutoCloseable {
     CatalogManager catalogs = tables.getCatalogManager();
     Session session = new Session(catalogs, ((PlannerBase) ((TableEnvironmentImpl) tables).getPlanner()).functionCatalog(), config);
     for (String catalog : catalogs.listCatalogs()) {
-      tryTo("list the views of catalog " + catalog, () -> session.views(catalog).forEach(view -> tryTo("resume " + view, () -> ContinuousViews.start(session, view))));
+      tryTo("list the views of catalog " + catalog, () -> session.views(catalog).stream().filter(View::isContinuous).forEach(view -> tryTo("resume " + view, () -> ContinuousViews.start(session, view))));
     }
     sessions.closeSession(gatewaySession.getSessionHandle());
   }

@@ -56,9 +56,7 @@ public record View(LakeTable storage, ViewDefinition definition) {
     return properties().position().equals(Optional.of(position)) && ViewProperties.isIntact(table());
   }
 
-  public QueryPlanner planner(Configuration config) {
-    return new QueryPlanner(Names.of(definition), definition.currentCatalog(), definition.currentDatabase(), definition.settings(), config);
-  }
+  public boolean isContinuous() { return properties().refreshMode().isEmpty(); }
 
   @Override
   public String toString() { return storage.toString(); }

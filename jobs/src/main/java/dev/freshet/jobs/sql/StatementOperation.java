@@ -1,5 +1,9 @@
 package dev.freshet.jobs.sql;
 
+import dev.freshet.jobs.refresh.CheckView;
+import dev.freshet.jobs.refresh.RefreshResult;
+import dev.freshet.jobs.refresh.RefreshView;
+import java.util.List;
 import dev.freshet.jobs.cluster.JobListing;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.view.CreateView;
@@ -42,6 +46,12 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
       return Results.text(session.view(show.name()).definition().statement());
     } else if (statement instanceof Statement.ShowJobs) {
       return Results.of(JobListing.class, JobListing.all(session.cluster()));
+    } else if (statement instanceof Statement.RefreshView refresh) {
+      return Results.of(RefreshResult.class, List.of(RefreshView.run(session, refresh)));
+    } else if (statement instanceof Statement.ExplainRefresh explain) {
+      return Results.text(RefreshView.explain(session, explain.refresh()));
+    } else if (statement instanceof Statement.CheckView check) {
+      return Results.of(CheckView.class, List.of(CheckView.run(session, session.view(check.name()))));
     } else if (statement instanceof Statement.Flush) {
       Flush.run(session);
     } else {

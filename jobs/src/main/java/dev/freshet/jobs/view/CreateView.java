@@ -1,5 +1,8 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.jobs.refresh.RefreshPlan;
+import dev.freshet.jobs.refresh.RefreshView;
+import dev.freshet.planner.query.Unsupported;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import dev.freshet.connectors.format.Json;
@@ -73,7 +76,9 @@ public final class CreateView {
     String prefix = "Cannot create view " + LakeTable.label(name) + ": ";
     try {
       return action.get();
-    } catch (RuntimeException | AssertionError e) {
+    } catch (Unsupported e) {
+ throw new StatementException(prefix + e.getMessage() + " Or make it a view with a REFRESH clause and refresh_mode AUTO, PCT or FULL.");
+ } catch (RuntimeException | AssertionError e) {
  LOG.info("Cannot create {}", name, e);
       throw StatementException.from(prefix, e);
     } catch (StackOverflowError e) {
@@ -86,7 +91,7 @@ public final class CreateView {
     if (!catalog.databaseExists(name.getDatabaseName())) {
       throw new StatementException("Database " + name.getDatabaseName() + " does not exist.");
     }
-    Map<String, String> properties = ViewOptions.toTableProperties(statement.properties());
+    Map<String, String> properties = ViewOptions.toTableProperties(statement.properties(), statement.refreshing() != null);
     Map<String, String> settings = new TreeMap<>(session.config().toMap());
     settings.keySet().retainAll(MEANING);
     String zone = session.config().get(TableConfigOptions.LOCAL_TIME_ZONE);
@@ -100,7 +105,9 @@ public final class CreateView {
     ViewShape shape = ViewShape.of(query.getRowType(), statement.columns(), statement.partitioning());
     ViewDefinition definition = new ViewDefinition(statement.text(), statement.query().text(), name.getCatalogName(), catalogs.getCurrentCatalog(), catalogs.getCurrentDatabase(),
         settings, names.tables(), names.sqlViews(), names.functions());
-    String plan = PlanText.of(ContinuousViews.plan(definition, planner).root());
+    String plan = new ViewProperties(properties).refreshMode()
+ .map(mode -> RefreshPlan.of(definition, shape.schema(), mode, planner).describe(definition))
+ .orElseGet(() -> PlanText.of(ContinuousViews.plan(definition, planner).root()));
 
     properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
@@ -113,11 +120,8 @@ public final class CreateView {
   private View create(ObjectIdentifier as, Checked checked, boolean waits) {
     View view = new View(OwnedTables.create(checked.catalog(), as, checked.shape().schema(), checked.shape().partitioning(), checked.properties()), checked.definition());
     try {
-      ContinuousViews.start(session, view);
-      if (waits) {
-        ContinuousViews.await(session, view, () -> view.properties().position().isPresent());
-      }
-      return view;
+ fill(view, waits);
+ return view;
     } catch (RuntimeException e) {
       try {
         DropView.remove(session, view);
@@ -125,6 +129,18 @@ public final class CreateView {
         e.addSuppressed(alreadyGone);
       }
       throw e;
+    }
+  }
+
+  private void fill(View view, boolean waits) {
+    Statement.Refreshing refreshing = statement.refreshing();
+    if (refreshing == null) {
+      ContinuousViews.start(session, view);
+      if (waits) {
+        ContinuousViews.await(session, view, () -> view.properties().position().isPresent());
+      }
+    } else if (!refreshing.deferred()) {
+      RefreshView.run(session, view, new Statement.RefreshView(view.storage().name().toList(), null, false, waits));
     }
   }
 
@@ -139,6 +155,8 @@ public final class CreateView {
     ContinuousViews.stop(session, built);
     DropView.remove(session, old);
     checked.catalog().catalog().renameTable(built.storage().identifier(), old.storage().identifier());
-    ContinuousViews.start(session, session.view(name.toList()));
+    if (built.isContinuous()) {
+ ContinuousViews.start(session, session.view(name.toList()));
+}
   }
 }

@@ -1,5 +1,8 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.jobs.refresh.Companions;
+import dev.freshet.jobs.refresh.RefreshView;
+import org.apache.iceberg.catalog.Catalog;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.session.Session;
@@ -45,7 +48,13 @@ public final class DropView {
 
   static void remove(Session session, View view) {
     ContinuousViews.stop(session, view);
-    Checkpoints.of(view.storage(), session.config()).delete();
-    OwnedTables.purge(view.storage());
+    Catalog catalog = view.storage().catalog().catalog();
+    if (view.isContinuous()) {
+      Checkpoints.of(view.storage(), session.config()).delete();
+    } else {
+      RefreshView.cancel(session, view);
+      Companions.of(catalog, view.storage().address()).dropAll();
+    }
+    OwnedTables.purge(catalog, view.storage().identifier());
   }
 }

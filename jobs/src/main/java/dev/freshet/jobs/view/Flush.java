@@ -20,7 +20,7 @@ public final class Flush {
   private Flush() {}
 
   public static void run(Session session) {
-    List<View> left = new ArrayList<>(session.currentViews());
+    List<View> left = new ArrayList<>(session.currentViews().stream().filter(View::isContinuous).toList());
     StatementException firstFailure = null;
     while (!left.isEmpty()) {
       // A view waits for the views that it reads.

@@ -15,7 +15,6 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
-import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.SupportsPrefixOperations;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 /** Creates and removes the tables that are Freshet's own, files and all. */
@@ -26,33 +25,34 @@ public final class OwnedTables {
 
   private OwnedTables() {}
 
-  public static LakeTable create(FlinkCatalog catalog, ObjectIdentifier name, Schema schema, PartitionSpec partitioning, Map<String, String> properties) {
-    TableIdentifier identifier = FlinkCatalogAccess.identifier(catalog, name.toObjectPath());
-    Catalog.TableBuilder builder = catalog.catalog().buildTable(identifier, schema).withPartitionSpec(partitioning)
+  static LakeTable create(FlinkCatalog catalog, ObjectIdentifier name, Schema schema, PartitionSpec partitioning, Map<String, String> properties) {
+    boolean isJdbc = FlinkCatalogAccess.loader(catalog).toString().contains(JdbcCatalog.class.getName());
+    return new LakeTable(name, catalog, create(catalog.catalog(), FlinkCatalogAccess.identifier(catalog, name.toObjectPath()), isJdbc, schema, partitioning, properties));
+  }
+
+  /** {@code choosesLocation} is for a catalog that lets a table lie anywhere. */
+  public static Table create(Catalog catalog, TableIdentifier name, boolean choosesLocation, Schema schema, PartitionSpec partitioning, Map<String, String> properties) {
+    Catalog.TableBuilder builder = catalog.buildTable(name, schema).withPartitionSpec(partitioning)
         .withProperty(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true")
         .withProperty(TableProperties.COMMIT_NUM_RETRIES, "20")
         .withProperty(TableProperties.COMMIT_MIN_RETRY_WAIT_MS, "10")
         .withProperty(TableProperties.COMMIT_MAX_RETRY_WAIT_MS, "1000")
         .withProperties(properties);
-    if (FlinkCatalogAccess.loader(catalog).toString().contains(JdbcCatalog.class.getName())) {
+    if (choosesLocation) {
       // The default location may hold the files of a renamed table, and a name may not be fit for a path.
-      String folder = name.getObjectName().replaceAll("\\W", "_").replaceFirst("(?<=^.{64}).+", "") + "-" + UUID.randomUUID().toString().substring(0, 8);
-      builder.withLocation(catalog.catalog().buildTable(TableIdentifier.of(identifier.namespace(), folder), schema).createTransaction().table().location())
-          .withProperty(OWNS_LOCATION, "true");
-    } else if (name.getObjectName().contains("/") || name.getObjectName().startsWith(".")) {
+      String folder = name.name().replaceAll("\\W", "_").replaceFirst("(?<=^.{64}).+", "") + "-" + UUID.randomUUID().toString().substring(0, 8);
+      builder.withLocation(catalog.buildTable(TableIdentifier.of(name.namespace(), folder), schema).createTransaction().table().location()).withProperty(OWNS_LOCATION, "true");
+    } else if (name.name().contains("/") || name.name().startsWith(".")) {
       throw new StatementException("This catalog makes a path of a table's name, so the name may not start with a dot or hold a slash.");
     }
-    return new LakeTable(name, catalog, builder.create());
+    return builder.create();
   }
 
-  public static void purge(LakeTable owned) {
-    Table table = owned.table();
-    owned.catalog().catalog().dropTable(owned.identifier(), true);
-    if (table.properties().containsKey(OWNS_LOCATION)) {
-      FileIO io = table.io();
-      if (io instanceof SupportsPrefixOperations prefixes) {
-        prefixes.deletePrefix(table.location() + "/");
-      }
+  public static void purge(Catalog catalog, TableIdentifier name) {
+    Table table = catalog.loadTable(name);
+    catalog.dropTable(name, true);
+    if (table.properties().containsKey(OWNS_LOCATION) && table.io() instanceof SupportsPrefixOperations prefixes) {
+      prefixes.deletePrefix(table.location() + "/");
     }
   }
 }

@@ -41,7 +41,12 @@ final class SessionNames implements Names {
   public Set<String> catalogs() { return session.catalogs().listCatalogs(); }
 
   @Override
-  public Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name) {
+ public boolean hasDatabase(String catalog, String database) { return session.catalogs().schemaExists(catalog, database); }
+
+ @Override
+ public Set<String> functionNames() { return Set.copyOf(List.of(session.functions().getUserDefinedFunctions())); }
+
+ @Override public Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name) {
     return Optional.ofNullable(tables.computeIfAbsent(name, unused -> session.catalogs().getTable(name).map(found -> bind(name, found)).orElse(null)));
   }
 

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.planner.query.StoredTypes;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.operators.row.ValueCodec;
 import dev.freshet.planner.statement.Statement;
@@ -24,31 +25,23 @@ record ViewShape(Schema schema, PartitionSpec partitioning) {
     if (names.size() != query.getFieldCount()) {
       throw new StatementException("The view names " + names.size() + " columns, and its query gives " + query.getFieldCount() + ".");
     }
-    List<RowType.RowField> fields = new ArrayList<>();
+    
     for (int i = 0; i < names.size(); i++) {
       if (names.indexOf(names.get(i)) != i) {
         throw new StatementException("Column " + names.get(i) + " stands twice. Give one of them another name.");
       }
-      LogicalType type = FlinkTypeFactory.toLogicalType(query.getFieldList().get(i).getType());
-      if (!isStorable(type)) {
-        throw new StatementException("Column " + names.get(i) + " has type " + type.copy(true) + ", which a view cannot store. Cast it to another type.");
+      RelDataType type = query.getFieldList().get(i).getType();
+      if (!StoredTypes.isStorable(type)) {
+        throw new StatementException("Column " + names.get(i) + " has type " + type + ", which a view cannot store. Cast it to another type.");
       }
-      fields.add(new RowType.RowField(names.get(i), type.copy(true)));
     }
-    Schema schema = FlinkSchemaUtil.convert(ResolvedSchema.physical(names, fields.stream().map(field -> DataTypes.of(field.getType())).toList()));
+    Schema schema = StoredTypes.schema(names, query);
     PartitionSpec.Builder spec = PartitionSpec.builderFor(schema);
     partitionBy.forEach(field -> add(field, spec, names));
     return new ViewShape(schema, spec.build());
   }
 
-  /** Whether a value comes back from an Iceberg file as it went in. */
-  private static boolean isStorable(LogicalType type) {
-    return switch (type.getTypeRoot()) {
-      case NULL, INTERVAL_DAY_TIME, INTERVAL_YEAR_MONTH -> false;
-      case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> LogicalTypeChecks.getPrecision(type) <= 6;
-      default -> ValueCodec.supports(type) && type.getChildren().stream().allMatch(ViewShape::isStorable);
-    };
-  }
+  
 
   private static void add(Statement.PartitionField field, PartitionSpec.Builder spec, List<String> columns) {
     String transform = field.transform() == null ? "identity" : field.transform().toLowerCase(Locale.ROOT);

@@ -1,5 +1,7 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.jobs.refresh.RefreshView;
+import org.apache.iceberg.Table;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
@@ -32,13 +34,23 @@ public record ViewStatus(String name, String kind, String state, @Nullable Insta
     } catch (ViewFailure | StatementException e) {
       error = error.or(() -> Optional.ofNullable(e.getMessage()));
     }
-    String state = error.isPresent() ? "FAILED" : !ContinuousViews.isRunning(session, view) ? "STOPPED" : lag == null ? "BACKFILLING" : "RUNNING";
+    String state = error.isPresent() ? "FAILED" : state(session, view, lag);
     if (!ViewProperties.isIntact(view.table())) {
       error = error.or(() -> Optional.of("another writer has changed the rows of its table"));
     }
-    return new ViewStatus(view.storage().name().getObjectName(), "CONTINUOUS", state,
+    return new ViewStatus(view.storage().name().getObjectName(), view.isContinuous() ? "CONTINUOUS" : "REFRESHED", state,
         properties.text(ViewProperties.COMMITTED_AT).map(millis -> Instant.ofEpochMilli(Long.parseLong(millis))).orElse(null),
         lag, error.orElse(null), properties.text(ViewProperties.REBUILT_BECAUSE).orElse(null));
+  }
+
+  private static String state(Session session, View view, @Nullable Long lag) {
+    if (view.isContinuous()) {
+      return !ContinuousViews.isRunning(session, view) ? "STOPPED" : lag == null ? "BACKFILLING" : "RUNNING";
+    }
+    if (RefreshView.isRunning(view)) {
+      return "REFRESHING";
+    }
+    return view.table().currentSnapshot() == null ? "EMPTY" : lag != null && lag == 0 && ViewProperties.isIntact(view.table()) ? "FRESH" : "STALE";
   }
 
   private static long lag(Position position, List<LakeTable> bases) {
@@ -46,7 +58,13 @@ public record ViewStatus(String name, String kind, String state, @Nullable Insta
     long oldest = now;
     for (int i = 0; i < bases.size(); i++) {
       Long recorded = position.sources().get(i).snapshotId();
-      List<HistoryEntry> history = bases.get(i).table().history();
+      Table base = bases.get(i).table();
+      if (Objects.equals(recorded, base.currentSnapshot() == null ? null : base.currentSnapshot().snapshotId())) {
+        continue;
+      }
+      // A view that is behind has some lag, whatever the writer's clock says.
+      oldest = Math.min(oldest, now - 1);
+      List<HistoryEntry> history = base.history();
       for (int at = history.size() - 1; at >= 0 && !Objects.equals(recorded, history.get(at).snapshotId()); at--) {
         oldest = Math.min(oldest, history.get(at).timestampMillis());
       }

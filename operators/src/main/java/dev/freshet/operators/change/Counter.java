@@ -12,7 +12,11 @@ public enum Counter {
   ROWS_READ,
   /** Key groups that stages have finished in a backfill, out of stages times key groups. */
   GROUPS_DRAINED,
-  STATE_READS,
+  /** The sizes of the file ranges that a batch job has read from. */
+ BYTES_READ,
+ ROWS_ADDED,
+ ROWS_REMOVED,
+ STATE_READS,
   STATE_BYTES_WRITTEN,
   BYTES_SPILLED,
   BYTES_SHUFFLED;

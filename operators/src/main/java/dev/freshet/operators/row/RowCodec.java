@@ -1,5 +1,6 @@
 package dev.freshet.operators.row;
 
+import org.apache.flink.table.types.logical.RowType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -26,13 +27,21 @@ public final class RowCodec {
         .forEach(column -> fields.add(SortField.ascending(column)));
     columns = fields.stream().mapToInt(SortField::index).toArray();
     codecs = new ValueCodec[columns.length];
-    getters = new RowData.FieldGetter[columns.length];
+    getters = Arrays.stream(columns).mapToObj(column -> getter(layout.type(), column)).toArray(RowData.FieldGetter[]::new);
     for (int i = 0; i < columns.length; i++) {
       LogicalType type = layout.type().getTypeAt(columns[i]).copy(true);
       codecs[i] = new ValueCodec(type, fields.get(i).descending(), fields.get(i).nullsLast());
-      getters[i] = type.is(LogicalTypeRoot.NULL) ? row -> null : RowData.createFieldGetter(type, columns[i]);
-    }
-  }
+      } }
+
+ /** Getters that expect a null in any column. */
+ public static RowData.FieldGetter[] getters(RowType type) {
+   return IntStream.range(0, type.getFieldCount()).mapToObj(column -> getter(type, column)).toArray(RowData.FieldGetter[]::new);
+ }
+
+ private static RowData.FieldGetter getter(RowType row, int column) {
+   LogicalType type = row.getTypeAt(column).copy(true);
+   return type.is(LogicalTypeRoot.NULL) ? unused -> null : RowData.createFieldGetter(type, column);
+ }
 
   /** Appends the row, and returns the end of the bytes that choose its key group. */
   public int encode(RowData row, ByteSink out) {

@@ -1,5 +1,6 @@
 package dev.freshet.planner.continuous;
 
+import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.ScanUse;
@@ -44,24 +45,24 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
  * @param needs what it reads of each base table. A table is read once, however often it is named.
  */
 @Internal
-public record ContinuousPlan(PlanNode root, List<TableNeeds> needs) {
+public record ContinuousPlan(PlanNode root, List<Selection> needs) {
   /** Plans a query that is in {@link NormalForm}. */
   public static ContinuousPlan of(RelNode tree, List<ViewDefinition.BaseTable> tables, QueryPlanner planner, boolean providers) {
-    List<TableNeeds> needs = TableNeeds.of(tree, tables);
+    List<Selection> needs = TableNeeds.of(tree, tables);
     return new ContinuousPlan(new Conversion(tables, needs, planner, new Locality(providers)).convert(tree), needs);
   }
 
   /** Lists the operators that it understands, and turns down all others. */
   private static final class Conversion {
     private final List<ViewDefinition.BaseTable> tables;
-    private final List<TableNeeds> needs;
+    private final List<Selection> needs;
     private final QueryPlanner planner;
     private final Locality locality;
     private final RexBuilder rex;
     private final FlinkTypeFactory types;
     private final Map<RelDigest, PlanNode> converted = new HashMap<>();
 
-    Conversion(List<ViewDefinition.BaseTable> tables, List<TableNeeds> needs, QueryPlanner planner, Locality locality) {
+    Conversion(List<ViewDefinition.BaseTable> tables, List<Selection> needs, QueryPlanner planner, Locality locality) {
       this.tables = tables;
       this.needs = needs;
       this.planner = planner;
@@ -112,7 +113,7 @@ public record ContinuousPlan(PlanNode root, List<TableNeeds> needs) {
     }
 
     private PlanNode scan(ScanUse use, RelDataType rowType) {
-      TableNeeds read = needs.get(use.table());
+      Selection read = needs.get(use.table());
       RelDataType readType = types.buildRelNodeRowType(FlinkSchemaUtil.convert(read.columns()));
       String label = "Scan(table=" + tables.get(use.table()).identifier().asSummaryString() + ", columns=" + readType.getFieldNames()
           + (read.filter().op() == Expression.Operation.TRUE ? "" : ", prune=[" + read.filter() + "]") + ")";

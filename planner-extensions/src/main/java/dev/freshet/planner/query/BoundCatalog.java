@@ -39,7 +39,7 @@ final class BoundCatalog extends GenericInMemoryCatalog {
   }
 
   @Override
-  public boolean databaseExists(String database) { return true; }
+  public boolean databaseExists(String database) { return names.hasDatabase(getName(), database); }
 
   @Override
   public boolean tableExists(ObjectPath path) { return find(path).isPresent(); }

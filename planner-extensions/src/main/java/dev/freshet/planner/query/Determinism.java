@@ -26,9 +26,7 @@ public final class Determinism {
     if (tree instanceof org.apache.calcite.rel.core.Snapshot) {
       throw new StatementException("FOR SYSTEM_TIME AS OF is not supported: a view follows its tables' current snapshots. Use a plain join.");
     }
-    if (tree instanceof TableScan scan && scan.getHints().stream().anyMatch(hint -> hint.hintName.equalsIgnoreCase("OPTIONS"))) {
-      throw new StatementException("An OPTIONS hint is not supported: a view follows its tables' current snapshots. Remove the hint.");
-    }
+    
     tree.accept(new RexShuttle() {
       @Override
       public RexNode visitCall(RexCall call) {

@@ -1,5 +1,8 @@
 package dev.freshet.planner.query;
 
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import dev.freshet.connectors.format.ViewDefinition;
 import java.util.HashSet;
 import java.util.Optional;
@@ -11,22 +14,33 @@ import org.apache.flink.table.catalog.ObjectIdentifier;
 public interface Names {
   Set<String> catalogs();
 
+ boolean hasDatabase(String catalog, String database);
+
   Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name);
 
   Optional<ViewDefinition.SqlView> sqlView(ObjectIdentifier name);
 
-  /** The class of a user's function. */
+  Set<String> functionNames();
+
+/** The class of a user's function. */
   Optional<String> function(String name);
 
   static Names of(ViewDefinition definition) {
     return new Names() {
       @Override
-      public Set<String> catalogs() {
-        Set<String> catalogs = new HashSet<>(Set.of(definition.currentCatalog()));
-        definition.tables().forEach(table -> catalogs.add(table.catalog()));
-        definition.sqlViews().forEach(view -> catalogs.add(view.catalog()));
-        return catalogs;
-      }
+ public Set<String> catalogs() { return databases().map(database -> database.get(0)).collect(Collectors.toSet()); }
+
+ @Override
+ public boolean hasDatabase(String catalog, String database) { return databases().anyMatch(List.of(catalog, database)::equals); }
+
+ private Stream<List<String>> databases() {
+   return Stream.of(Stream.of(List.of(definition.currentCatalog(), definition.currentDatabase())),
+       definition.tables().stream().map(table -> List.of(table.catalog(), table.database())),
+       definition.sqlViews().stream().map(view -> List.of(view.catalog(), view.database()))).flatMap(names -> names);
+ }
+
+ @Override
+ public Set<String> functionNames() { return definition.functions().keySet(); }
 
       @Override
       public Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name) {

@@ -43,7 +43,7 @@ public final class NormalForm {
   }
 
   /** Applies each rule in turn, wherever it matches. */
-  static RelNode apply(RelNode tree, RelOptRule... rules) {
+    private static RelNode apply(RelNode tree, RelOptRule... rules) {
     HepProgramBuilder program = HepProgram.builder().addMatchOrder(HepMatchOrder.BOTTOM_UP);
     Arrays.stream(rules).forEach(program::addRuleInstance);
     HepPlanner planner = new HepPlanner(program.build(), tree.getCluster().getPlanner().getContext());

@@ -1,5 +1,6 @@
 package dev.freshet.planner.query;
 
+import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
 import java.util.Locale;
@@ -59,6 +60,9 @@ public final class QueryPlanner {
     tables.useCatalog(catalog);
     tables.useDatabase(database);
     tables.loadModule("user", new org.apache.flink.table.module.Module() {
+ @Override
+ public Set<String> listFunctions() { return names.functionNames(); }
+
       @Override
       public Optional<FunctionDefinition> getFunctionDefinition(String name) {
         return names.function(name.toLowerCase(Locale.ROOT)).map(QueryPlanner::instantiate);
@@ -67,7 +71,11 @@ public final class QueryPlanner {
     tables.useModules("user", "core");
   }
 
-  @SuppressWarnings("deprecation") // The only way to register a catalog object.
+  public static QueryPlanner of(ViewDefinition view, Configuration config) {
+ return new QueryPlanner(Names.of(view), view.currentCatalog(), view.currentDatabase(), view.settings(), config);
+}
+
+@SuppressWarnings("deprecation") // The only way to register a catalog object.
   private void register(String name, Names names) { tables.registerCatalog(name, new BoundCatalog(name, names)); }
 
   private static FunctionDefinition instantiate(String className) {
@@ -81,7 +89,7 @@ public final class QueryPlanner {
     if (!parsed.isA(SqlKind.QUERY)) {
       throw new StatementException("AS must be followed by a query.");
     }
-    parsed.accept(new NullableShifts());
+    parsed.accept(new SyntaxCheck());
  SqlNode validated = flink.validate(parsed);
     RelNode tree = flink.rel(validated).project();
     List<String> names = ColumnNames.of(validated, tree.getRowType().getFieldNames());

@@ -1,5 +1,7 @@
 package dev.freshet.planner.query;
 
+import org.apache.iceberg.expressions.ExpressionParser;
+import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.format.ViewDefinition;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -11,22 +13,25 @@ import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
-/** The columns and rows that a query needs of one base table, over all its scans of it. */
+/** Finds the columns and rows that a query needs of each base table, over all its scans of it. */
 @Internal
-public record TableNeeds(Schema columns, Expression filter) {
+public final class TableNeeds {
+  private TableNeeds() {}
+
   /** One for each table, in order. */
-  public static List<TableNeeds> of(RelNode tree, List<ViewDefinition.BaseTable> tables) {
-    List<TableNeeds> needs = new ArrayList<>(Collections.nCopies(tables.size(), new TableNeeds(new Schema(), Expressions.alwaysFalse())));
+  public static List<Selection> of(RelNode tree, List<ViewDefinition.BaseTable> tables) {
+    List<Selection> needs = new ArrayList<>(Collections.nCopies(tables.size(), new Selection(new Schema(), Expressions.alwaysFalse())));
     collect(tree, null, tables, needs);
     return needs;
   }
 
-  private static void collect(RelNode node, @Nullable RelNode parent, List<ViewDefinition.BaseTable> tables, List<TableNeeds> needs) {
+  private static void collect(RelNode node, @Nullable RelNode parent, List<ViewDefinition.BaseTable> tables, List<Selection> needs) {
     ScanUse.of(node, tables).ifPresentOrElse(use -> {
-      TableNeeds before = needs.get(use.table());
+      Selection before = needs.get(use.table());
       List<Types.NestedField> columns = tables.get(use.table()).schema().columns().stream()
           .filter(column -> use.columns().contains(column) || before.columns().columns().contains(column)).toList();
-      needs.set(use.table(), new TableNeeds(new Schema(columns), Expressions.or(before.filter(), use.filterUnder(parent))));
+      Expression filter = use.filterUnder(parent);
+      needs.set(use.table(), new Selection(new Schema(columns), ExpressionParser.toJson(before.filter()).equals(ExpressionParser.toJson(filter)) ? filter : Expressions.or(before.filter(), filter)));
     }, () -> node.getInputs().forEach(input -> collect(input, node, tables, needs)));
   }
 }

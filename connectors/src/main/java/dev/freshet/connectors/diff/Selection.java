@@ -1,39 +1,29 @@
 package dev.freshet.connectors.diff;
 
-import dev.freshet.connectors.catalog.TableAddress;
-import dev.freshet.connectors.format.SourceState;
 import dev.freshet.operators.route.ViewFailure;
 import java.io.Serializable;
 import java.util.List;
 import java.util.Objects;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.Types;
 /**
- * What a view reads of one base table.
+ * What is read of a table.
  *
- * @param source the table's entry in a position
  * @param columns the columns, with the names and types that they had when the view was created
  * @param filter on those names; it only prunes, and rows that fail it may still be read
  */
 @Internal
-public record TableRead(TableAddress address, SourceState source, Schema columns, Expression filter) implements Serializable {
-  public RowType rowType() { return FlinkSchemaUtil.convert(columns); }
-
+public record Selection(Schema columns, Expression filter) implements Serializable {
   /** Fails if a column that is read was dropped, or no longer has its type. */
-  public void requireColumns(Table table) {
-    for (Types.NestedField column : columns.columns()) {
-      requireField(table.schema(), column, column.name());
-    }
+  public void requireColumns(Schema current, Object table) {
+    columns.columns().forEach(column -> requireField(current, column, column.name(), table));
   }
 
-  private void requireField(Schema current, Types.NestedField bound, String column) {
+  private static void requireField(Schema current, Types.NestedField bound, String column, Object table) {
     Types.NestedField field = current.findField(bound.fieldId());
     String change = null;
     if (field == null) {
@@ -41,12 +31,12 @@ public record TableRead(TableAddress address, SourceState source, Schema columns
     } else if (bound.isRequired() && field.isOptional()) {
       change = "now allows nulls";
     } else if (bound.type().isNestedType()) {
-      bound.type().asNestedType().fields().forEach(child -> requireField(current, child, column + "." + child.name()));
+      bound.type().asNestedType().fields().forEach(child -> requireField(current, child, column + "." + child.name(), table));
     } else if (!bound.type().equals(field.type())) {
       change = "changed from " + bound.type() + " to " + field.type();
     }
     if (change != null) {
-      throw new ViewFailure("column " + column + " of table " + address + " " + change + ". Create the view again");
+      throw new ViewFailure("column " + column + " of table " + table + " " + change + ". Create the view again");
     }
   }
 
@@ -59,4 +49,6 @@ public record TableRead(TableAddress address, SourceState source, Schema columns
     }
     return filter;
   }
+
+  public Selection and(Expression more) { return new Selection(columns, Expressions.and(filter, more)); }
 }

@@ -1,6 +1,8 @@
 package dev.freshet.planner.query;
 
+import dev.freshet.planner.statement.StatementException;
 import org.apache.calcite.sql.SqlCall;
+import org.apache.calcite.sql.SqlHint;
 import org.apache.calcite.sql.SqlLiteral;
 import org.apache.calcite.sql.SqlNode;
 import org.apache.calcite.sql.SqlNodeList;
@@ -8,15 +10,16 @@ import org.apache.calcite.sql.fun.SqlCase;
 import org.apache.calcite.sql.parser.SqlParserPos;
 import org.apache.calcite.sql.util.SqlBasicVisitor;
 import org.jspecify.annotations.Nullable;
-/**
- * Calcite takes {@code LAG} and {@code LEAD} to be {@code NOT NULL} when their default is, though the
- * value that they find may be null. This makes each default nullable.
- */
-final class NullableShifts extends SqlBasicVisitor<Void> {
+/** Deals with what must be caught in a query's syntax tree, because validation loses it. */
+final class SyntaxCheck extends SqlBasicVisitor<Void> {
   @Override
   public @Nullable Void visit(SqlCall call) {
+    if (call instanceof SqlHint hint && hint.getName().equalsIgnoreCase("OPTIONS")) {
+      throw new StatementException("An OPTIONS hint is not supported: a view follows its tables' current snapshots. Remove the hint.");
+    }
     String name = call.getOperator().getName();
     if ((name.equalsIgnoreCase("LAG") || name.equalsIgnoreCase("LEAD")) && call.operandCount() == 3) {
+      // Calcite takes these to be NOT NULL when their default is, though the value found may be null.
       SqlParserPos at = call.getParserPosition();
       call.setOperand(2, new SqlCase(at, null, SqlNodeList.of(SqlLiteral.createBoolean(true, at)), SqlNodeList.of(call.<SqlNode>operand(2)), SqlLiteral.createNull(at)));
     }

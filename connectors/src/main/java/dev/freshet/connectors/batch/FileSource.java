@@ -1,0 +1,138 @@
+package dev.freshet.connectors.batch;
+
+import dev.freshet.connectors.diff.ChangeReader;
+import dev.freshet.connectors.diff.ChangedRows;
+import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.diff.Selection;
+import dev.freshet.operators.change.Counter;
+import dev.freshet.operators.row.RowCodec;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.accumulators.LongCounter;
+import org.apache.flink.api.common.io.DefaultInputSplitAssigner;
+import org.apache.flink.api.common.io.RichInputFormat;
+import org.apache.flink.api.common.io.statistics.BaseStatistics;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.core.io.InputSplit;
+import org.apache.flink.core.io.InputSplitAssigner;
+import org.apache.flink.table.connector.ChangelogMode;
+import org.apache.flink.table.connector.source.DynamicTableSource;
+import org.apache.flink.table.connector.source.InputFormatProvider;
+import org.apache.flink.table.connector.source.ScanTableSource;
+import org.apache.flink.table.connector.source.abilities.SupportsStatisticReport;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.plan.stats.TableStats;
+import org.apache.flink.table.types.logical.BigIntType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.iceberg.SerializableTable;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+/** A bounded Flink table over some {@link FileChange}s. A weighted one has the weight as its last column. */
+@Internal
+public record FileSource(Table table, Selection selection, List<FileChange> files, boolean weighted) implements ScanTableSource, SupportsStatisticReport {
+  public RowType rowType() {
+    List<RowType.RowField> fields = new ArrayList<>(FlinkSchemaUtil.convert(selection.columns()).getFields());
+    if (weighted) {
+      fields.add(new RowType.RowField("$weight", new BigIntType(false)));
+    }
+    return new RowType(fields);
+  }
+
+  @Override
+  public ChangelogMode getChangelogMode() { return ChangelogMode.insertOnly(); }
+
+  @Override
+  public ScanTableSource.ScanRuntimeProvider getScanRuntimeProvider(ScanTableSource.ScanContext context) {
+    return InputFormatProvider.of(new Format(SerializableTable.copyOf(table), selection, files, weighted));
+  }
+
+  @Override
+  public TableStats reportStatistics() { return new TableStats(Math.max(1, TableStep.rows(files))); }
+
+  @Override
+  public DynamicTableSource copy() { return this; }
+
+  @Override
+  public String asSummaryString() { return table.name(); }
+
+  private record Split(int number, FileChange file) implements InputSplit {
+    @Override
+    public int getSplitNumber() { return number; }
+  }
+
+  private static final class Format extends RichInputFormat<RowData, Split> {
+    private final Table table;
+    private final Selection selection;
+    private final List<FileChange> files;
+    private final boolean weighted;
+    private transient RowData.FieldGetter @Nullable [] getters;
+    private transient @Nullable ChangedRows rows;
+    private transient @Nullable LongCounter rowsRead;
+    private transient boolean ended;
+
+    Format(Table table, Selection selection, List<FileChange> files, boolean weighted) {
+      this.table = table;
+      this.selection = selection;
+      this.files = files;
+      this.weighted = weighted;
+    }
+
+    @Override
+    public Split[] createInputSplits(int atLeast) {
+      return IntStream.range(0, files.size()).mapToObj(i -> new Split(i, files.get(i))).toArray(Split[]::new);
+    }
+
+    @Override
+    public InputSplitAssigner getInputSplitAssigner(Split[] splits) { return new DefaultInputSplitAssigner(splits); }
+
+    @Override
+    public void open(Split split) {
+      getters = RowCodec.getters(FlinkSchemaUtil.convert(selection.columns()));
+      rowsRead = Counter.ROWS_READ.in(getRuntimeContext());
+      Counter.BYTES_READ.in(getRuntimeContext()).add(split.file().length());
+      rows = new ChangeReader(table, selection).open(split.file());
+      ended = false;
+    }
+
+    @Override
+    public boolean reachedEnd() { return ended; }
+
+    @Override
+    public @Nullable RowData nextRecord(RowData reuse) {
+      ended = !requireNonNull(rows).next();
+      if (ended) {
+        return null;
+      }
+      requireNonNull(rowsRead).add(1L);
+      if (!weighted) {
+        return rows.row();
+      }
+      GenericRowData row = new GenericRowData(requireNonNull(getters).length + 1);
+      for (int i = 0; i < getters.length; i++) {
+        row.setField(i, getters[i].getFieldOrNull(rows.row()));
+      }
+      row.setField(getters.length, rows.weight());
+      return row;
+    }
+
+    @Override
+    public void close() throws IOException {
+      if (rows != null) {
+        rows.close();
+        rows = null;
+      }
+    }
+
+    @Override
+    public void configure(Configuration parameters) {}
+
+    @Override
+    public BaseStatistics getStatistics(BaseStatistics cached) { return cached; }
+  }
+}

@@ -1,0 +1,81 @@
+package dev.freshet.connectors.batch;
+
+import dev.freshet.connectors.diff.ChangeReader;
+import dev.freshet.connectors.diff.ChangedRows;
+import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.diff.RowBounds;
+import dev.freshet.connectors.diff.Selection;
+import dev.freshet.connectors.diff.SnapshotDiff;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.ExpressionParser;
+import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
+/** A table, with the snapshot that was read last and the one to read now. Null is the empty table. */
+@Internal
+public final class TableStep {
+  /** Beyond this many changed rows, their keys are not gathered: they would prune little. */
+  private static final long MAX_ROWS_FOR_BOUNDS = 1_000_000;
+
+  private final String name;
+  private final Table table;
+  private final @Nullable Snapshot from;
+  private final @Nullable Snapshot to;
+  private final Map<String, List<FileChange>> planned = new HashMap<>();
+
+  public TableStep(String name, Table table, @Nullable Snapshot from, @Nullable Snapshot to) {
+    this.name = name;
+    this.table = table;
+    this.from = from;
+    this.to = to;
+  }
+
+  /** Which of a step's rows to read. */
+  public enum Side { BEFORE, AFTER, CHANGES }
+
+  public String name() { return name; }
+
+  public Table table() { return table; }
+
+  public List<FileChange> files(Side side, Selection selection) {
+    Expression filter = selection.filterFor(table.schema());
+    return planned.computeIfAbsent(side + ExpressionParser.toJson(filter),
+        unused -> SnapshotDiff.between(table, side == Side.CHANGES ? from : null, side == Side.BEFORE ? from : to, filter));
+  }
+
+  public static long rows(List<FileChange> files) { return files.stream().mapToLong(FileChange::rows).sum(); }
+
+  /** The values that one column has in the changed rows, if they are few enough to read here. */
+  public Optional<RowBounds> changedValues(Selection selection, Types.NestedField column) {
+    List<FileChange> files = files(Side.CHANGES, selection);
+    if (!RowBounds.prunes(column.type()) || rows(files) > MAX_ROWS_FOR_BOUNDS) {
+      return Optional.empty();
+    }
+    Schema schema = new Schema(column);
+    RowBounds values = new RowBounds(column.type());
+    RowDataWrapper wrapper = new RowDataWrapper(FlinkSchemaUtil.convert(schema), schema.asStruct());
+    ChangeReader reader = new ChangeReader(table, new Selection(schema, Expressions.alwaysTrue()));
+    for (FileChange file : files) {
+      try (ChangedRows rows = reader.open(file)) {
+        while (rows.next()) {
+          values.add(wrapper.wrap(rows.row()).get(0, Object.class));
+        }
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return Optional.of(values);
+  }
+}

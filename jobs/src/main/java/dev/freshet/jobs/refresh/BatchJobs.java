@@ -1,0 +1,89 @@
+package dev.freshet.jobs.refresh;
+
+import dev.freshet.connectors.batch.Tally;
+import dev.freshet.jobs.cluster.Cluster;
+import dev.freshet.jobs.cluster.Progress;
+import dev.freshet.jobs.cluster.ViewJob;
+import dev.freshet.jobs.session.Polling;
+import dev.freshet.operators.change.Counter;
+import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.statement.StatementException;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.apache.calcite.rel.RelNode;
+import org.apache.flink.api.common.typeinfo.BasicTypeInfo;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.configuration.JobManagerOptions;
+import org.apache.flink.configuration.PipelineOptions;
+import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
+import org.apache.flink.table.api.config.OptimizerConfigOptions;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.planner.operations.PlannerQueryOperation;
+import org.apache.flink.table.types.utils.DataTypeUtils;
+/** Runs a refresh's plans as Flink batch jobs. It leans on {@code PlannerQueryOperation}. */
+final class BatchJobs {
+  /** A job that reads fewer rows spends more on starting tasks than on its work. */
+  private static final long SMALL_JOB_ROWS = 200_000;
+
+  private final Cluster cluster;
+  private final QueryPlanner planner;
+  private final String view;
+  private final int parallelism;
+
+  BatchJobs(Cluster cluster, QueryPlanner planner, String view) {
+    this.cluster = cluster;
+    this.planner = planner;
+    this.view = view;
+    this.parallelism = planner.streams().getParallelism();
+  }
+
+  /** The configuration for the planner of such jobs. */
+  static Configuration config(Configuration session) {
+    Configuration config = new Configuration();
+    config.set(OptimizerConfigOptions.TABLE_OPTIMIZER_BROADCAST_JOIN_THRESHOLD, 64L << 20);
+    config.set(JobManagerOptions.SCHEDULER, JobManagerOptions.SchedulerType.Default);
+    config.set(PipelineOptions.OBJECT_REUSE, true);
+    // A view's meaning comes from its own settings, and not from the session that refreshes it.
+    session.toMap().forEach((key, value) -> {
+      if (!key.startsWith("table.") && !key.startsWith("execution.checkpointing.") && !key.startsWith("execution.state-recovery.")) {
+        config.setString(key, value);
+      }
+    });
+    return config;
+  }
+
+  /** Returns the job's accumulators. */
+  Map<String, Object> run(RelNode plan, long rowsToRead, String stage, Tally sink) {
+    int tasks = rowsToRead < SMALL_JOB_ROWS ? 1 : parallelism;
+    planner.streams().setParallelism(tasks);
+    planner.config().set(CoreOptions.DEFAULT_PARALLELISM, tasks);
+    planner.config().set(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM, tasks);
+    org.apache.flink.table.api.Table table = table(plan);
+    DataStream<RowData> rows = planner.tables().toDataStream(table, DataTypeUtils.toInternalDataType(table.getResolvedSchema().toPhysicalRowDataType()));
+    rows.transform("Write", BasicTypeInfo.VOID_TYPE_INFO, sink).setParallelism(rows.getParallelism());
+    JobClient client = cluster.submit(planner.streams(), "Freshet refresh " + view);
+    Runnable unregister = new ViewJob(view, client, counters -> {
+      long read = Counter.ROWS_READ.in(counters);
+      return new Progress(stage, read, Math.min(0.99, read / (rowsToRead + 1.0)));
+    }).register();
+    try {
+      return Polling.await(client.getJobExecutionResult()).getAllAccumulatorResults();
+    } catch (StatementException cancelled) {
+      CompletableFuture<?> unused = client.cancel();
+      throw cancelled;
+    } finally {
+      unregister.run();
+    }
+  }
+
+  String explain(RelNode plan) {
+    String all = table(plan).explain();
+    String heading = "== Optimized Execution Plan ==\n";
+    return all.substring(all.indexOf(heading) + heading.length());
+  }
+
+  private org.apache.flink.table.api.Table table(RelNode plan) { return planner.tables().createTable(new PlannerQueryOperation(plan, () -> view)); }
+}

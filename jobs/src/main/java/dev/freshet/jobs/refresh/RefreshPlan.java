@@ -1,0 +1,69 @@
+package dev.freshet.jobs.refresh;
+
+import dev.freshet.connectors.diff.Selection;
+import dev.freshet.connectors.format.RefreshMode;
+import dev.freshet.connectors.format.ViewDefinition;
+import dev.freshet.planner.continuous.ContinuousPlan;
+import dev.freshet.planner.query.NormalForm;
+import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.query.TableNeeds;
+import dev.freshet.planner.query.Unsupported;
+import dev.freshet.planner.refresh.Layer;
+import dev.freshet.planner.refresh.Layers;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.calcite.plan.RelOptUtil;
+import org.apache.calcite.rel.RelNode;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.Schema;
+import org.jspecify.annotations.Nullable;
+/**
+ * A refreshed view's query, planned.
+ *
+ * @param whole the query in one piece
+ * @param layers what an incremental refresh goes through; just {@code whole} where there can be none
+ * @param obstacle why there can be none, for a view that would like one
+ */
+@Internal
+public record RefreshPlan(Layer whole, List<Layer> layers, List<Selection> needs, @Nullable Unsupported obstacle) {
+  public static RefreshPlan of(ViewDefinition definition, Schema view, RefreshMode mode, QueryPlanner planner) {
+    RelNode tree = NormalForm.of(planner.parse(definition.query()), planner);
+    Layer whole = Layers.whole(tree, definition.tables(), view, planner.builder());
+    List<Selection> needs = TableNeeds.of(tree, definition.tables());
+    if (mode == RefreshMode.PCT || mode == RefreshMode.FULL) {
+      return new RefreshPlan(whole, List.of(whole), needs, null);
+    }
+    try {
+      // Both kinds of view take the same SQL, and the continuous planner is the one that lists it.
+      ContinuousPlan.of(tree, definition.tables(), planner, true);
+      return new RefreshPlan(whole, Layers.of(tree, definition.tables(), view, planner.builder()), needs, null);
+    } catch (Unsupported e) {
+      if (mode == RefreshMode.INCREMENTAL) {
+        throw e;
+      }
+      return new RefreshPlan(whole, List.of(whole), needs, e);
+    }
+  }
+
+  /** One for each companion. */
+  List<String> fingerprints() {
+    List<String> fingerprints = new ArrayList<>();
+    layers.subList(0, layers.size() - 1).forEach(layer -> fingerprints.add(layer.fingerprint(fingerprints.toString())));
+    return fingerprints;
+  }
+
+  /** The layers, for {@code EXPLAIN CREATE}. */
+  public String describe(ViewDefinition definition) {
+    StringBuilder text = new StringBuilder(obstacle == null ? "" : obstacle.construct() + " cannot be maintained incrementally.\n");
+    for (int i = 0; i < layers.size(); i++) {
+      text.append(i + 1 < layers.size() ? "Companion " + (i + 1) : "View").append(" (").append(layers.get(i).method()).append(")\n").append(RelOptUtil.toString(layers.get(i).query()).indent(2));
+    }
+    List<ViewDefinition.BaseTable> tables = definition.tables();
+    return Pattern.compile("Leaf\\(input=\\[(\\d+)].*").matcher(text).replaceAll(leaf -> {
+      int input = Integer.parseInt(leaf.group(1));
+      return Matcher.quoteReplacement("Scan(" + (input < tables.size() ? tables.get(input).identifier().asSummaryString() : "companion " + (input - tables.size() + 1)) + ")");
+    });
+  }
+}

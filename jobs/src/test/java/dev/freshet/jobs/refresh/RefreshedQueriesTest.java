@@ -1,0 +1,30 @@
+package dev.freshet.jobs.refresh;
+
+import dev.freshet.jobs.Kind;
+import dev.freshet.jobs.Lake;
+import dev.freshet.jobs.Oracle;
+import dev.freshet.jobs.RandomTables;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+import static org.assertj.core.api.Assertions.assertThat;
+class RefreshedQueriesTest {
+  static IntStream queries() { return IntStream.range(0, RandomTables.queries().size()); }
+
+  @ParameterizedTest
+  @MethodSource("queries")
+  void everyIncrementalRefreshMatchesDuckDb(int number) {
+    String query = RandomTables.queries().get(number);
+    try (Lake lake = new Lake()) {
+      RandomTables tables = new RandomTables(lake, number);
+      Kind.INCREMENTAL.create(lake, query);
+      for (Runnable change : List.<Runnable>of(tables::append, () -> tables.change(6), tables::deleteAll)) {
+        change.run();
+        assertThat(lake.text("REFRESH MATERIALIZED VIEW v")).as(query).isIn("INCREMENTAL", "SKIPPED");
+      }
+      Oracle.assertCurrent(lake, "v", query);
+      Oracle.assertEverySnapshot(lake, "v", query);
+    }
+  }
+}

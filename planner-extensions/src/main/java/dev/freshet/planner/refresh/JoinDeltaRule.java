@@ -1,0 +1,109 @@
+package dev.freshet.planner.refresh;
+
+import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.planner.query.JoinKeys;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Join;
+import org.apache.calcite.rel.core.JoinRelType;
+import org.apache.calcite.rel.logical.LogicalJoin;
+import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.rex.RexUtil;
+import org.apache.calcite.util.ImmutableBitSet;
+import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
+import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
+/**
+ * The change of a join of {@code A} and {@code B}, with a prime for the rows after the step, and {@code
+ * |K} for the rows whose keys are among those that changed.
+ *
+ * <pre>
+ * inner              ΔA ⋈ B' + A ⋈ ΔB
+ * left, semi, anti   ΔA ⋈ B' + A|K ⋈ B'|K − A|K ⋈ B|K     K from ΔB
+ * full               A'|K ⋈ B'|K − A|K ⋈ B|K              K from ΔA and ΔB
+ * </pre>
+ *
+ * A term whose change is empty is left out.
+ */
+final class JoinDeltaRule {
+  private final Join join;
+  private final Reads reads;
+  private final JoinKeys keys;
+  private final int leftWidth;
+
+  JoinDeltaRule(Join join, Reads reads) {
+    this.join = join;
+    this.reads = reads;
+    this.keys = JoinKeys.of(join);
+    this.leftWidth = join.getLeft().getRowType().getFieldCount();
+  }
+
+  Optional<Delta> apply() {
+    Optional<Delta> left = DeltaRules.of(join.getLeft(), reads);
+    Optional<Delta> right = DeltaRules.of(join.getRight(), reads);
+    if (join.getJoinType() == JoinRelType.FULL) {
+      return Delta.sum(Stream.concat(left.map(delta -> keysOf(delta, keys.left())).stream(), right.map(delta -> keysOf(delta, keys.right())).stream()).toList())
+          .map(touched -> new Delta(recompute(touched, AFTER), false, Map.of()).netted());
+    }
+    List<Delta> terms = new ArrayList<>();
+    left.ifPresent(delta -> terms.add(leftChanged(delta)));
+    right.ifPresent(delta -> terms.add(rightChanged(delta)));
+    // Two terms can make, and then cancel, a pair that never existed. No expression may see it.
+    return Delta.sum(terms).map(sum -> terms.size() > 1 || (right.isPresent() && join.getJoinType() != JoinRelType.INNER) ? sum.netted() : sum);
+  }
+
+  private Delta leftChanged(Delta delta) {
+    RelNode other = reads.bindNear(join.getRight(), AFTER, keys.right(), delta, keys.left());
+    RelNode joined = join(delta.rows(), other, RexUtil.shift(join.getCondition(), leftWidth, 1));
+    List<RexNode> columns = Weights.columns(joined);
+    columns.add(columns.remove(leftWidth));
+    Map<Integer, Set<Reads.Origin>> origins = new HashMap<>(delta.origins());
+    if (join.getJoinType() == JoinRelType.INNER) {
+      keys.keys().forEach(key -> copy(delta, key.left(), origins, leftWidth + key.right()));
+    }
+    return new Delta(Weights.project(joined, columns), delta.insertsOnly(), origins);
+  }
+
+  private Delta rightChanged(Delta delta) {
+    Map<Integer, Set<Reads.Origin>> origins = new HashMap<>();
+    keys.keys().forEach(key -> copy(delta, key.right(), origins, key.left()));
+    if (join.getJoinType() != JoinRelType.INNER) {
+      return new Delta(recompute(keysOf(delta, keys.right()), BEFORE), false, origins);
+    }
+    delta.origins().forEach((column, sources) -> origins.put(leftWidth + column, sources));
+    RelNode other = reads.bindNear(join.getLeft(), BEFORE, keys.left(), delta, keys.right());
+    return new Delta(join(other, delta.rows(), join.getCondition()), delta.insertsOnly(), origins);
+  }
+
+  /** The touched keys' join with the right side after the step, less their join before it. */
+  private RelNode recompute(Delta touched, TableStep.Side leftOfNew) {
+    return Weights.difference(
+        join(near(join.getLeft(), leftOfNew, keys.left(), touched), near(join.getRight(), AFTER, keys.right(), touched), join.getCondition()),
+        join(near(join.getLeft(), BEFORE, keys.left(), touched), near(join.getRight(), BEFORE, keys.right(), touched), join.getCondition()));
+  }
+
+  private RelNode near(RelNode input, TableStep.Side side, List<Integer> columns, Delta touched) {
+    return Weights.withKeys(reads.bindNear(input, side, columns, touched, ImmutableBitSet.range(columns.size()).asList()), columns, touched.rows());
+  }
+
+  /** A change's key columns and weight. */
+  private static Delta keysOf(Delta delta, List<Integer> columns) {
+    Map<Integer, Set<Reads.Origin>> origins = new HashMap<>();
+    IntStream.range(0, columns.size()).forEach(i -> copy(delta, columns.get(i), origins, i));
+    List<Integer> picked = new ArrayList<>(columns);
+    picked.add(delta.rows().getRowType().getFieldCount() - 1);
+    return new Delta(Weights.pick(delta.rows(), picked), delta.insertsOnly(), origins);
+  }
+
+  private static void copy(Delta from, int column, Map<Integer, Set<Reads.Origin>> to, int as) {
+    Optional.ofNullable(from.origins().get(column)).ifPresent(origins -> to.put(as, origins));
+  }
+
+  private RelNode join(RelNode left, RelNode right, RexNode condition) { return LogicalJoin.create(left, right, List.of(), condition, Set.of(), join.getJoinType()); }
+}

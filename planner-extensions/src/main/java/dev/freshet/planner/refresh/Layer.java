@@ -1,0 +1,32 @@
+package dev.freshet.planner.refresh;
+
+import java.util.List;
+import java.util.UUID;
+import org.apache.calcite.plan.RelOptUtil;
+import org.apache.calcite.rel.RelNode;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.Schema;
+import static java.nio.charset.StandardCharsets.UTF_8;
+/**
+ * A part of a refreshed view's query whose result is stored: in a companion table, or for the last
+ * layer in the view itself. It reads base tables and the layers before it.
+ *
+ * @param keys for a keyed layer, the output columns whose touched values are computed again
+ */
+@Internal
+public record Layer(Method method, RelNode query, List<Integer> keys, Schema schema) {
+  /** How a layer's change is found. */
+  public enum Method {
+    /** From the delta rules alone: it has only joins, unions, filters and projections. */
+    DELTA,
+    /** An aggregate, whose stored totals take in the change. */
+    MERGE,
+    /** A window or a limit, which is computed again for the touched keys. */
+    RECOMPUTE
+  }
+
+  /** Equal for layers that can take over each other's rows. */
+  public String fingerprint(String earlierLayers) {
+    return UUID.nameUUIDFromBytes((earlierLayers + RelOptUtil.toString(query) + schema).getBytes(UTF_8)).toString().substring(0, 8);
+  }
+}
