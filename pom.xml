@@ -95,7 +95,8 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.3</version>
           <configuration>
-            <argLine>-Xmx3g</argLine>
+            <!-- The tests plan many small jobs, and end before the optimizing compiler pays off. -->
+            <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m</argLine>
           </configuration>
         </plugin>
         <plugin>

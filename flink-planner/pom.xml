@@ -35,6 +35,11 @@
       <artifactId>checker-qual</artifactId>
       <version>3.49.3</version>
     </dependency>
+    <dependency>
+      <groupId>org.apiguardian</groupId>
+      <artifactId>apiguardian-api</artifactId>
+      <version>1.1.2</version>
+    </dependency>
   </dependencies>
 
   <build>

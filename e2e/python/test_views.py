@@ -24,11 +24,15 @@ SPEND = """
 SELECT c_name, o_orderdate, COUNT(o_orderkey) AS orders, MAX(o_totalprice) AS top
 FROM customer LEFT JOIN orders ON c_custkey = o_custkey GROUP BY c_name, o_orderdate"""
 
+INCREMENTAL = "REFRESH MANUAL PROPERTIES ('refresh_mode' = 'INCREMENTAL')"
+
 # The name of each view, its clauses and its query.
 VIEWS = {
     "q18": ("", Q18),
     "spend": ("PARTITION BY month(o_orderdate)", SPEND),
     "spend_v3": ("PROPERTIES ('format-version' = '3')", SPEND),
+    "q18_refreshed": (INCREMENTAL, Q18),
+    "spend_refreshed": (f"PARTITION BY month(o_orderdate) {INCREMENTAL}", SPEND),
 }
 
 
@@ -76,6 +80,8 @@ def assert_views_match_duckdb(catalog: SqlCatalog) -> None:
 
 def catch_up(serve: Serve) -> None:
     serve.sql("USE shop; FLUSH")
+    for view in ("q18_refreshed", "spend_refreshed"):
+        assert serve.sql(f"REFRESH MATERIALIZED VIEW {view}")[0]["mode"] == "INCREMENTAL"
 
 
 def test_views_follow_appends_deletes_and_a_crash(catalog: SqlCatalog, serve: Serve) -> None:

@@ -1,23 +1,25 @@
 package org.apache.iceberg;
 
-import java.util.List;
-import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.BaseScan;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestGroup;
 import org.apache.iceberg.Table;
+import java.util.List;
+import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.io.CloseableIterable;
+
 /**
- * Leans on Iceberg's package-private {@code ManifestGroup}, the only way to plan some of a snapshot's
- * data manifests under all of its deletes.
+ * Leans on Iceberg's package-private {@code ManifestGroup}, the only way to plan some of a
+ * snapshot's data manifests under all of its deletes.
  */
 @Internal
 public final class ManifestPlanning {
   private ManifestPlanning() {}
 
-  public static CloseableIterable<FileScanTask> planFiles(Table table, List<ManifestFile> data, List<ManifestFile> deletes, Expression filter) {
+  public static CloseableIterable<FileScanTask> planFiles(
+      Table table, List<ManifestFile> data, List<ManifestFile> deletes, Expression filter) {
     return new ManifestGroup(table.io(), data, deletes)
         .schemasById(table.schemas())
         .specsById(table.specs())

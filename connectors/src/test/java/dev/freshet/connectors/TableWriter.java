@@ -1,6 +1,5 @@
 package dev.freshet.connectors;
 
-import org.apache.iceberg.util.SnapshotUtil;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
@@ -37,6 +36,7 @@ import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.GenericRecord;
 import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.data.InternalRecordWrapper;
+import org.apache.iceberg.data.Record;
 import org.apache.iceberg.deletes.BaseDVFileWriter;
 import org.apache.iceberg.deletes.EqualityDeleteWriter;
 import org.apache.iceberg.deletes.PositionDelete;
@@ -47,26 +47,44 @@ import org.apache.iceberg.io.FanoutDataWriter;
 import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
-import org.apache.iceberg.data.Record;
-/** Plays another engine: changes a table in each of the ways that Iceberg has, with its generic writers. */
+import org.apache.iceberg.util.SnapshotUtil;
+
+/**
+ * Plays another engine: changes a table in each of the ways that Iceberg has, with its generic
+ * writers.
+ */
 public final class TableWriter {
   /** A way to remove rows. Position deletes are deletion vectors in format version 3. */
-  public enum Deletion { COPY_ON_WRITE, POSITION, EQUALITY }
+  public enum Deletion {
+    COPY_ON_WRITE,
+    POSITION,
+    EQUALITY
+  }
 
   private final Table table;
 
-  public TableWriter(Table table) { this.table = table; }
+  public TableWriter(Table table) {
+    this.table = table;
+  }
 
-  public Table table() { return table; }
+  public Table table() {
+    return table;
+  }
 
-  public static List<Object> row(Object... values) { return Arrays.asList(values); }
+  public static List<Object> row(Object... values) {
+    return Arrays.asList(values);
+  }
 
   /** The rows of a snapshot, by Iceberg's generic reader. A null snapshot has none. */
   public static List<List<Object>> rows(Table table, Long snapshotId) {
     List<List<Object>> rows = new ArrayList<>();
     if (snapshotId != null) {
-      try (CloseableIterable<Record> records = IcebergGenerics.read(table).useSnapshot(snapshotId).build()) {
-        records.forEach(record -> rows.add(values(record, SnapshotUtil.schemaFor(table, snapshotId).columns().size())));
+      try (CloseableIterable<Record> records =
+          IcebergGenerics.read(table).useSnapshot(snapshotId).build()) {
+        records.forEach(
+            record ->
+                rows.add(
+                    values(record, SnapshotUtil.schemaFor(table, snapshotId).columns().size())));
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       }
@@ -76,11 +94,14 @@ public final class TableWriter {
 
   public List<List<Object>> rows() {
     table.refresh();
-    return rows(table, table.currentSnapshot() == null ? null : table.currentSnapshot().snapshotId());
+    return rows(
+        table, table.currentSnapshot() == null ? null : table.currentSnapshot().snapshotId());
   }
 
   @SafeVarargs
-  public final TableWriter append(List<Object>... rows) { return appendAll(List.of(rows)); }
+  public final TableWriter append(List<Object>... rows) {
+    return appendAll(List.of(rows));
+  }
 
   public TableWriter appendAll(List<List<Object>> rows) {
     AppendFiles append = table.newAppend();
@@ -135,7 +156,8 @@ public final class TableWriter {
     List<List<Object>> rows = rows();
     List<FileScanTask> tasks = tasks();
     if (!tasks.isEmpty()) {
-      RewriteFiles rewrite = table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
+      RewriteFiles rewrite =
+          table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
       tasks.forEach(task -> rewrite.deleteFile(task.file()));
       write(rows).forEach(rewrite::addFile);
       rewrite.commit();
@@ -145,39 +167,52 @@ public final class TableWriter {
   /** Replaces each data file's position deletes by one new file or vector. */
   public void compactDeletes() {
     table.refresh();
-    List<FileScanTask> tasks = tasks().stream().filter(task -> !positionDeleteFiles(task).isEmpty()).toList();
+    List<FileScanTask> tasks =
+        tasks().stream().filter(task -> !positionDeleteFiles(task).isEmpty()).toList();
     if (!tasks.isEmpty()) {
-      RewriteFiles rewrite = table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
+      RewriteFiles rewrite =
+          table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
       for (FileScanTask task : tasks) {
         positionDeleteFiles(task).forEach(rewrite::deleteFile);
-        rewrite.addFile(positionDeletes(task, deletedPositions(task)), positionDeleteFiles(task).get(0).dataSequenceNumber());
+        rewrite.addFile(
+            positionDeletes(task, deletedPositions(task)),
+            positionDeleteFiles(task).get(0).dataSequenceNumber());
       }
       rewrite.commit();
     }
   }
 
-  public void expireAllButCurrent() { table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).retainLast(1).commit(); }
+  public void expireAllButCurrent() {
+    table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).retainLast(1).commit();
+  }
 
   /** Makes one random commit of any kind that the table's format version allows. */
   public void randomCommit(Random random, Supplier<List<Object>> newRow) {
     table.refresh();
     List<List<Object>> added = Stream.generate(newRow).limit(random.nextInt(8)).toList();
     int salt = random.nextInt();
-    Predicate<List<Object>> some = row -> Math.floorMod(row.toString().hashCode() * 31 + salt, 7) < 2;
+    Predicate<List<Object>> some =
+        row -> Math.floorMod(row.toString().hashCode() * 31 + salt, 7) < 2;
     int choice = random.nextInt(10);
     if (choice < 3 || table.currentSnapshot() == null) {
       appendAll(added);
     } else if (choice < 8) {
-      update(Deletion.values()[TableUtil.formatVersion(table) == 1 ? 0 : random.nextInt(3)], some, added);
+      update(
+          Deletion.values()[TableUtil.formatVersion(table) == 1 ? 0 : random.nextInt(3)],
+          some,
+          added);
     } else if (choice == 8) {
       compactDeletes();
       compact();
-    } else if (table.currentSnapshot().parentId() != null && table.snapshot(table.currentSnapshot().parentId()) != null) {
+    } else if (table.currentSnapshot().parentId() != null
+        && table.snapshot(table.currentSnapshot().parentId()) != null) {
       table.manageSnapshots().rollbackTo(table.currentSnapshot().parentId()).commit();
     }
   }
 
-  private boolean usesVectors() { return TableUtil.formatVersion(table) >= 3; }
+  private boolean usesVectors() {
+    return TableUtil.formatVersion(table) >= 3;
+  }
 
   private List<FileScanTask> tasks() {
     try (CloseableIterable<FileScanTask> tasks = table.newScan().planFiles()) {
@@ -188,31 +223,44 @@ public final class TableWriter {
   }
 
   private static List<DeleteFile> positionDeleteFiles(FileScanTask task) {
-    return task.deletes().stream().filter(file -> file.content() == FileContent.POSITION_DELETES).toList();
+    return task.deletes().stream()
+        .filter(file -> file.content() == FileContent.POSITION_DELETES)
+        .toList();
   }
 
   private Set<Long> deletedPositions(FileScanTask task) {
     Set<Long> positions = new TreeSet<>();
     if (!positionDeleteFiles(task).isEmpty()) {
-      new BaseDeleteLoader(file -> table.io().newInputFile(file.location())).loadPositionDeletes(positionDeleteFiles(task), task.file().location()).forEach(positions::add);
+      new BaseDeleteLoader(file -> table.io().newInputFile(file.location()))
+          .loadPositionDeletes(positionDeleteFiles(task), task.file().location())
+          .forEach(positions::add);
     }
     return positions;
   }
 
   private Map<Long, List<Object>> liveRows(FileScanTask task) {
     Schema numbered = TypeUtil.join(table.schema(), new Schema(MetadataColumns.ROW_POSITION));
-    GenericDeleteFilter deletes = new GenericDeleteFilter(table.io(), task, table.schema(), numbered);
+    GenericDeleteFilter deletes =
+        new GenericDeleteFilter(table.io(), task, table.schema(), numbered);
     int width = table.schema().columns().size();
     Map<Long, List<Object>> rows = new TreeMap<>();
-    try (CloseableIterable<Record> records = FormatModelRegistry.<Record, Object>readBuilder(task.file().format(), Record.class, table.io().newInputFile(task.file().location())).project(deletes.requiredSchema()).build()) {
-      deletes.filter(records).forEach(record -> rows.put(record.get(width, Long.class), values(record, width)));
+    try (CloseableIterable<Record> records =
+        FormatModelRegistry.<Record, Object>readBuilder(
+                task.file().format(), Record.class, table.io().newInputFile(task.file().location()))
+            .project(deletes.requiredSchema())
+            .build()) {
+      deletes
+          .filter(records)
+          .forEach(record -> rows.put(record.get(width, Long.class), values(record, width)));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
     return rows;
   }
 
-  private static List<Object> values(Record record, int width) { return IntStream.range(0, width).mapToObj(record::get).toList(); }
+  private static List<Object> values(Record record, int width) {
+    return IntStream.range(0, width).mapToObj(record::get).toList();
+  }
 
   private Record record(List<Object> row) {
     Record record = GenericRecord.create(table.schema());
@@ -220,15 +268,26 @@ public final class TableWriter {
     return record;
   }
 
-  private OutputFileFactory outputs(FileFormat format) { return OutputFileFactory.builderFor(table, 0, 0).format(format).build(); }
+  private OutputFileFactory outputs(FileFormat format) {
+    return OutputFileFactory.builderFor(table, 0, 0).format(format).build();
+  }
 
   private GenericFileWriterFactory writers() {
-    return new GenericFileWriterFactory.Builder(table).deleteFileFormat(FileFormat.PARQUET).equalityDeleteRowSchema(table.schema())
-        .equalityFieldIds(table.schema().columns().stream().mapToInt(Types.NestedField::fieldId).toArray()).build();
+    return new GenericFileWriterFactory.Builder(table)
+        .deleteFileFormat(FileFormat.PARQUET)
+        .equalityDeleteRowSchema(table.schema())
+        .equalityFieldIds(
+            table.schema().columns().stream().mapToInt(Types.NestedField::fieldId).toArray())
+        .build();
   }
 
   private List<DataFile> write(List<List<Object>> rows) {
-    FanoutDataWriter<Record> writer = new FanoutDataWriter<>(writers(), OutputFileFactory.builderFor(table, 0, 0).build(), table.io(), Long.MAX_VALUE);
+    FanoutDataWriter<Record> writer =
+        new FanoutDataWriter<>(
+            writers(),
+            OutputFileFactory.builderFor(table, 0, 0).build(),
+            table.io(),
+            Long.MAX_VALUE);
     try (writer) {
       for (List<Object> row : rows) {
         PartitionKey key = new PartitionKey(table.spec(), table.schema());
@@ -242,7 +301,10 @@ public final class TableWriter {
   }
 
   private DeleteFile equalityDeletes(FileScanTask task, Collection<List<Object>> rows) {
-    EqualityDeleteWriter<Record> writer = writers().newEqualityDeleteWriter(outputs(FileFormat.PARQUET).newOutputFile(), task.spec(), task.file().partition());
+    EqualityDeleteWriter<Record> writer =
+        writers()
+            .newEqualityDeleteWriter(
+                outputs(FileFormat.PARQUET).newOutputFile(), task.spec(), task.file().partition());
     try (writer) {
       rows.forEach(row -> writer.write(record(row)));
     } catch (IOException e) {
@@ -255,12 +317,22 @@ public final class TableWriter {
     try {
       if (usesVectors()) {
         BaseDVFileWriter writer = new BaseDVFileWriter(outputs(FileFormat.PUFFIN), path -> null);
-        positions.forEach(position -> writer.delete(task.file().location(), position, task.spec(), task.file().partition()));
+        positions.forEach(
+            position ->
+                writer.delete(
+                    task.file().location(), position, task.spec(), task.file().partition()));
         writer.close();
         return writer.result().deleteFiles().get(0);
       }
-      PositionDeleteWriter<Record> writer = writers().newPositionDeleteWriter(outputs(FileFormat.PARQUET).newOutputFile(), task.spec(), task.file().partition());
-      positions.forEach(position -> writer.write(PositionDelete.<Record>create().set(task.file().location(), position)));
+      PositionDeleteWriter<Record> writer =
+          writers()
+              .newPositionDeleteWriter(
+                  outputs(FileFormat.PARQUET).newOutputFile(),
+                  task.spec(),
+                  task.file().partition());
+      positions.forEach(
+          position ->
+              writer.write(PositionDelete.<Record>create().set(task.file().location(), position)));
       writer.close();
       return writer.toDeleteFile();
     } catch (IOException e) {

@@ -1,6 +1,7 @@
 package dev.freshet.jobs;
 
 import java.util.List;
+
 /** A kind of view, for the cases that hold for both. */
 public enum Kind {
   CONTINUOUS(""),
@@ -9,10 +10,14 @@ public enum Kind {
 
   private final String clause;
 
-  Kind(String clause) { this.clause = clause; }
+  Kind(String clause) {
+    this.clause = clause;
+  }
 
   /** Creates the view {@code v}. */
-  public void create(Lake lake, String query) { lake.sql("CREATE MATERIALIZED VIEW v " + clause + " AS " + query); }
+  public void create(Lake lake, String query) {
+    lake.sql("CREATE MATERIALIZED VIEW v " + clause + " AS " + query);
+  }
 
   /** Brings {@code v} up to date, and returns its rows. */
   public List<List<Object>> catchUp(Lake lake) {

@@ -2,6 +2,7 @@ package dev.freshet.jobs;
 
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.jobs.serve.Server;
+import dev.freshet.jobs.session.Session;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -13,6 +14,8 @@ import java.util.stream.StreamSupport;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.table.api.internal.TableEnvironmentImpl;
+import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.CollectionUtil;
 import org.apache.flink.util.FileUtils;
@@ -20,6 +23,7 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+
 /** A database of its own in the one server that all tests share, with a session in it. */
 public final class Lake implements AutoCloseable {
   private static final AtomicInteger DATABASES = new AtomicInteger();
@@ -39,31 +43,59 @@ public final class Lake implements AutoCloseable {
   private static Server startServer() {
     try {
       Path folder = Files.createTempDirectory(Path.of("target"), "lake");
-      Server server = Server.start(folder, "127.0.0.1", 0, 0, Configuration.fromMap(Map.of("freshet.barrier-interval", "200 ms", "parallelism.default", "2", "restart-strategy.exponential-delay.attempts-before-reset-backoff", "2")));
-      Runtime.getRuntime().addShutdownHook(new Thread(() -> FileUtils.deleteDirectoryQuietly(folder.toFile())));
+      Server server =
+          Server.start(
+              folder,
+              "127.0.0.1",
+              0,
+              0,
+              Configuration.fromMap(
+                  Map.of(
+                      "freshet.barrier-interval",
+                      "200 ms",
+                      "parallelism.default",
+                      "2",
+                      "restart-strategy.exponential-delay.attempts-before-reset-backoff",
+                      "2")));
+      Runtime.getRuntime()
+          .addShutdownHook(new Thread(() -> FileUtils.deleteDirectoryQuietly(folder.toFile())));
       return server;
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
   }
 
-  public List<Row> sql(String text) { return CollectionUtil.iteratorToList(tables.executeSql(text).collect()); }
-
-  /** The one value of a result. */
-  public String text(String statement) { return sql(statement).get(0).getFieldAs(0); }
-
-  public Session session() {
- TableEnvironmentImpl environment = (TableEnvironmentImpl) tables;
- return Session.of(environment.getCatalogManager(), ((PlannerBase) environment.getPlanner()).functionCatalog(), tables.getConfig());
-}
-
-public Row status(String view) {
-    return sql("SHOW MATERIALIZED VIEWS").stream().filter(row -> view.equals(row.getField(0))).findAny().orElseThrow();
+  public List<Row> sql(String text) {
+    return CollectionUtil.iteratorToList(tables.executeSql(text).collect());
   }
 
-  public Table load(String name) { return CATALOG.loadTable(TableIdentifier.of(database, name)); }
+  /** The one value of a result. */
+  public String text(String statement) {
+    return sql(statement).get(0).getFieldAs(0);
+  }
 
-  public TableWriter writer(String name) { return new TableWriter(load(name)); }
+  public Session session() {
+    TableEnvironmentImpl environment = (TableEnvironmentImpl) tables;
+    return Session.of(
+        environment.getCatalogManager(),
+        ((PlannerBase) environment.getPlanner()).functionCatalog(),
+        tables.getConfig());
+  }
+
+  public Row status(String view) {
+    return sql("SHOW MATERIALIZED VIEWS").stream()
+        .filter(row -> view.equals(row.getField(0)))
+        .findAny()
+        .orElseThrow();
+  }
+
+  public Table load(String name) {
+    return CATALOG.loadTable(TableIdentifier.of(database, name));
+  }
+
+  public TableWriter writer(String name) {
+    return new TableWriter(load(name));
+  }
 
   public TableWriter create(String name, String definition) {
     sql("CREATE TABLE " + name + " " + definition);
@@ -72,18 +104,26 @@ public Row status(String view) {
 
   /** The table {@code t(k, v)}, holding {@code (1, 10), (2, 20)}. */
   public TableWriter createT(int formatVersion) {
-    return create("t", "(k INT, v INT) WITH ('format-version' = '" + formatVersion + "')").append(TableWriter.row(1, 10), TableWriter.row(2, 20));
+    return create("t", "(k INT, v INT) WITH ('format-version' = '" + formatVersion + "')")
+        .append(TableWriter.row(1, 10), TableWriter.row(2, 20));
   }
 
-  public List<List<Object>> rows(String name) { return writer(name).rows(); }
+  public List<List<Object>> rows(String name) {
+    return writer(name).rows();
+  }
 
-  public List<Snapshot> snapshots(String name) { return StreamSupport.stream(load(name).snapshots().spliterator(), false).toList(); }
+  public List<Snapshot> snapshots(String name) {
+    return StreamSupport.stream(load(name).snapshots().spliterator(), false).toList();
+  }
 
   @Override
   public void close() {
     sql("USE CATALOG lake; USE " + database);
     for (Row view : sql("SHOW MATERIALIZED VIEWS")) {
-      sql("DROP MATERIALIZED VIEW IF EXISTS `" + view.<String>getFieldAs(0).replace("`", "``") + "` CASCADE");
+      sql(
+          "DROP MATERIALIZED VIEW IF EXISTS `"
+              + view.<String>getFieldAs(0).replace("`", "``")
+              + "` CASCADE");
     }
   }
 }

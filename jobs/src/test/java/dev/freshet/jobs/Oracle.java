@@ -1,5 +1,8 @@
 package dev.freshet.jobs;
 
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.freshet.connectors.TableWriter;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -17,9 +20,11 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.JsonUtil;
-import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
-/** Checks the invariant with DuckDB: a view's snapshot equals its query on the snapshots that it records. */
+
+/**
+ * Checks the invariant with DuckDB: a view's snapshot equals its query on the snapshots that it
+ * records.
+ */
 public final class Oracle {
   private Oracle() {}
 
@@ -34,13 +39,16 @@ public final class Oracle {
     Table table = lake.load(view);
     for (JsonNode source : sources(table.currentSnapshot())) {
       Snapshot current = base(source).currentSnapshot();
-      assertThat(snapshotId(source)).as("position of %s", query).isEqualTo(current == null ? null : current.snapshotId());
+      assertThat(snapshotId(source))
+          .as("position of %s", query)
+          .isEqualTo(current == null ? null : current.snapshotId());
     }
     assertSnapshot(table, table.currentSnapshot(), query);
   }
 
   private static void assertSnapshot(Table view, Snapshot snapshot, String query) {
-    try (Connection duckdb = DriverManager.getConnection("jdbc:duckdb:"); java.sql.Statement sql = duckdb.createStatement()) {
+    try (Connection duckdb = DriverManager.getConnection("jdbc:duckdb:");
+        java.sql.Statement sql = duckdb.createStatement()) {
       for (JsonNode source : sources(snapshot)) {
         copy(base(source), snapshotId(source), source.get("name").asText(), duckdb);
       }
@@ -54,30 +62,48 @@ public final class Oracle {
           expected.add(row);
         }
       }
-      assertThat(comparable(TableWriter.rows(view, snapshot.snapshotId()))).as(query).isEqualTo(comparable(expected));
+      assertThat(comparable(TableWriter.rows(view, snapshot.snapshotId())))
+          .as(query)
+          .isEqualTo(comparable(expected));
     } catch (SQLException e) {
       throw new AssertionError(query, e);
     }
   }
 
-  private static JsonNode sources(Snapshot snapshot) { return JsonUtil.parse(snapshot.summary().get("freshet.source-states"), json -> json); }
-
-  private static Table base(JsonNode source) {
-    return Lake.CATALOG.loadTable(TableIdentifier.of(source.get("namespace").get(0).asText(), source.get("name").asText()));
+  private static JsonNode sources(Snapshot snapshot) {
+    return JsonUtil.parse(snapshot.summary().get("freshet.source-states"), json -> json);
   }
 
-  private static Long snapshotId(JsonNode source) { return source.has("snapshot-id") ? source.get("snapshot-id").asLong() : null; }
+  private static Table base(JsonNode source) {
+    return Lake.CATALOG.loadTable(
+        TableIdentifier.of(source.get("namespace").get(0).asText(), source.get("name").asText()));
+  }
 
-  private static void copy(Table table, Long snapshotId, String name, Connection duckdb) throws SQLException {
+  private static Long snapshotId(JsonNode source) {
+    return source.has("snapshot-id") ? source.get("snapshot-id").asLong() : null;
+  }
+
+  private static void copy(Table table, Long snapshotId, String name, Connection duckdb)
+      throws SQLException {
     List<Types.NestedField> columns = table.schema().columns();
     try (java.sql.Statement create = duckdb.createStatement()) {
-      create.execute("CREATE TABLE " + name + columns.stream().map(column -> '"' + column.name() + "\" " + column.type()).collect(joining(", ", "(", ")")));
+      create.execute(
+          "CREATE TABLE "
+              + name
+              + columns.stream()
+                  .map(column -> '"' + column.name() + "\" " + column.type())
+                  .collect(joining(", ", "(", ")")));
     }
     List<List<Object>> rows = TableWriter.rows(table, snapshotId);
     String marks = columns.stream().map(column -> "?").collect(joining(", ", "(", ")"));
     for (int from = 0; from < rows.size(); from += 500) {
       List<List<Object>> batch = rows.subList(from, Math.min(rows.size(), from + 500));
-      try (PreparedStatement insert = duckdb.prepareStatement("INSERT INTO " + name + " VALUES " + String.join(", ", Collections.nCopies(batch.size(), marks)))) {
+      try (PreparedStatement insert =
+          duckdb.prepareStatement(
+              "INSERT INTO "
+                  + name
+                  + " VALUES "
+                  + String.join(", ", Collections.nCopies(batch.size(), marks)))) {
         int index = 1;
         for (List<Object> row : batch) {
           for (Object value : row) {
@@ -89,14 +115,23 @@ public final class Oracle {
     }
   }
 
-  /** The engines differ in the width of numbers and in the digits of an average, and in nothing else. */
+  /**
+   * The engines differ in the width of numbers and in the digits of an average, and in nothing
+   * else.
+   */
   private static List<String> comparable(List<List<Object>> rows) {
-    return rows.stream().map(row -> row.stream().map(Oracle::comparable).toList().toString()).sorted().toList();
+    return rows.stream()
+        .map(row -> row.stream().map(Oracle::comparable).toList().toString())
+        .sorted()
+        .toList();
   }
 
   private static String comparable(Object value) {
     if (value instanceof Number number && Double.isFinite(number.doubleValue())) {
-      return new BigDecimal(number.toString()).setScale(6, RoundingMode.HALF_UP).stripTrailingZeros().toPlainString();
+      return new BigDecimal(number.toString())
+          .setScale(6, RoundingMode.HALF_UP)
+          .stripTrailingZeros()
+          .toPlainString();
     }
     return value instanceof String ? "'" + value + "'" : String.valueOf(value);
   }

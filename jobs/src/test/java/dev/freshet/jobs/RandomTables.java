@@ -1,5 +1,8 @@
 package dev.freshet.jobs;
 
+import static dev.freshet.connectors.TableWriter.row;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.planner.statement.SqlText;
 import java.io.IOException;
@@ -10,9 +13,11 @@ import java.time.LocalDate;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static dev.freshet.connectors.TableWriter.row;
-/** The tables of {@code queries.sql}, and a seeded history of them. Values are few, so that keys collide. */
+
+/**
+ * The tables of {@code queries.sql}, and a seeded history of them. Values are few, so that keys
+ * collide.
+ */
 public final class RandomTables {
   private final Random random;
   private final TableWriter t;
@@ -20,13 +25,21 @@ public final class RandomTables {
 
   public RandomTables(Lake lake, long seed) {
     random = new Random(seed);
-    t = lake.create("t", "(k INT, v INT, s STRING) WITH ('format-version' = '2')").appendAll(Stream.generate(this::tRow).limit(25).toList());
-    u = lake.create("u", "(k BIGINT, w DECIMAL(10, 2), d DATE) PARTITIONED BY (d) WITH ('format-version' = '3')").appendAll(Stream.generate(this::uRow).limit(10).toList());
+    t =
+        lake.create("t", "(k INT, v INT, s STRING) WITH ('format-version' = '2')")
+            .appendAll(Stream.generate(this::tRow).limit(25).toList());
+    u =
+        lake.create(
+                "u",
+                "(k BIGINT, w DECIMAL(10, 2), d DATE) PARTITIONED BY (d) WITH ('format-version' = '3')")
+            .appendAll(Stream.generate(this::uRow).limit(10).toList());
   }
 
   public static List<String> queries() {
     try (InputStream in = RandomTables.class.getResourceAsStream("/queries.sql")) {
-      return SqlText.split(new String(in.readAllBytes(), UTF_8)).stream().map(SqlText::text).toList();
+      return SqlText.split(new String(in.readAllBytes(), UTF_8)).stream()
+          .map(SqlText::text)
+          .toList();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -44,20 +57,30 @@ public final class RandomTables {
   }
 
   public void append() {
- t.appendAll(Stream.generate(this::tRow).limit(5).toList());
- u.appendAll(Stream.generate(this::uRow).limit(3).toList());
-}
+    t.appendAll(Stream.generate(this::tRow).limit(5).toList());
+    u.appendAll(Stream.generate(this::uRow).limit(3).toList());
+  }
 
-public void deleteAll() {
+  public void deleteAll() {
     t.update(TableWriter.Deletion.POSITION, row -> true, List.of());
     u.update(TableWriter.Deletion.COPY_ON_WRITE, row -> true, List.of());
   }
 
-  private List<Object> tRow() { return row(orNull(random.nextInt(6)), orNull(random.nextInt(8)), orNull(List.of("a", "b", "", "é").get(random.nextInt(4)))); }
-
-  private List<Object> uRow() {
-    return row(orNull((long) random.nextInt(7)), orNull(BigDecimal.valueOf(50L * random.nextInt(10), 2)), orNull(LocalDate.of(2024, 1, 1 + random.nextInt(4))));
+  private List<Object> tRow() {
+    return row(
+        orNull(random.nextInt(6)),
+        orNull(random.nextInt(8)),
+        orNull(List.of("a", "b", "", "é").get(random.nextInt(4))));
   }
 
-  private Object orNull(Object value) { return random.nextInt(9) == 0 ? null : value; }
+  private List<Object> uRow() {
+    return row(
+        orNull((long) random.nextInt(7)),
+        orNull(BigDecimal.valueOf(50L * random.nextInt(10), 2)),
+        orNull(LocalDate.of(2024, 1, 1 + random.nextInt(4))));
+  }
+
+  private Object orNull(Object value) {
+    return random.nextInt(9) == 0 ? null : value;
+  }
 }

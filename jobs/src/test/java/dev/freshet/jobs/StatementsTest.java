@@ -1,5 +1,9 @@
 package dev.freshet.jobs;
 
+import static dev.freshet.connectors.TableWriter.row;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.session.Polling;
@@ -8,6 +12,7 @@ import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
@@ -23,37 +28,51 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.freshet.connectors.TableWriter.row;
+
 class StatementsTest {
   @AutoClose private final Lake lake = new Lake();
 
   /** A user's function. */
   public static final class Twice extends ScalarFunction {
-    public Integer eval(Integer value) { return value * 2; }
+    public Integer eval(Integer value) {
+      return value * 2;
+    }
   }
 
   @Test
   void aViewFromCreateToDrop() throws IOException {
     lake.createT(2);
-    String create = "create Materialized VIEW `my ``view/x` COMMENT 'it''s; mine' PARTITION BY (bucket(4, k))\r\n PROPERTIES (\"write.parquet.compression-codec\" = \"gzip\")\r\n AS SELECT k, COUNT(*), SUM(v), SUM(v + 1), k + 1 FROM t /* ; */ GROUP BY k";
-    lake.sql("\uFEFFSET enable_locality_backfill=true;  -- a comment\r\n" + create + "; -- another");
+    String create =
+        "create Materialized VIEW `my ``view/x` COMMENT 'it''s; mine' PARTITION BY (bucket(4, k))\r\n PROPERTIES (\"write.parquet.compression-codec\" = \"gzip\")\r\n AS SELECT k, COUNT(*), SUM(v), SUM(v + 1), k + 1 FROM t /* ; */ GROUP BY k";
+    lake.sql(
+        "\uFEFFSET enable_locality_backfill=true;  -- a comment\r\n" + create + "; -- another");
     Table view = lake.load("my `view/x");
-    assertThat(view.schema().columns()).extracting(Types.NestedField::name).containsExactly("k", "count", "sum", "sum_2", "column5");
-    assertThat(view.spec().fields()).extracting(field -> field.transform().toString()).containsExactly("bucket[4]");
-    assertThat(view.properties()).containsEntry("comment", "it's; mine").containsEntry("write.parquet.compression-codec", "gzip");
-    assertThat(lake.sql("SELECT `sum` FROM `my ``view/x`")).containsExactlyInAnyOrder(Row.of(10), Row.of(20));
+    assertThat(view.schema().columns())
+        .extracting(Types.NestedField::name)
+        .containsExactly("k", "count", "sum", "sum_2", "column5");
+    assertThat(view.spec().fields())
+        .extracting(field -> field.transform().toString())
+        .containsExactly("bucket[4]");
+    assertThat(view.properties())
+        .containsEntry("comment", "it's; mine")
+        .containsEntry("write.parquet.compression-codec", "gzip");
+    assertThat(lake.sql("SELECT `sum` FROM `my ``view/x`"))
+        .containsExactlyInAnyOrder(Row.of(10), Row.of(20));
     assertThat(lake.text("SHOW CREATE MATERIALIZED VIEW `my ``view/x`")).isEqualTo(create);
     assertThat(lake.status("my `view/x").toString()).contains("CONTINUOUS, RUNNING");
     lake.sql("CREATE MATERIALIZED VIEW IF NOT EXISTS `my ``view/x` AS SELECT 1");
 
-    lake.sql("DROP MATERIALIZED VIEW `my ``view/x`; DROP MATERIALIZED VIEW IF EXISTS `my ``view/x`");
+    lake.sql(
+        "DROP MATERIALIZED VIEW `my ``view/x`; DROP MATERIALIZED VIEW IF EXISTS `my ``view/x`");
     assertNothingButT();
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '~',
+      textBlock =
+          """
       CREATE MATERIALIZED VIEW v SELECT 1                                   | line 1, column 28: expected AS, found SELECT
       CREATE MATERIALIZED VIEW v AS SELECT k FROM FROM t                    | near the keyword 'FROM' at line 1, column 45
       CREATE MATERIALIZED VIEW v AS SELECT 'k FROM t                        | column 38: expected the rest of the query, found a quote
@@ -90,27 +109,46 @@ class StatementsTest {
   }
 
   private void assertNothingButT() throws IOException {
-    assertThat(Lake.CATALOG.listTables(Namespace.of(lake.database))).extracting(TableIdentifier::name).containsExactly("t");
+    assertThat(Lake.CATALOG.listTables(Namespace.of(lake.database)))
+        .extracting(TableIdentifier::name)
+        .containsExactly("t");
     Path folder = Path.of(URI.create(lake.load("t").location())).getParent();
-    try (Stream<Path> tables = Files.list(folder); Stream<Path> state = Files.walk(folder.resolveSibling(".freshet"))) {
+    try (Stream<Path> tables = Files.list(folder);
+        Stream<Path> state =
+            Files.list(Files.createDirectories(folder.resolveSibling(".freshet/checkpoints")))) {
       assertThat(tables).containsExactly(folder.resolve("t"));
-      assertThat(state).noneMatch(path -> path.getParent().endsWith("checkpoints"));
+      assertThat(state).isEmpty();
     }
-    assertThat(lake.sql("SHOW JOBS")).noneMatch(job -> "RUNNING".equals(job.getField(2)) && job.toString().contains(lake.database + "."));
+    assertThat(lake.sql("SHOW JOBS"))
+        .noneMatch(
+            job ->
+                "RUNNING".equals(job.getField(2)) && job.toString().contains(lake.database + "."));
   }
 
   @Test
   void inputPastTheLimitsIsRefused() {
-    assertThatThrownBy(() -> lake.sql("CREATE MATERIALIZED VIEW v AS SELECT " + "(".repeat(5000) + "1" + ")".repeat(5000))).hasMessageContaining("more than 100 parentheses");
-    assertThatThrownBy(() -> lake.sql("CREATE MATERIALIZED VIEW v AS SELECT '" + "x".repeat(1 << 20) + "'")).hasMessageContaining("longer than");
+    assertThatThrownBy(
+            () ->
+                lake.sql(
+                    "CREATE MATERIALIZED VIEW v AS SELECT "
+                        + "(".repeat(5000)
+                        + "1"
+                        + ")".repeat(5000)))
+        .hasMessageContaining("more than 100 parentheses");
+    assertThatThrownBy(
+            () -> lake.sql("CREATE MATERIALIZED VIEW v AS SELECT '" + "x".repeat(1 << 20) + "'"))
+        .hasMessageContaining("longer than");
   }
 
   @Test
   void aViewCommitsByItselfAndNotWhileIdle() {
     TableWriter t = lake.createT(2);
-    lake.sql("CREATE MATERIALIZED VIEW idle PROPERTIES ('commit_checkpoint_interval' = '1') AS SELECT 1 AS only_one");
-    lake.sql("CREATE MATERIALIZED VIEW slow PROPERTIES ('commit_checkpoint_interval' = '100000') AS SELECT k FROM t");
-    lake.sql("CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '3') AS SELECT k FROM t");
+    lake.sql(
+        "CREATE MATERIALIZED VIEW idle PROPERTIES ('commit_checkpoint_interval' = '1') AS SELECT 1 AS only_one");
+    lake.sql(
+        "CREATE MATERIALIZED VIEW slow PROPERTIES ('commit_checkpoint_interval' = '100000') AS SELECT k FROM t");
+    lake.sql(
+        "CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '3') AS SELECT k FROM t");
     Map<String, String> idle = lake.load("idle").properties();
     for (int rows = 3; rows <= 4; rows++) {
       int expected = rows;
@@ -129,19 +167,25 @@ class StatementsTest {
   @Test
   void aFailedViewKeepsItsRowsAndFailsFlush() {
     TableWriter t = lake.createT(2);
-    lake.sql("CREATE MATERIALIZED VIEW bad AS SELECT 100 / v AS x FROM t; CREATE MATERIALIZED VIEW good AS SELECT k FROM t");
+    lake.sql(
+        "CREATE MATERIALIZED VIEW bad AS SELECT 100 / v AS x FROM t; CREATE MATERIALIZED VIEW good AS SELECT k FROM t");
     t.append(row(3, 0));
-    assertThatThrownBy(() -> lake.sql("FLUSH")).hasMessageContainingAll(".bad has failed", "by zero");
+    assertThatThrownBy(() -> lake.sql("FLUSH"))
+        .hasMessageContainingAll(".bad has failed", "by zero");
     assertThat(lake.status("bad").toString()).contains("FAILED", "by zero");
     assertThat(lake.rows("bad")).containsExactlyInAnyOrder(row(10), row(5));
     assertThat(lake.rows("good")).hasSize(3);
+    t.update(TableWriter.Deletion.POSITION, row(3, 0)::equals, List.of(row(3, 50)));
+    lake.sql("REFRESH MATERIALIZED VIEW bad FORCE; FLUSH");
+    assertThat(lake.rows("bad")).containsExactlyInAnyOrder(row(10), row(5), row(2));
   }
 
   @Test
   void aStoppedViewGoesOnFromItsCheckpoint() {
     TableWriter t = lake.createT(2);
     lake.sql("CREATE MATERIALIZED VIEW v AS SELECT k, SUM(v) AS s FROM t GROUP BY k");
-    new Cluster(Lake.SERVER.config()).cancel(JobID.fromHexString(lake.load("v").properties().get("freshet.job-id")));
+    new Cluster(Lake.SERVER.config())
+        .cancel(JobID.fromHexString(lake.load("v").properties().get("freshet.job-id")));
     assertThat(lake.status("v").getField(2)).isEqualTo("STOPPED");
     t.append(row(1, 5));
     lake.sql("SET parallelism.default = 3; FLUSH");
@@ -153,7 +197,10 @@ class StatementsTest {
   void replacingKeepsTheOldViewUntilTheNewIsBuilt() {
     TableWriter t = lake.createT(2);
     lake.sql("CREATE MATERIALIZED VIEW v AS SELECT k FROM t");
-    assertThatThrownBy(() -> lake.sql("CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT 1 / (k - 1) AS x FROM t")).hasMessageContaining("by zero");
+    assertThatThrownBy(
+            () ->
+                lake.sql("CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT 1 / (k - 1) AS x FROM t"))
+        .hasMessageContaining("by zero");
     assertThat(lake.rows("v")).containsExactlyInAnyOrder(row(1), row(2));
     lake.sql("CREATE OR REPLACE MATERIALIZED VIEW v AS SELECT MAX(v) FROM t");
     t.append(row(1, 30));
@@ -165,16 +212,33 @@ class StatementsTest {
   void aViewReadsViewsFunctionsAndOtherCatalogs(@TempDir Path folder) {
     TableWriter t = lake.createT(2);
     String other = "other_" + lake.database;
-    lake.sql("CREATE CATALOG " + other + " WITH ('type' = 'iceberg', 'catalog-type' = 'hadoop', 'warehouse' = '" + folder.toUri() + "');"
-        + "CREATE DATABASE " + other + ".d; CREATE TABLE " + other + ".d.n (k INT, name STRING); INSERT INTO " + other + ".d.n VALUES (1, 'one');"
-        + "CREATE TEMPORARY SYSTEM FUNCTION twice AS '" + Twice.class.getName() + "'; CREATE TEMPORARY VIEW small AS SELECT * FROM t WHERE v < 15;"
-        + "CREATE MATERIALIZED VIEW z AS SELECT name, TWICE(v) AS v FROM small JOIN " + other + ".d.n AS n ON small.k = n.k;"
-        + "CREATE MATERIALIZED VIEW a AS SELECT SUM(v) FROM z");
+    lake.sql(
+        "CREATE CATALOG "
+            + other
+            + " WITH ('type' = 'iceberg', 'catalog-type' = 'hadoop', 'warehouse' = '"
+            + folder.toUri()
+            + "');"
+            + "CREATE DATABASE "
+            + other
+            + ".d; CREATE TABLE "
+            + other
+            + ".d.n (k INT, name STRING); INSERT INTO "
+            + other
+            + ".d.n VALUES (1, 'one');"
+            + "CREATE TEMPORARY SYSTEM FUNCTION twice AS '"
+            + Twice.class.getName()
+            + "'; CREATE TEMPORARY VIEW small AS SELECT * FROM t WHERE v < 15;"
+            + "CREATE MATERIALIZED VIEW z AS SELECT name, TWICE(v) AS v FROM small JOIN "
+            + other
+            + ".d.n AS n ON small.k = n.k;"
+            + "CREATE MATERIALIZED VIEW a AS SELECT SUM(v) FROM z");
     t.append(row(1, 1));
     lake.sql("FLUSH");
     assertThat(lake.rows("a")).containsExactly(row(22));
-    assertThat(lake.load("z").currentSnapshot().summary().get("freshet.source-states")).contains("\"catalog\":\"" + other + "\"");
-    assertThatThrownBy(() -> lake.sql("DROP MATERIALIZED VIEW z")).hasMessageContaining("is read by [" + lake.database + ".a]");
+    assertThat(lake.load("z").currentSnapshot().summary().get("freshet.source-states"))
+        .contains("\"catalog\":\"" + other + "\"");
+    assertThatThrownBy(() -> lake.sql("DROP MATERIALIZED VIEW z"))
+        .hasMessageContaining("is read by [" + lake.database + ".a]");
     lake.sql("DROP MATERIALIZED VIEW z CASCADE; DROP CATALOG " + other);
     assertThat(lake.sql("SHOW MATERIALIZED VIEWS")).isEmpty();
   }
@@ -184,11 +248,19 @@ class StatementsTest {
     lake.createT(2);
     String explain = "EXPLAIN CREATE MATERIALIZED VIEW v AS SELECT k FROM t GROUP BY k";
     try (Gateway gateway = new Gateway(Lake.SERVER.gateway())) {
-      gateway.execute("USE " + lake.database + "; SET enable_locality_backfill = false", StatementResult::next);
-      gateway.execute(explain, plan -> assertThat(plan.next().getString(0).toString()).doesNotContain("LocalityProvider"));
+      gateway.execute(
+          "USE " + lake.database + "; SET enable_locality_backfill = false", StatementResult::next);
+      gateway.execute(
+          explain,
+          plan ->
+              assertThat(plan.next().getString(0).toString()).doesNotContain("LocalityProvider"));
       gateway.execute("SET 'enable_locality_backfill'='true'; -- on again", StatementResult::next);
-      gateway.execute(explain, plan -> assertThat(plan.next().getString(0).toString()).contains("LocalityProvider"));
-      assertThatThrownBy(() -> gateway.execute("\nSELECT nope FROM t", StatementResult::next)).hasMessageContainingAll("line 2", "'nope' not found").hasMessageNotContaining("\tat ");
+      gateway.execute(
+          explain,
+          plan -> assertThat(plan.next().getString(0).toString()).contains("LocalityProvider"));
+      assertThatThrownBy(() -> gateway.execute("\nSELECT nope FROM t", StatementResult::next))
+          .hasMessageContainingAll("line 2", "'nope' not found")
+          .hasMessageNotContaining("\tat ");
     }
   }
 }

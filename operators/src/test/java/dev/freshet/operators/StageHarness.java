@@ -1,5 +1,7 @@
 package dev.freshet.operators;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.EpochEnd;
@@ -37,11 +39,11 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /**
- * Checks an operator against recomputation, on RocksDB. It sends random epochs of changes, and in each
- * one restores from a checkpoint twice: amid the input and amid the drain, at a random parallelism.
- * Pages, buffers and slices are tiny, so that everything splits and spills.
+ * Checks an operator against recomputation, on RocksDB. It sends random epochs of changes, and in
+ * each one restores from a checkpoint twice: amid the input and amid the drain, at a random
+ * parallelism. Pages, buffers and slices are tiny, so that everything splits and spills.
  */
 public final class StageHarness implements AutoCloseable {
   /** The type of every input: a key and two values. */
@@ -51,46 +53,66 @@ public final class StageHarness implements AutoCloseable {
   private static final Stage.Limits LIMITS = new Stage.Limits(120, 1024, 64, 2, 5);
 
   /** The result that a test expects, from the rows of each input. */
-  public interface Definition extends Function<List<List<List<Integer>>>, List<? extends List<?>>> {}
+  public interface Definition
+      extends Function<List<List<List<Integer>>>, List<? extends List<?>>> {}
 
   private final Random random;
   private final Stage stage;
   private final RowCodec output;
   private final KeyGroups groups = new KeyGroups(KEY_GROUPS);
-  private final List<KeyedOneInputStreamOperatorTestHarness<Integer, ChangeBlock, ChangeBlock>> tasks = new ArrayList<>();
+  private final List<KeyedOneInputStreamOperatorTestHarness<Integer, ChangeBlock, ChangeBlock>>
+      tasks = new ArrayList<>();
   private final Map<List<?>, Long> emitted = new HashMap<>();
   private int ended;
   private long checkpoint;
 
-  private StageHarness(RunOperator.Factory operator, RowType outputType, boolean provided, long seed) throws Exception {
+  private StageHarness(
+      RunOperator.Factory operator, RowType outputType, boolean provided, long seed)
+      throws Exception {
     Layout layout = Layout.of(outputType, List.of(), List.of());
     random = new Random(seed);
     output = new RowCodec(layout);
-    stage = new Stage(operator, Collections.nCopies(operator.layouts().size(), provided), new Route.Edge(1, 0, layout));
+    stage =
+        new Stage(
+            operator,
+            Collections.nCopies(operator.layouts().size(), provided),
+            new Route.Edge(1, 0, layout));
     start(null);
   }
 
-  public static void check(RunOperator.Factory operator, RowType outputType, Definition definition) throws Exception {
+  public static void check(RunOperator.Factory operator, RowType outputType, Definition definition)
+      throws Exception {
     for (int seed = 0; seed < 2; seed++) {
       try (StageHarness harness = new StageHarness(operator, outputType, seed == 0, seed)) {
-        harness.run(definition, 6, random -> Arrays.asList(value(random, 5), value(random, 6), value(random, 3)), 40);
+        harness.run(
+            definition,
+            6,
+            random -> Arrays.asList(value(random, 5), value(random, 6), value(random, 3)),
+            40);
       }
     }
   }
 
   /** The first input has one key, whose changes do not fit in memory. */
-  public static void checkHotKey(RunOperator.Factory operator, RowType outputType, Definition definition) throws Exception {
+  public static void checkHotKey(
+      RunOperator.Factory operator, RowType outputType, Definition definition) throws Exception {
     try (StageHarness harness = new StageHarness(operator, outputType, true, 7)) {
-      harness.run(definition, 3, random -> List.of(1, random.nextInt(6), random.nextInt(1_000_000)), 6000);
+      harness.run(
+          definition, 3, random -> List.of(1, random.nextInt(6), random.nextInt(1_000_000)), 6000);
     }
   }
 
-  private static Integer value(Random random, int bound) { return random.nextInt(8) == 0 ? null : random.nextInt(bound); }
+  private static Integer value(Random random, int bound) {
+    return random.nextInt(8) == 0 ? null : random.nextInt(bound);
+  }
 
   private record Change(int input, List<Integer> row, long weight) {}
 
-  private void run(Definition definition, int epochs, Function<Random, List<Integer>> newRow, int rowsPerEpoch) throws Exception {
-    List<List<List<Integer>>> inputs = stage.provided().stream().<List<List<Integer>>>map(unused -> new ArrayList<>()).toList();
+  private void run(
+      Definition definition, int epochs, Function<Random, List<Integer>> newRow, int rowsPerEpoch)
+      throws Exception {
+    List<List<List<Integer>>> inputs =
+        stage.provided().stream().<List<List<Integer>>>map(unused -> new ArrayList<>()).toList();
     Map<List<?>, Long> before = Map.of();
     for (int epoch = 1; epoch <= epochs; epoch++) {
       List<Change> changes = new ArrayList<>();
@@ -105,7 +127,9 @@ public final class StageHarness implements AutoCloseable {
           changes.add(new Change(input, rows.get(rows.size() - 1), 1));
         }
         Collections.shuffle(rows, random);
-        for (int i = epoch == epochs ? rows.size() : rows.size() / (input == 0 ? 5 : 2); i > 0; i--) {
+        for (int i = epoch == epochs ? rows.size() : rows.size() / (input == 0 ? 5 : 2);
+            i > 0;
+            i--) {
           changes.add(new Change(input, rows.remove(rows.size() - 1), -1));
         }
       }
@@ -118,7 +142,9 @@ public final class StageHarness implements AutoCloseable {
       before.forEach((row, count) -> expected.merge(row, -count, Long::sum));
       expected.values().removeIf(weight -> weight == 0);
       for (List<?> row : emitted.keySet()) {
-        assertThat(before.containsKey(row) || after.containsKey(row)).as("%s is of the old result or the new", row).isTrue();
+        assertThat(before.containsKey(row) || after.containsKey(row))
+            .as("%s is of the old result or the new", row)
+            .isTrue();
       }
       emitted.values().removeIf(weight -> weight == 0);
       assertThat(emitted).as("epoch %d", epoch).isEqualTo(expected);
@@ -155,7 +181,8 @@ public final class StageHarness implements AutoCloseable {
     List<RowCodec> codecs = stage.operator().layouts().stream().map(RowCodec::new).toList();
     for (Change change : changes) {
       ByteSink row = new ByteSink();
-      int distributed = codecs.get(change.input()).encode(GenericRowData.of(change.row().toArray()), row);
+      int distributed =
+          codecs.get(change.input()).encode(GenericRowData.of(change.row().toArray()), row);
       int group = groups.groupOf(row.array(), distributed);
       ByteSink bytes = new ByteSink();
       ChangeBlock.append(row.array(), 0, row.size(), change.weight(), bytes);
@@ -163,14 +190,23 @@ public final class StageHarness implements AutoCloseable {
       block.input = change.input();
       block.key = groups.flinkKey(group);
       block.changes = bytes.toArray();
-      tasks.get(KeyGroupRangeAssignment.computeOperatorIndexForKeyGroup(KEY_GROUPS, tasks.size(), group)).processElement(block, 0);
+      tasks
+          .get(
+              KeyGroupRangeAssignment.computeOperatorIndexForKeyGroup(
+                  KEY_GROUPS, tasks.size(), group))
+          .processElement(block, 0);
     }
   }
 
   private boolean runSlices() {
     boolean ran = false;
     for (var task : tasks) {
-      ran |= task.getOperator().getContainingTask().getMailboxExecutorFactory().createExecutor(-1).tryYield();
+      ran |=
+          task.getOperator()
+              .getContainingTask()
+              .getMailboxExecutorFactory()
+              .createExecutor(-1)
+              .tryYield();
     }
     return ran;
   }
@@ -178,9 +214,13 @@ public final class StageHarness implements AutoCloseable {
   private void collect() {
     for (var task : tasks) {
       for (ChangeBlock block : task.extractOutputValues()) {
-        for (ChangeCursor rows = ChangeBlock.read(List.of(block.changes).iterator()); rows.next(); ) {
+        for (ChangeCursor rows = ChangeBlock.read(List.of(block.changes).iterator());
+            rows.next(); ) {
           GenericRowData row = output.decode(rows.row());
-          emitted.merge(IntStream.range(0, row.getArity()).mapToObj(row::getField).toList(), rows.weight(), Long::sum);
+          emitted.merge(
+              IntStream.range(0, row.getArity()).mapToObj(row::getField).toList(),
+              rows.weight(),
+              Long::sum);
         }
       }
       ended += (int) task.getOutput().stream().filter(Watermark.class::isInstance).count();
@@ -198,17 +238,30 @@ public final class StageHarness implements AutoCloseable {
     collect();
     int parallelism = tasks.size();
     close();
-    OperatorSubtaskState all = AbstractStreamOperatorTestHarness.repackageState(parts.toArray(OperatorSubtaskState[]::new));
-    start((count, index) -> AbstractStreamOperatorTestHarness.repartitionOperatorState(all, KEY_GROUPS, parallelism, count, index));
+    OperatorSubtaskState all =
+        AbstractStreamOperatorTestHarness.repackageState(
+            parts.toArray(OperatorSubtaskState[]::new));
+    start(
+        (count, index) ->
+            AbstractStreamOperatorTestHarness.repartitionOperatorState(
+                all, KEY_GROUPS, parallelism, count, index));
   }
 
   private void start(BiFunction<Integer, Integer, OperatorSubtaskState> state) throws Exception {
     ended = 0;
     int parallelism = 1 + random.nextInt(2);
     for (int index = 0; index < parallelism; index++) {
-      var task = new KeyedOneInputStreamOperatorTestHarness<Integer, ChangeBlock, ChangeBlock>(new StageOperator(stage, LIMITS), block -> block.key, BasicTypeInfo.INT_TYPE_INFO, KEY_GROUPS, parallelism, index);
+      var task =
+          new KeyedOneInputStreamOperatorTestHarness<Integer, ChangeBlock, ChangeBlock>(
+              new StageOperator(stage, LIMITS),
+              block -> block.key,
+              BasicTypeInfo.INT_TYPE_INFO,
+              KEY_GROUPS,
+              parallelism,
+              index);
       task.setStateBackend(new org.apache.flink.state.rocksdb.EmbeddedRocksDBStateBackend(false));
-      task.setup(TypeInformation.of(ChangeBlock.class).createSerializer(new SerializerConfigImpl()));
+      task.setup(
+          TypeInformation.of(ChangeBlock.class).createSerializer(new SerializerConfigImpl()));
       if (state != null) {
         task.initializeState(state.apply(parallelism, index));
       }
@@ -227,7 +280,9 @@ public final class StageHarness implements AutoCloseable {
 
   /** The rows of each value of the first column, which may be null. */
   public static Collection<List<List<Integer>>> byKey(List<List<Integer>> rows) {
-    return rows.stream().collect(Collectors.groupingBy(row -> Optional.ofNullable(row.get(0)))).values();
+    return rows.stream()
+        .collect(Collectors.groupingBy(row -> Optional.ofNullable(row.get(0))))
+        .values();
   }
 
   public static List<Object> concat(List<?> left, Object... right) {
@@ -238,6 +293,7 @@ public final class StageHarness implements AutoCloseable {
 
   /** The input's type, followed by more columns. */
   public static RowType inputAnd(LogicalType... more) {
-    return RowType.of(Stream.concat(INPUT.getChildren().stream(), Stream.of(more)).toArray(LogicalType[]::new));
+    return RowType.of(
+        Stream.concat(INPUT.getChildren().stream(), Stream.of(more)).toArray(LogicalType[]::new));
   }
 }

@@ -24,16 +24,21 @@ import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
+
 /**
- * Writes a refresh's net changes to files, and commits nothing: the parts go back in the job's result,
- * so a job that dies leaves the view as it was.
+ * Writes a refresh's net changes to files, and commits nothing: the parts go back in the job's
+ * result, so a job that dies leaves the view as it was.
  */
 @Internal
 public final class BatchWriter extends Tally implements BoundedOneInput {
   private static final String PARTS = "freshet.commit-parts";
 
-  /** The first partitions that a task meets are written as their rows come, and the others' rows wait. */
+  /**
+   * The first partitions that a task meets are written as their rows come, and the others' rows
+   * wait.
+   */
   private static final int OPEN_FILES = 16;
+
   private static final long WAITING_BYTES = 128 << 20;
 
   private final Table table;
@@ -57,7 +62,8 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
   }
 
   public static List<CommitPart> parts(Map<String, Object> accumulators) {
-    return ((List<?>) accumulators.getOrDefault(PARTS, List.of())).stream().map(json -> Json.read((String) json, CommitPart.class)).toList();
+    return ((List<?>) accumulators.getOrDefault(PARTS, List.of()))
+        .stream().map(json -> Json.read((String) json, CommitPart.class)).toList();
   }
 
   @Override
@@ -75,9 +81,13 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
     waiting = new HashMap<>();
   }
 
-  private void add(CommitPart part) { parts.add(Json.write(part)); }
+  private void add(CommitPart part) {
+    parts.add(Json.write(part));
+  }
 
-  private ViewFiles newFiles() { return new ViewFiles(table, table.schema(), table.spec(), false, this::add); }
+  private ViewFiles newFiles() {
+    return new ViewFiles(table, table.schema(), table.spec(), false, this::add);
+  }
 
   @Override
   public void processElement(StreamRecord<RowData> element) {
@@ -103,7 +113,12 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
       return;
     }
     codec.encode(row, encoded.clear());
-    ChangeBlock.append(encoded.array(), 0, encoded.size(), weight, waiting.computeIfAbsent(partition.copy(), unused -> new ByteSink()));
+    ChangeBlock.append(
+        encoded.array(),
+        0,
+        encoded.size(),
+        weight,
+        waiting.computeIfAbsent(partition.copy(), unused -> new ByteSink()));
     waitingBytes += encoded.size();
     if (waitingBytes > WAITING_BYTES) {
       writeWaiting();
@@ -112,7 +127,9 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
 
   private void writeWaiting() {
     try (ViewFiles files = newFiles()) {
-      for (ChangeCursor rows = ChangeBlock.read(waiting.values().stream().map(ByteSink::toArray).iterator()); rows.next(); ) {
+      for (ChangeCursor rows =
+              ChangeBlock.read(waiting.values().stream().map(ByteSink::toArray).iterator());
+          rows.next(); ) {
         files.write(codec.decode(rows.row()), rows.weight());
       }
       files.finishFile();

@@ -1,5 +1,7 @@
 package dev.freshet.connectors.batch;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedRows;
 import dev.freshet.connectors.diff.FileChange;
@@ -32,12 +34,17 @@ import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-/** A bounded Flink table over some {@link FileChange}s. A weighted one has the weight as its last column. */
+
+/**
+ * A bounded Flink table over some {@link FileChange}s. A weighted one has the weight as its last
+ * column.
+ */
 @Internal
-public record FileSource(Table table, Selection selection, List<FileChange> files, boolean weighted) implements ScanTableSource, SupportsStatisticReport {
+public record FileSource(Table table, Selection selection, List<FileChange> files, boolean weighted)
+    implements ScanTableSource, SupportsStatisticReport {
   public RowType rowType() {
-    List<RowType.RowField> fields = new ArrayList<>(FlinkSchemaUtil.convert(selection.columns()).getFields());
+    List<RowType.RowField> fields =
+        new ArrayList<>(FlinkSchemaUtil.convert(selection.columns()).getFields());
     if (weighted) {
       fields.add(new RowType.RowField("$weight", new BigIntType(false)));
     }
@@ -45,25 +52,37 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
   }
 
   @Override
-  public ChangelogMode getChangelogMode() { return ChangelogMode.insertOnly(); }
-
-  @Override
-  public ScanTableSource.ScanRuntimeProvider getScanRuntimeProvider(ScanTableSource.ScanContext context) {
-    return InputFormatProvider.of(new Format(SerializableTable.copyOf(table), selection, files, weighted));
+  public ChangelogMode getChangelogMode() {
+    return ChangelogMode.insertOnly();
   }
 
   @Override
-  public TableStats reportStatistics() { return new TableStats(Math.max(1, TableStep.rows(files))); }
+  public ScanTableSource.ScanRuntimeProvider getScanRuntimeProvider(
+      ScanTableSource.ScanContext context) {
+    return InputFormatProvider.of(
+        new Format(SerializableTable.copyOf(table), selection, files, weighted));
+  }
 
   @Override
-  public DynamicTableSource copy() { return this; }
+  public TableStats reportStatistics() {
+    return new TableStats(Math.max(1, TableStep.rows(files)));
+  }
 
   @Override
-  public String asSummaryString() { return table.name(); }
+  public DynamicTableSource copy() {
+    return this;
+  }
+
+  @Override
+  public String asSummaryString() {
+    return table.name();
+  }
 
   private record Split(int number, FileChange file) implements InputSplit {
     @Override
-    public int getSplitNumber() { return number; }
+    public int getSplitNumber() {
+      return number;
+    }
   }
 
   private static final class Format extends RichInputFormat<RowData, Split> {
@@ -85,11 +104,15 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
 
     @Override
     public Split[] createInputSplits(int atLeast) {
-      return IntStream.range(0, files.size()).mapToObj(i -> new Split(i, files.get(i))).toArray(Split[]::new);
+      return IntStream.range(0, files.size())
+          .mapToObj(i -> new Split(i, files.get(i)))
+          .toArray(Split[]::new);
     }
 
     @Override
-    public InputSplitAssigner getInputSplitAssigner(Split[] splits) { return new DefaultInputSplitAssigner(splits); }
+    public InputSplitAssigner getInputSplitAssigner(Split[] splits) {
+      return new DefaultInputSplitAssigner(splits);
+    }
 
     @Override
     public void open(Split split) {
@@ -101,7 +124,9 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
     }
 
     @Override
-    public boolean reachedEnd() { return ended; }
+    public boolean reachedEnd() {
+      return ended;
+    }
 
     @Override
     public @Nullable RowData nextRecord(RowData reuse) {
@@ -133,6 +158,8 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
     public void configure(Configuration parameters) {}
 
     @Override
-    public BaseStatistics getStatistics(BaseStatistics cached) { return cached; }
+    public BaseStatistics getStatistics(BaseStatistics cached) {
+      return cached;
+    }
   }
 }

@@ -23,7 +23,10 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
-/** A table, with the snapshot that was read last and the one to read now. Null is the empty table. */
+
+/**
+ * A table, with the snapshot that was read last and the one to read now. Null is the empty table.
+ */
 @Internal
 public final class TableStep {
   /** Beyond this many changed rows, their keys are not gathered: they would prune little. */
@@ -43,19 +46,35 @@ public final class TableStep {
   }
 
   /** Which of a step's rows to read. */
-  public enum Side { BEFORE, AFTER, CHANGES }
+  public enum Side {
+    BEFORE,
+    AFTER,
+    CHANGES
+  }
 
-  public String name() { return name; }
+  public String name() {
+    return name;
+  }
 
-  public Table table() { return table; }
+  public Table table() {
+    return table;
+  }
 
   public List<FileChange> files(Side side, Selection selection) {
     Expression filter = selection.filterFor(table.schema());
-    return planned.computeIfAbsent(side + ExpressionParser.toJson(filter),
-        unused -> SnapshotDiff.between(table, side == Side.CHANGES ? from : null, side == Side.BEFORE ? from : to, filter));
+    return planned.computeIfAbsent(
+        side + ExpressionParser.toJson(filter),
+        unused ->
+            SnapshotDiff.between(
+                table,
+                side == Side.CHANGES ? from : null,
+                side == Side.BEFORE ? from : to,
+                filter));
   }
 
-  public static long rows(List<FileChange> files) { return files.stream().mapToLong(FileChange::rows).sum(); }
+  public static long rows(List<FileChange> files) {
+    return files.stream().mapToLong(FileChange::rows).sum();
+  }
 
   /** The values that one column has in the changed rows, if they are few enough to read here. */
   public Optional<RowBounds> changedValues(Selection selection, Types.NestedField column) {

@@ -10,11 +10,12 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.flink.CatalogLoader;
+
 /** The catalog connections of one task or coordinator. */
 @Internal
 public final class OpenCatalogs implements Closeable {
-  private final Map<CatalogLoader, Catalog> catalogs = new IdentityHashMap<>();
-  private final Map<TableAddress, Table> tables = new IdentityHashMap<>();
+  private final IdentityHashMap<CatalogLoader, Catalog> catalogs = new IdentityHashMap<>();
+  private final IdentityHashMap<TableAddress, Table> tables = new IdentityHashMap<>();
 
   /** The table as it is now. It fails if the table is gone, or if another has taken its name. */
   public synchronized Table current(TableAddress address) {
@@ -40,13 +41,17 @@ public final class OpenCatalogs implements Closeable {
     return table;
   }
 
-  public synchronized Catalog catalog(TableAddress address) { return catalogs.computeIfAbsent(address.catalog(), CatalogLoader::loadCatalog); }
+  public synchronized Catalog catalog(TableAddress address) {
+    return catalogs.computeIfAbsent(address.catalog(), CatalogLoader::loadCatalog);
+  }
 
- public static ViewFailure replaced(Object table) {
- return new ViewFailure("table " + table + " was dropped, and another has taken its name. Create the view again");
-}
+  public static ViewFailure replaced(Object table) {
+    return new ViewFailure(
+        "table " + table + " was dropped, and another has taken its name. Create the view again");
+  }
 
-@Override public synchronized void close() throws IOException {
+  @Override
+  public synchronized void close() throws IOException {
     for (Catalog catalog : catalogs.values()) {
       if (catalog instanceof Closeable closeable) {
         closeable.close();

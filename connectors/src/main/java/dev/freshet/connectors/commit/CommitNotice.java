@@ -4,6 +4,7 @@ import dev.freshet.connectors.format.Position;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
+
 /**
  * What a commit claims.
  *
@@ -12,4 +13,5 @@ import org.jspecify.annotations.Nullable;
  * @param properties set on the view along with it; an empty value removes one
  */
 @Internal
-public record CommitNotice(@Nullable Position position, boolean replacesAll, Map<String, String> properties) {}
+public record CommitNotice(
+    @Nullable Position position, boolean replacesAll, Map<String, String> properties) {}

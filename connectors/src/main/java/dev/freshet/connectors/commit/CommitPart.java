@@ -1,8 +1,7 @@
 package dev.freshet.connectors.commit;
 
-import org.apache.iceberg.Table;
-import org.apache.iceberg.util.JsonUtil;
 import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.format.Json;
 import dev.freshet.operators.row.Layout;
 import java.util.List;
@@ -15,7 +14,10 @@ import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.util.JsonUtil;
 import org.jspecify.annotations.Nullable;
+
 /**
  * One message to the committer. Exactly one component is set.
  *
@@ -24,18 +26,34 @@ import org.jspecify.annotations.Nullable;
  * @param retractionFile the location of a file that holds many
  */
 @Internal
-public record CommitPart(@Nullable CommitNotice notice, @Nullable String dataFile, @Nullable String retractions, @Nullable String retractionFile) {
+public record CommitPart(
+    @Nullable CommitNotice notice,
+    @Nullable String dataFile,
+    @Nullable String retractions,
+    @Nullable String retractionFile) {
   public static final RowType ROW_TYPE = RowType.of(VarCharType.STRING_TYPE);
   public static final Layout LAYOUT = Layout.of(ROW_TYPE, List.of(), List.of());
 
-  public static CommitPart of(CommitNotice notice) { return new CommitPart(notice, null, null, null); }
+  public static CommitPart of(CommitNotice notice) {
+    return new CommitPart(notice, null, null, null);
+  }
 
-  public static CommitPart of(DataFile file, PartitionSpec spec) { return new CommitPart(null, ContentFileParser.toJson(file, spec), null, null); }
+  public static CommitPart of(DataFile file, PartitionSpec spec) {
+    return new CommitPart(null, ContentFileParser.toJson(file, spec), null, null);
+  }
 
-  public static CommitPart fromRow(RowData row) { return Json.read(row.getString(0).toString(), CommitPart.class); }
+  public static CommitPart fromRow(RowData row) {
+    return Json.read(row.getString(0).toString(), CommitPart.class);
+  }
 
   /** The data file of a part that has one. */
- public DataFile dataFile(Table view) { return (DataFile) JsonUtil.parse(requireNonNull(dataFile), node -> ContentFileParser.fromJson(node, view.specs())); }
+  public DataFile dataFile(Table view) {
+    return (DataFile)
+        JsonUtil.parse(
+            requireNonNull(dataFile), node -> ContentFileParser.fromJson(node, view.specs()));
+  }
 
- public RowData toRow() { return GenericRowData.of(StringData.fromString(Json.write(this))); }
+  public RowData toRow() {
+    return GenericRowData.of(StringData.fromString(Json.write(this)));
+  }
 }

@@ -31,15 +31,21 @@ import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Gathers the parts of each committing epoch, commits them once a checkpoint has covered them, and
  * tells the enumerator when an epoch has passed through the job.
  */
-final class Committer extends AbstractStreamOperator<Void> implements OneInputStreamOperator<ChangeBlock, Void> {
+final class Committer extends AbstractStreamOperator<Void>
+    implements OneInputStreamOperator<ChangeBlock, Void> {
   private static final SimpleVersionedSerializer<Stored> FORMAT = Json.serializer(Stored.class, 1);
 
   /** The committer's part of a checkpoint. */
-  record Stored(List<CommitPart> parts, List<ViewCommit> sealed, @Nullable String lastId, @Nullable String needsRebuild) {}
+  record Stored(
+      List<CommitPart> parts,
+      List<ViewCommit> sealed,
+      @Nullable String lastId,
+      @Nullable String needsRebuild) {}
 
   private final FollowedView view;
   private final transient OperatorEventGateway coordinator;
@@ -59,12 +65,19 @@ final class Committer extends AbstractStreamOperator<Void> implements OneInputSt
   Committer(StreamOperatorParameters<Void> parameters, FollowedView view) {
     super(parameters);
     this.view = view;
-    this.coordinator = parameters.getOperatorEventDispatcher().getOperatorEventGateway(parameters.getStreamConfig().getOperatorID());
+    this.coordinator =
+        parameters
+            .getOperatorEventDispatcher()
+            .getOperatorEventGateway(parameters.getStreamConfig().getOperatorID());
   }
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
-    state = context.getOperatorStateStore().getListState(new ListStateDescriptor<>("commits", BytePrimitiveArraySerializer.INSTANCE));
+    state =
+        context
+            .getOperatorStateStore()
+            .getListState(
+                new ListStateDescriptor<>("commits", BytePrimitiveArraySerializer.INSTANCE));
     for (byte[] bytes : state.get()) {
       Stored stored = SimpleVersionedSerialization.readVersionAndDeSerialize(FORMAT, bytes);
       parts.addAll(stored.parts());
@@ -76,22 +89,29 @@ final class Committer extends AbstractStreamOperator<Void> implements OneInputSt
 
   @Override
   public void processElement(StreamRecord<ChangeBlock> element) {
-    for (ChangeCursor rows = ChangeBlock.read(List.of(element.getValue().changes).iterator()); rows.next(); ) {
+    for (ChangeCursor rows = ChangeBlock.read(List.of(element.getValue().changes).iterator());
+        rows.next(); ) {
       parts.add(CommitPart.fromRow(codec.decode(rows.row())));
     }
   }
 
   @Override
   public void processWatermark(Watermark mark) {
-    EpochEnd.fromWatermark(mark.getTimestamp()).ifPresent(end -> {
-      // An end that is sent again after a restore finds no notice.
-      if (end.kind() == EpochEnd.Kind.COMMIT) {
-        parts.stream().map(CommitPart::notice).filter(Objects::nonNull).findAny().ifPresent(this::seal);
-      }
-      parts.clear();
-      epoch = end.epoch();
-      report();
-    });
+    EpochEnd.fromWatermark(mark.getTimestamp())
+        .ifPresent(
+            end -> {
+              // An end that is sent again after a restore finds no notice.
+              if (end.kind() == EpochEnd.Kind.COMMIT) {
+                parts.stream()
+                    .map(CommitPart::notice)
+                    .filter(Objects::nonNull)
+                    .findAny()
+                    .ifPresent(this::seal);
+              }
+              parts.clear();
+              epoch = end.epoch();
+              report();
+            });
   }
 
   private void seal(CommitNotice notice) {
@@ -101,27 +121,40 @@ final class Committer extends AbstractStreamOperator<Void> implements OneInputSt
       lastId = catalogs.current(view.table()).properties().get(ViewProperties.COMMIT_ID);
     }
     if (needsRebuild == null) {
-      ViewCommit commit = ViewCommit.after(lastId, notice, parts.stream().filter(part -> part.notice() == null).toList());
+      ViewCommit commit =
+          ViewCommit.after(
+              lastId, notice, parts.stream().filter(part -> part.notice() == null).toList());
       sealed.add(commit);
       lastId = commit.id();
     }
   }
 
-  private void report() { coordinator.sendEventToCoordinator(new SourceEventWrapper(new EpochEvent.Seen(epoch, needsRebuild))); }
+  private void report() {
+    coordinator.sendEventToCoordinator(
+        new SourceEventWrapper(new EpochEvent.Seen(epoch, needsRebuild)));
+  }
 
   @Override
   public void snapshotState(StateSnapshotContext context) throws Exception {
     sealed.forEach(commit -> checkpointOf.putIfAbsent(commit.id(), context.getCheckpointId()));
-    state.update(List.of(SimpleVersionedSerialization.writeVersionAndSerialize(FORMAT, new Stored(parts, sealed, lastId, needsRebuild))));
+    state.update(
+        List.of(
+            SimpleVersionedSerialization.writeVersionAndSerialize(
+                FORMAT, new Stored(parts, sealed, lastId, needsRebuild))));
   }
 
   @Override
   public void notifyCheckpointComplete(long checkpointId) throws IOException {
-    while (!sealed.isEmpty() && checkpointOf.getOrDefault(sealed.get(0).id(), Long.MAX_VALUE) <= checkpointId) {
+    while (!sealed.isEmpty()
+        && checkpointOf.getOrDefault(sealed.get(0).id(), Long.MAX_VALUE) <= checkpointId) {
       Table table = catalogs.current(view.table());
       ViewProperties.of(table).requireOwner(view.jobId());
       // After a restore, the table may already have this commit and some that follow it.
-      int landed = sealed.stream().map(ViewCommit::id).toList().indexOf(table.properties().get(ViewProperties.COMMIT_ID));
+      int landed =
+          sealed.stream()
+              .map(ViewCommit::id)
+              .toList()
+              .indexOf(table.properties().get(ViewProperties.COMMIT_ID));
       sealed.subList(0, Math.max(landed, 0)).clear();
       try {
         sealed.get(0).applyTo(table);

@@ -10,24 +10,32 @@ import org.apache.flink.streaming.api.operators.CoordinatedOperatorFactory;
 import org.apache.flink.streaming.api.operators.OneInputStreamOperatorFactory;
 import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
+
 /** Makes the {@link Committer}, which must have a parallelism of one, and its coordinator. */
 @Internal
-public final class CommitterFactory extends AbstractStreamOperatorFactory<Void> implements OneInputStreamOperatorFactory<ChangeBlock, Void>, CoordinatedOperatorFactory<Void> {
+public final class CommitterFactory extends AbstractStreamOperatorFactory<Void>
+    implements OneInputStreamOperatorFactory<ChangeBlock, Void>, CoordinatedOperatorFactory<Void> {
   private final FollowedView view;
 
-  public CommitterFactory(FollowedView view) { this.view = view; }
+  public CommitterFactory(FollowedView view) {
+    this.view = view;
+  }
 
   @Override
   @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Flink's signature.
-  public <T extends StreamOperator<Void>> T createStreamOperator(StreamOperatorParameters<Void> parameters) {
+  public <T extends StreamOperator<Void>> T createStreamOperator(
+      StreamOperatorParameters<Void> parameters) {
     return (T) new Committer(parameters, view);
   }
 
   @Override
-  public Class<? extends StreamOperator<?>> getStreamOperatorClass(ClassLoader classLoader) { return Committer.class; }
+  public Class<? extends StreamOperator<?>> getStreamOperatorClass(ClassLoader classLoader) {
+    return Committer.class;
+  }
 
   @Override
-  public OperatorCoordinator.Provider getCoordinatorProvider(String operatorName, OperatorID operatorId) {
+  public OperatorCoordinator.Provider getCoordinatorProvider(
+      String operatorName, OperatorID operatorId) {
     return new EventRelay.Provider(operatorId);
   }
 }

@@ -7,6 +7,7 @@ import org.apache.flink.runtime.operators.coordination.CoordinatorStore;
 import org.apache.flink.runtime.operators.coordination.OperatorCoordinator;
 import org.apache.flink.runtime.operators.coordination.OperatorEvent;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Passes the committer's events to the enumerator. It leans on Flink's {@code CoordinatorStore}, in
  * which a source's coordinator enters itself under its listening id.
@@ -14,23 +15,33 @@ import org.jspecify.annotations.Nullable;
 final class EventRelay implements OperatorCoordinator {
   record Provider(OperatorID operatorId) implements OperatorCoordinator.Provider {
     @Override
-    public OperatorID getOperatorId() { return operatorId; }
+    public OperatorID getOperatorId() {
+      return operatorId;
+    }
 
     @Override
-    public OperatorCoordinator create(OperatorCoordinator.Context context) { return new EventRelay(context.getCoordinatorStore()); }
+    public OperatorCoordinator create(OperatorCoordinator.Context context) {
+      return new EventRelay(context.getCoordinatorStore());
+    }
   }
 
   private final CoordinatorStore store;
 
-  private EventRelay(CoordinatorStore store) { this.store = store; }
-
-  @Override
-  public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event) throws Exception {
-    ((OperatorCoordinator) store.get(EpochSource.COORDINATOR_NAME)).handleEventFromOperator(0, 0, event);
+  private EventRelay(CoordinatorStore store) {
+    this.store = store;
   }
 
   @Override
-  public void checkpointCoordinator(long checkpointId, CompletableFuture<byte[]> result) { result.complete(new byte[0]); }
+  public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event)
+      throws Exception {
+    ((OperatorCoordinator) store.get(EpochSource.COORDINATOR_NAME))
+        .handleEventFromOperator(0, 0, event);
+  }
+
+  @Override
+  public void checkpointCoordinator(long checkpointId, CompletableFuture<byte[]> result) {
+    result.complete(new byte[0]);
+  }
 
   @Override
   public void start() {}
@@ -51,5 +62,6 @@ final class EventRelay implements OperatorCoordinator {
   public void executionAttemptFailed(int subtask, int attempt, @Nullable Throwable reason) {}
 
   @Override
-  public void executionAttemptReady(int subtask, int attempt, OperatorCoordinator.SubtaskGateway gateway) {}
+  public void executionAttemptReady(
+      int subtask, int attempt, OperatorCoordinator.SubtaskGateway gateway) {}
 }

@@ -17,6 +17,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.io.FileIO;
+
 /**
  * Copies of one row that leave a view.
  *
@@ -43,9 +44,12 @@ public final class Retraction {
     this.copies = copies;
   }
 
-  public static RowCodec codec(Schema view) { return new RowCodec(Layout.of(FlinkSchemaUtil.convert(view), List.of(), List.of())); }
+  public static RowCodec codec(Schema view) {
+    return new RowCodec(Layout.of(FlinkSchemaUtil.convert(view), List.of(), List.of()));
+  }
 
-  static void forEachIn(CommitPart part, FileIO io, Consumer<Retraction> action) throws IOException {
+  static void forEachIn(CommitPart part, FileIO io, Consumer<Retraction> action)
+      throws IOException {
     byte[] bytes = new byte[0];
     if (part.retractions() != null) {
       bytes = Base64.getDecoder().decode(part.retractions());
@@ -59,7 +63,9 @@ public final class Retraction {
     }
   }
 
-  /** Gathers retractions into commit parts. Many go through files, which keeps checkpoints small. */
+  /**
+   * Gathers retractions into commit parts. Many go through files, which keeps checkpoints small.
+   */
   public static final class Log {
     private final Table view;
     private final Consumer<CommitPart> parts;
@@ -71,7 +77,11 @@ public final class Retraction {
     }
 
     public void add(Retraction retraction) {
-      bytes.putSized(retraction.row).putVarint(retraction.fileId).putVarint(retraction.position).putVarint(retraction.copies);
+      bytes
+          .putSized(retraction.row)
+          .putVarint(retraction.fileId)
+          .putVarint(retraction.position)
+          .putVarint(retraction.copies);
       if (bytes.size() >= FILE_BYTES) {
         flush();
       }
@@ -79,7 +89,8 @@ public final class Retraction {
 
     public void flush() {
       if (bytes.size() > INLINE_BYTES) {
-        String location = view.locationProvider().newDataLocation(UUID.randomUUID() + ".retractions");
+        String location =
+            view.locationProvider().newDataLocation(UUID.randomUUID() + ".retractions");
         try (OutputStream out = view.io().newOutputFile(location).create()) {
           out.write(bytes.array(), 0, bytes.size());
         } catch (IOException e) {
@@ -87,7 +98,8 @@ public final class Retraction {
         }
         parts.accept(new CommitPart(null, null, null, location));
       } else if (bytes.size() > 0) {
-        parts.accept(new CommitPart(null, null, Base64.getEncoder().encodeToString(bytes.toArray()), null));
+        parts.accept(
+            new CommitPart(null, null, Base64.getEncoder().encodeToString(bytes.toArray()), null));
       }
       bytes = new ByteSink();
     }

@@ -1,17 +1,15 @@
 package dev.freshet.connectors.commit;
 
-import java.util.HashMap;
-import java.util.Map;
-import org.apache.iceberg.expressions.Expression;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.AppendFiles;
-import org.apache.iceberg.ContentFileParser;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.OverwriteFiles;
 import org.apache.iceberg.RowDelta;
@@ -20,35 +18,45 @@ import org.apache.iceberg.SnapshotUpdate;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.UpdateProperties;
+import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.util.JsonUtil;
 import org.jspecify.annotations.Nullable;
+
 /**
  * One step of a view, which lands whole or not at all: its rows, its position and its id.
  *
- * @param previousId the commit that this one builds on. A position would be no fence, since a rollback
- *     repeats it.
+ * @param previousId the commit that this one builds on. A position would be no fence, since a
+ *     rollback repeats it.
  */
 @Internal
-public record ViewCommit(String id, @Nullable String previousId, CommitNotice notice, List<CommitPart> parts) {
+public record ViewCommit(
+    String id, @Nullable String previousId, CommitNotice notice, List<CommitPart> parts) {
   private static final int ATTEMPTS = 5;
 
-  public static ViewCommit after(@Nullable String previousId, CommitNotice notice, List<CommitPart> parts) {
+  public static ViewCommit after(
+      @Nullable String previousId, CommitNotice notice, List<CommitPart> parts) {
     return new ViewCommit(UUID.randomUUID().toString(), previousId, notice, List.copyOf(parts));
   }
 
   /**
-   * Commits, unless that has already happened. After any failure but {@link CannotContinue} it is not
-   * known whether it took effect, so no file is removed, and a later call finds out.
+   * Commits, unless that has already happened. After any failure but {@link CannotContinue} it is
+   * not known whether it took effect, so no file is removed, and a later call finds out.
    */
-  public void applyTo(Table view) throws IOException { applyTo(view, notice.replacesAll() ? Expressions.alwaysTrue() : null); }
+  public void applyTo(Table view) throws IOException {
+    applyTo(view, notice.replacesAll() ? Expressions.alwaysTrue() : null);
+  }
 
-/** As above, where the new rows take the place of the whole partitions that {@code replaced} picks. */
- public void applyTo(Table view, @Nullable Expression replaced) throws IOException {
+  /**
+   * As above, where the new rows take the place of the whole partitions that {@code replaced}
+   * picks. Returns the snapshot with this commit's rows, which another commit may already have
+   * followed.
+   */
+  public @Nullable Snapshot applyTo(Table view, @Nullable Expression replaced) throws IOException {
+    Snapshot result = view.currentSnapshot();
     for (int attempt = 1; !id.equals(view.properties().get(ViewProperties.COMMIT_ID)); attempt++) {
       try {
-        attempt(view, replaced);
- break;
+        result = attempt(view, replaced);
+        break;
       } catch (org.apache.iceberg.exceptions.ValidationException movedMeanwhile) {
         if (attempt == ATTEMPTS) {
           throw movedMeanwhile;
@@ -56,10 +64,14 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
         view.refresh();
       }
     }
-    parts.stream().map(CommitPart::retractionFile).filter(Objects::nonNull).forEach(view.io()::deleteFile);
+    parts.stream()
+        .map(CommitPart::retractionFile)
+        .filter(Objects::nonNull)
+        .forEach(view.io()::deleteFile);
+    return result;
   }
 
-  private void attempt(Table view, @Nullable Expression replaced) throws IOException {
+  private @Nullable Snapshot attempt(Table view, @Nullable Expression replaced) throws IOException {
     Transaction transaction = view.newTransaction();
     Snapshot parent = view.currentSnapshot();
     ViewProperties properties = ViewProperties.of(view);
@@ -70,7 +82,10 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
       throw new CannotContinue("another writer has changed the rows of its table");
     }
     String position = notice.position() == null ? null : notice.position().toJson();
-    boolean hasSnapshot = replaced != null || !parts.isEmpty() || !Objects.equals(position, properties.all().get(ViewProperties.SOURCE_STATES));
+    boolean hasSnapshot =
+        replaced != null
+            || !parts.isEmpty()
+            || !Objects.equals(position, properties.all().get(ViewProperties.SOURCE_STATES));
     if (hasSnapshot) {
       SnapshotUpdate<?> update = rowsUpdate(view, transaction, replaced);
       if (position == null) {
@@ -80,35 +95,45 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
       }
       update.set(ViewProperties.COMMIT_ID, id);
       // Iceberg retries a commit on whatever it finds. This one holds only on the snapshot it saw.
-      update.validateWith(ancestors -> {
-        Iterator<Snapshot> newest = ancestors.iterator();
-        return newest.hasNext() ? parent != null && newest.next().snapshotId() == parent.snapshotId() : parent == null;
-      });
+      update.validateWith(
+          ancestors -> {
+            Iterator<Snapshot> newest = ancestors.iterator();
+            return newest.hasNext()
+                ? parent != null && newest.next().snapshotId() == parent.snapshotId()
+                : parent == null;
+          });
       update.commit();
     }
     UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);
     Map<String, String> changes = new HashMap<>(notice.properties());
+    Snapshot snapshot = transaction.table().currentSnapshot();
     if (hasSnapshot) {
-      Snapshot snapshot = transaction.table().currentSnapshot();
       changes.put(ViewProperties.SOURCE_STATES, Objects.toString(position, ""));
       changes.put(ViewProperties.SNAPSHOT_ID, Long.toString(snapshot.snapshotId()));
       changes.put(ViewProperties.COMMITTED_AT, Long.toString(snapshot.timestampMillis()));
     }
-    changes.forEach((key, value) -> {
-      if (value.isEmpty()) {
-        stored.remove(key);
-      } else {
-        stored.set(key, value);
-      }
-    });
+    changes.forEach(
+        (key, value) -> {
+          if (value.isEmpty()) {
+            stored.remove(key);
+          } else {
+            stored.set(key, value);
+          }
+        });
     stored.commit();
     transaction.commitTransaction();
+    return snapshot;
   }
 
-  private SnapshotUpdate<?> rowsUpdate(Table view, Transaction transaction, @Nullable Expression replaced) throws IOException {
-    List<DataFile> files = parts.stream().filter(part -> part.dataFile() != null).map(part -> part.dataFile(view)).toList();
+  private SnapshotUpdate<?> rowsUpdate(
+      Table view, Transaction transaction, @Nullable Expression replaced) throws IOException {
+    List<DataFile> files =
+        parts.stream()
+            .filter(part -> part.dataFile() != null)
+            .map(part -> part.dataFile(view))
+            .toList();
     if (replaced != null && view.currentSnapshot() != null) {
- OverwriteFiles overwrite = transaction.newOverwrite().overwriteByRowFilter(replaced);
+      OverwriteFiles overwrite = transaction.newOverwrite().overwriteByRowFilter(replaced);
       files.forEach(overwrite::addFile);
       return overwrite;
     }
@@ -119,7 +144,8 @@ public record ViewCommit(String id, @Nullable String previousId, CommitNotice no
       files.forEach(append::appendFile);
       return append;
     }
-    RowDelta delta = transaction.newRowDelta().validateFromSnapshot(view.currentSnapshot().snapshotId());
+    RowDelta delta =
+        transaction.newRowDelta().validateFromSnapshot(view.currentSnapshot().snapshotId());
     files.forEach(delta::addRows);
     removal.applyTo(delta);
     return delta;

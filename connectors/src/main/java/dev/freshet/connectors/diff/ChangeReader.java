@@ -1,10 +1,9 @@
 package dev.freshet.connectors.diff;
 
-import org.apache.iceberg.deletes.Deletes;
-import org.apache.iceberg.io.CloseableIterable;
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.util.List;
-import java.util.function.Function;
 import java.util.function.ToLongFunction;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
@@ -21,16 +20,18 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.data.BaseDeleteLoader;
+import org.apache.iceberg.deletes.Deletes;
 import org.apache.iceberg.deletes.PositionDeleteIndex;
 import org.apache.iceberg.encryption.EncryptingFileIO;
 import org.apache.iceberg.encryption.InputFilesDecryptor;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.ResidualEvaluator;
 import org.apache.iceberg.flink.source.RowDataFileScanTaskReader;
+import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.CloseableIterator;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.types.TypeUtil;
-import static java.util.Objects.requireNonNull;
+
 /** Reads {@link FileChange}s of one table with Iceberg's own row reader. */
 @Internal
 public final class ChangeReader {
@@ -39,14 +40,16 @@ public final class ChangeReader {
   private final Selection selection;
 
   public ChangeReader(Table table, Selection selection) {
- this.table = table;
- this.selection = selection;
- this.columns = selection.columns();
-}
+    this.table = table;
+    this.selection = selection;
+    this.columns = selection.columns();
+  }
 
   public ChangedRows open(FileChange change) {
-    FileScanTask before = change.before() == null ? null : ScanTaskParser.fromJson(change.before(), true);
-    FileScanTask after = change.after() == null ? null : ScanTaskParser.fromJson(change.after(), true);
+    FileScanTask before =
+        change.before() == null ? null : ScanTaskParser.fromJson(change.before(), true);
+    FileScanTask after =
+        change.after() == null ? null : ScanTaskParser.fromJson(change.after(), true);
     if (before == null || after == null) {
       FileScanTask task = requireNonNull(before == null ? after : before);
       long weight = before == null ? 1 : -1;
@@ -55,14 +58,20 @@ public final class ChangeReader {
     Schema numbered = TypeUtil.join(columns, new Schema(MetadataColumns.ROW_POSITION));
     int position = numbered.columns().indexOf(MetadataColumns.ROW_POSITION);
     if (hasEqualityDeletes(before) || hasEqualityDeletes(after)) {
-      return new Difference(read(change, before, before.deletes(), numbered), read(change, after, after.deletes(), numbered), position);
+      return new Difference(
+          read(change, before, before.deletes(), numbered),
+          read(change, after, after.deletes(), numbered),
+          position);
     }
     PositionDeleteIndex was = deletedPositions(table, before);
     PositionDeleteIndex is = deletedPositions(table, after);
     boolean[] differ = {was.cardinality() != is.cardinality()};
     was.forEach(deleted -> differ[0] |= !is.isDeleted(deleted));
-    return new WeighedRows(differ[0] ? read(change, after, List.of(), numbered) : CloseableIterator.empty(),
-        row -> (was.isDeleted(row.getLong(position)) ? 1 : 0) - (is.isDeleted(row.getLong(position)) ? 1 : 0));
+    return new WeighedRows(
+        differ[0] ? read(change, after, List.of(), numbered) : CloseableIterator.empty(),
+        row ->
+            (was.isDeleted(row.getLong(position)) ? 1 : 0)
+                - (is.isDeleted(row.getLong(position)) ? 1 : 0));
   }
 
   /** The positions that a task's deletes, none of which may be by equality, take from its file. */
@@ -71,36 +80,57 @@ public final class ChangeReader {
       return Deletes.toPositionIndex(CloseableIterable.empty());
     }
     FileIO io = EncryptingFileIO.combine(table.io(), table.encryption());
-    return new BaseDeleteLoader(io::newInputFile).loadPositionDeletes(task.deletes(), task.file().location());
+    return new BaseDeleteLoader(io::newInputFile)
+        .loadPositionDeletes(task.deletes(), task.file().location());
   }
 
   private static boolean hasEqualityDeletes(FileScanTask task) {
     return task.deletes().stream().anyMatch(file -> file.content() == FileContent.EQUALITY_DELETES);
   }
 
-  private CloseableIterator<RowData> read(FileChange change, FileScanTask task, List<DeleteFile> deletes, Schema projection) {
-    Expression residual = ResidualEvaluator.of(task.spec(), selection.filterFor(task.schema()), true).residualFor(task.file().partition());
-    FileScanTask range = new Range(FileChange.task(task, task.file(), deletes.toArray(DeleteFile[]::new), residual), change.start(), change.length());
+  private CloseableIterator<RowData> read(
+      FileChange change, FileScanTask task, List<DeleteFile> deletes, Schema projection) {
+    Expression residual =
+        ResidualEvaluator.of(task.spec(), selection.filterFor(task.schema()), true)
+            .residualFor(task.file().partition());
+    FileScanTask range =
+        new Range(
+            FileChange.task(task, task.file(), deletes.toArray(DeleteFile[]::new), residual),
+            change.start(),
+            change.length());
     String nameMapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
     return new RowDataFileScanTaskReader(task.schema(), projection, nameMapping, true, List.of())
-        .open(range, new InputFilesDecryptor(new BaseCombinedScanTask(range), table.io(), table.encryption()));
+        .open(
+            range,
+            new InputFilesDecryptor(
+                new BaseCombinedScanTask(range), table.io(), table.encryption()));
   }
 
   private record Range(FileScanTask whole, long start, long length) implements FileScanTask {
     @Override
-    public DataFile file() { return whole.file(); }
+    public DataFile file() {
+      return whole.file();
+    }
 
     @Override
-    public List<DeleteFile> deletes() { return whole.deletes(); }
+    public List<DeleteFile> deletes() {
+      return whole.deletes();
+    }
 
     @Override
-    public PartitionSpec spec() { return whole.spec(); }
+    public PartitionSpec spec() {
+      return whole.spec();
+    }
 
     @Override
-    public Expression residual() { return whole.residual(); }
+    public Expression residual() {
+      return whole.residual();
+    }
 
     @Override
-    public Iterable<FileScanTask> split(long targetSize) { return List.of(this); }
+    public Iterable<FileScanTask> split(long targetSize) {
+      return List.of(this);
+    }
   }
 
   /** The rows of one read to which a function gives a weight other than zero. */
@@ -126,13 +156,19 @@ public final class ChangeReader {
     }
 
     @Override
-    public RowData row() { return row; }
+    public RowData row() {
+      return row;
+    }
 
     @Override
-    public long weight() { return weight; }
+    public long weight() {
+      return weight;
+    }
 
     @Override
-    public void close() throws IOException { rows.close(); }
+    public void close() throws IOException {
+      rows.close();
+    }
   }
 
   /** Two reads of one file in step: the rows that only one of them has. */
@@ -143,7 +179,8 @@ public final class ChangeReader {
     private long beforeAt = -1;
     private long afterAt = -1;
 
-    Difference(CloseableIterator<RowData> before, CloseableIterator<RowData> after, int positionColumn) {
+    Difference(
+        CloseableIterator<RowData> before, CloseableIterator<RowData> after, int positionColumn) {
       this.before = new WeighedRows(before, row -> -1);
       this.after = new WeighedRows(after, row -> 1);
       this.positionColumn = positionColumn;
@@ -159,13 +196,19 @@ public final class ChangeReader {
       return beforeAt != afterAt;
     }
 
-    private long advance(ChangedRows rows) { return rows.next() ? rows.row().getLong(positionColumn) : Long.MAX_VALUE; }
+    private long advance(ChangedRows rows) {
+      return rows.next() ? rows.row().getLong(positionColumn) : Long.MAX_VALUE;
+    }
 
     @Override
-    public RowData row() { return beforeAt < afterAt ? before.row() : after.row(); }
+    public RowData row() {
+      return beforeAt < afterAt ? before.row() : after.row();
+    }
 
     @Override
-    public long weight() { return beforeAt < afterAt ? -1 : 1; }
+    public long weight() {
+      return beforeAt < afterAt ? -1 : 1;
+    }
 
     @Override
     public void close() throws IOException {

@@ -3,6 +3,7 @@ package dev.freshet.connectors.diff;
 import java.io.Closeable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
+
 /** The weighted rows of a {@link FileChange}. Their order is the same each time. */
 @Internal
 public interface ChangedRows extends Closeable {

@@ -1,5 +1,7 @@
 package dev.freshet.connectors.diff;
 
+import static java.util.Objects.requireNonNull;
+
 import java.io.Serializable;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +18,7 @@ import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.ResidualEvaluator;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
  * A data file, or a byte range of one, that differs between two snapshots. Each side is the file's
  * scan task in Iceberg's JSON, and is absent where that snapshot lacks the file.
@@ -24,13 +26,22 @@ import static java.util.Objects.requireNonNull;
  * @param rows about how many rows the range holds
  */
 @Internal
-public record FileChange(String location, @Nullable String before, @Nullable String after, long start, long length, long rows) implements Serializable {
+public record FileChange(
+    String location,
+    @Nullable String before,
+    @Nullable String after,
+    long start,
+    long length,
+    long rows)
+    implements Serializable {
   private static final long SPLIT_BYTES = 32 << 20;
 
   /** The file's scan task in either snapshot. */
- public FileScanTask task() { return ScanTaskParser.fromJson(requireNonNull(after != null ? after : before), true); }
+  public FileScanTask task() {
+    return ScanTaskParser.fromJson(requireNonNull(after != null ? after : before), true);
+  }
 
- /** One change for each run of row groups that is worth a reader of its own. */
+  /** One change for each run of row groups that is worth a reader of its own. */
   static List<FileChange> of(@Nullable FileScanTask before, @Nullable FileScanTask after) {
     DataFile file = requireNonNull(after != null ? after : before).file();
     String beforeJson = before == null ? null : toJson(before);
@@ -47,17 +58,26 @@ public record FileChange(String location, @Nullable String before, @Nullable Str
     for (int i = 1; i < cuts.size(); i++) {
       long length = cuts.get(i) - cuts.get(i - 1);
       long rows = Math.round((double) file.recordCount() * length / size);
-      changes.add(new FileChange(file.location(), beforeJson, afterJson, cuts.get(i - 1), length, rows));
+      changes.add(
+          new FileChange(file.location(), beforeJson, afterJson, cuts.get(i - 1), length, rows));
     }
     return changes;
   }
 
   private static String toJson(FileScanTask task) {
-    DeleteFile[] deletes = task.deletes().stream().map(DeleteFile::copyWithoutStats).toArray(DeleteFile[]::new);
-    return ScanTaskParser.toJson(task(task, task.file().copyWithoutStats(), deletes, Expressions.alwaysTrue()));
+    DeleteFile[] deletes =
+        task.deletes().stream().map(DeleteFile::copyWithoutStats).toArray(DeleteFile[]::new);
+    return ScanTaskParser.toJson(
+        task(task, task.file().copyWithoutStats(), deletes, Expressions.alwaysTrue()));
   }
 
-  static FileScanTask task(FileScanTask like, DataFile file, DeleteFile[] deletes, Expression residual) {
-    return new BaseFileScanTask(file, deletes, SchemaParser.toJson(like.schema()), PartitionSpecParser.toJson(like.spec()), ResidualEvaluator.unpartitioned(residual));
+  static FileScanTask task(
+      FileScanTask like, DataFile file, DeleteFile[] deletes, Expression residual) {
+    return new BaseFileScanTask(
+        file,
+        deletes,
+        SchemaParser.toJson(like.schema()),
+        PartitionSpecParser.toJson(like.spec()),
+        ResidualEvaluator.unpartitioned(residual));
   }
 }

@@ -1,6 +1,5 @@
 package dev.freshet.connectors.diff;
 
-import org.apache.iceberg.types.Comparators;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
@@ -14,9 +13,10 @@ import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.types.Comparators;
 import org.apache.iceberg.types.Type;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
+
 /** A filter that some rows all pass, for pruning files by their statistics. */
 @Internal
 public final class RowBounds {
@@ -29,8 +29,8 @@ public final class RowBounds {
   private boolean hasNull;
 
   /** Gathers the values of one column, whose type {@link #prunes}. */
- public RowBounds(Type type) {
- this.order = Comparators.forType(type.asPrimitiveType());
+  public RowBounds(Type type) {
+    this.order = Comparators.forType(type.asPrimitiveType());
     this.values = new TreeSet<>(order);
   }
 
@@ -43,11 +43,18 @@ public final class RowBounds {
       }
     }
     RowDataWrapper wrapper = new RowDataWrapper(FlinkSchemaUtil.convert(schema), schema.asStruct());
-    rows.forEach(row -> bounds.forEach((index, column) -> column.add(wrapper.wrap(row).get(index, Object.class))));
-    return bounds.entrySet().stream().map(column -> column.getValue().filter(schema.columns().get(column.getKey()).name())).reduce(Expressions.alwaysTrue(), Expressions::and);
+    rows.forEach(
+        row ->
+            bounds.forEach(
+                (index, column) -> column.add(wrapper.wrap(row).get(index, Object.class))));
+    return bounds.entrySet().stream()
+        .map(column -> column.getValue().filter(schema.columns().get(column.getKey()).name()))
+        .reduce(Expressions.alwaysTrue(), Expressions::and);
   }
 
-  /** The types that Iceberg and Flink compare alike, and whose statistics every writer gets right. */
+  /**
+   * The types that Iceberg and Flink compare alike, and whose statistics every writer gets right.
+   */
   public static boolean prunes(Type type) {
     return switch (type.typeId()) {
       case INTEGER, LONG, DECIMAL, DATE, TIMESTAMP, STRING -> true;
@@ -71,9 +78,14 @@ public final class RowBounds {
   }
 
   public Expression filter(String name) {
-    Expression present = values.isEmpty() ? Expressions.alwaysFalse()
-        : complete ? Expressions.in(name, List.copyOf(values))
-        : Expressions.and(Expressions.greaterThanOrEqual(name, values.first()), Expressions.lessThanOrEqual(name, values.last()));
+    Expression present =
+        values.isEmpty()
+            ? Expressions.alwaysFalse()
+            : complete
+                ? Expressions.in(name, List.copyOf(values))
+                : Expressions.and(
+                    Expressions.greaterThanOrEqual(name, values.first()),
+                    Expressions.lessThanOrEqual(name, values.last()));
     return hasNull ? Expressions.or(present, Expressions.isNull(name)) : present;
   }
 }

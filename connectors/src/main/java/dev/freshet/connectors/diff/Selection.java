@@ -10,6 +10,7 @@ import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
+
 /**
  * What is read of a table.
  *
@@ -23,7 +24,8 @@ public record Selection(Schema columns, Expression filter) implements Serializab
     columns.columns().forEach(column -> requireField(current, column, column.name(), table));
   }
 
-  private static void requireField(Schema current, Types.NestedField bound, String column, Object table) {
+  private static void requireField(
+      Schema current, Types.NestedField bound, String column, Object table) {
     Types.NestedField field = current.findField(bound.fieldId());
     String change = null;
     if (field == null) {
@@ -31,24 +33,34 @@ public record Selection(Schema columns, Expression filter) implements Serializab
     } else if (bound.isRequired() && field.isOptional()) {
       change = "now allows nulls";
     } else if (bound.type().isNestedType()) {
-      bound.type().asNestedType().fields().forEach(child -> requireField(current, child, column + "." + child.name(), table));
+      bound
+          .type()
+          .asNestedType()
+          .fields()
+          .forEach(child -> requireField(current, child, column + "." + child.name(), table));
     } else if (!bound.type().equals(field.type())) {
       change = "changed from " + bound.type() + " to " + field.type();
     }
     if (change != null) {
-      throw new ViewFailure("column " + column + " of table " + table + " " + change + ". Create the view again");
+      throw new ViewFailure(
+          "column " + column + " of table " + table + " " + change + ". Create the view again");
     }
   }
 
-  /** The filter, unless its names now mean other columns, or a column's old files hold a default. */
+  /**
+   * The filter, unless its names now mean other columns, or a column's old files hold a default.
+   */
   public Expression filterFor(Schema current) {
     for (int id : Binder.boundReferences(columns.asStruct(), List.of(filter), true)) {
-      if (!Objects.equals(columns.findColumnName(id), current.findColumnName(id)) || current.findField(id).initialDefault() != null) {
+      if (!Objects.equals(columns.findColumnName(id), current.findColumnName(id))
+          || current.findField(id).initialDefault() != null) {
         return Expressions.alwaysTrue();
       }
     }
     return filter;
   }
 
-  public Selection and(Expression more) { return new Selection(columns, Expressions.and(filter, more)); }
+  public Selection and(Expression more) {
+    return new Selection(columns, Expressions.and(filter, more));
+  }
 }

@@ -21,6 +21,7 @@ import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Finds the files that differ between any two snapshots of a table.
  *
@@ -39,7 +40,8 @@ public final class SnapshotDiff {
   }
 
   /** A null snapshot is the empty table. The filter is on the table's current column names. */
-  public static List<FileChange> between(Table table, @Nullable Snapshot from, @Nullable Snapshot to, Expression filter) {
+  public static List<FileChange> between(
+      Table table, @Nullable Snapshot from, @Nullable Snapshot to, Expression filter) {
     SnapshotDiff diff = new SnapshotDiff(table, filter);
     List<FileChange> changes = new ArrayList<>();
     Snapshot start = from;
@@ -52,7 +54,8 @@ public final class SnapshotDiff {
   }
 
   /** The {@code replace} snapshots to step over, oldest first: they move rows and change none. */
-  private static Deque<Snapshot> compactionsBetween(Table table, @Nullable Snapshot from, @Nullable Snapshot to) {
+  private static Deque<Snapshot> compactionsBetween(
+      Table table, @Nullable Snapshot from, @Nullable Snapshot to) {
     Deque<Snapshot> compactions = new ArrayDeque<>();
     Snapshot at = to;
     while (from != null && at != null) {
@@ -89,22 +92,28 @@ public final class SnapshotDiff {
         changes.addAll(FileChange.of(old, task));
       }
     }
-    before.values().forEach(gone -> gone.forEach(task -> changes.addAll(FileChange.of(task, null))));
+    before
+        .values()
+        .forEach(gone -> gone.forEach(task -> changes.addAll(FileChange.of(task, null))));
   }
 
-  private static List<ManifestFile> without(List<ManifestFile> manifests, List<ManifestFile> others) {
+  private static List<ManifestFile> without(
+      List<ManifestFile> manifests, List<ManifestFile> others) {
     Set<ManifestFile> shared = Set.copyOf(others);
     return manifests.stream().filter(manifest -> !shared.contains(manifest)).toList();
   }
 
   private static Set<String> deletesOf(FileScanTask task) {
-    return task.deletes().stream().map(file -> file.location() + "#" + file.contentOffset()).collect(Collectors.toSet());
+    return task.deletes().stream()
+        .map(file -> file.location() + "#" + file.contentOffset())
+        .collect(Collectors.toSet());
   }
 
   private List<FileScanTask> plan(List<ManifestFile> data, List<ManifestFile> deletes) {
     List<FileScanTask> tasks = new ArrayList<>();
     if (!data.isEmpty()) {
-      try (CloseableIterable<FileScanTask> planned = ManifestPlanning.planFiles(table, data, deletes, filter)) {
+      try (CloseableIterable<FileScanTask> planned =
+          ManifestPlanning.planFiles(table, data, deletes, filter)) {
         planned.forEach(tasks::add);
       } catch (IOException e) {
         throw new UncheckedIOException(e);

@@ -1,20 +1,25 @@
 package dev.freshet.connectors.format;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
-import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.ObjectMapper;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.annotation.JsonInclude;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.core.JsonProcessingException;
+import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.ObjectMapper;
+
 /** Records as JSON, with their components' names in kebab case. Those names are stored formats. */
 @Internal
 public final class Json {
-  private static final ObjectMapper MAPPER = new ObjectMapper()
-      .setPropertyNamingStrategy(org.apache.iceberg.shaded.com.fasterxml.jackson.databind.PropertyNamingStrategies.KEBAB_CASE)
-      .setDefaultPropertyInclusion(JsonInclude.Include.NON_NULL);
+  private static final ObjectMapper MAPPER =
+      new ObjectMapper()
+          .setPropertyNamingStrategy(
+              org.apache.iceberg.shaded.com.fasterxml.jackson.databind.PropertyNamingStrategies
+                  .KEBAB_CASE)
+          .setDefaultPropertyInclusion(JsonInclude.Include.NON_NULL);
 
   private Json() {}
 
@@ -38,10 +43,14 @@ public final class Json {
   public static <T> SimpleVersionedSerializer<T> serializer(Class<T> type, int version) {
     return new SimpleVersionedSerializer<>() {
       @Override
-      public int getVersion() { return version; }
+      public int getVersion() {
+        return version;
+      }
 
       @Override
-      public byte[] serialize(T value) { return write(requireNonNull(value)).getBytes(UTF_8); }
+      public byte[] serialize(T value) {
+        return write(requireNonNull(value)).getBytes(UTF_8);
+      }
 
       @Override
       public T deserialize(int stored, byte[] bytes) throws IOException {

@@ -1,6 +1,7 @@
 package dev.freshet.connectors.format;
 
 import org.apache.flink.annotation.Internal;
+
 /** How a refreshed view is brought up to date. */
 @Internal
 public enum RefreshMode {

@@ -6,6 +6,7 @@ import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Snapshot;
 import org.jspecify.annotations.Nullable;
+
 /**
  * One base table at one snapshot, as the proposed Iceberg materialized view specification has it.
  *
@@ -13,12 +14,20 @@ import org.jspecify.annotations.Nullable;
  * @param snapshotId absent for a table without a snapshot
  */
 @Internal
-public record SourceState(String type, @Nullable String catalog, List<String> namespace, String name, String uuid, @Nullable Long snapshotId) implements Serializable {
+public record SourceState(
+    String type,
+    @Nullable String catalog,
+    List<String> namespace,
+    String name,
+    String uuid,
+    @Nullable Long snapshotId)
+    implements Serializable {
   public static SourceState unread(@Nullable String catalog, TableAddress table) {
     return new SourceState("table", catalog, table.namespace(), table.name(), table.uuid(), null);
   }
 
   public SourceState at(@Nullable Snapshot snapshot) {
-    return new SourceState(type, catalog, namespace, name, uuid, snapshot == null ? null : snapshot.snapshotId());
+    return new SourceState(
+        type, catalog, namespace, name, uuid, snapshot == null ? null : snapshot.snapshotId());
   }
 }

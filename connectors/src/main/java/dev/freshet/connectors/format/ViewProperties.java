@@ -1,5 +1,7 @@
 package dev.freshet.connectors.format;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.route.ViewFailure;
 import java.util.Map;
 import java.util.Optional;
@@ -7,7 +9,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import static java.util.Objects.requireNonNull;
+
 /** What Freshet keeps in the properties of a view's table. */
 @Internal
 public record ViewProperties(Map<String, String> all) {
@@ -15,26 +17,31 @@ public record ViewProperties(Map<String, String> all) {
 
   /** The version of everything under {@link #PREFIX}. */
   public static final String VERSION = PREFIX + "format-version";
+
   public static final String CURRENT_VERSION = "1";
   public static final String DEFINITION = PREFIX + "definition";
   public static final String COMMIT_INTERVAL = PREFIX + "commit-checkpoint-interval";
 
   /** The position and the id of the last commit. Both are in its snapshot's summary too. */
   public static final String SOURCE_STATES = PREFIX + "source-states";
+
   public static final String COMMIT_ID = PREFIX + "commit-id";
   public static final String SNAPSHOT_ID = PREFIX + "snapshot-id";
   public static final String COMMITTED_AT = PREFIX + "committed-at-ms";
 
   /** A refreshed view's {@link RefreshMode}. A continuous view has none. */
- public static final String REFRESH_MODE = PREFIX + "refresh-mode";
+  public static final String REFRESH_MODE = PREFIX + "refresh-mode";
 
- /** What a refresh last read, companion tables included, as a {@link Position}. */
- public static final String INPUTS = PREFIX + "inputs";
+  /** What a refresh last read, companion tables included, as a {@link Position}. */
+  public static final String INPUTS = PREFIX + "inputs";
 
- /** In a summary, marks a refresh of some partitions. As a property, lists those since the last whole one. */
- public static final String PARTIAL = PREFIX + "partial";
+  /**
+   * In a summary, marks a refresh of some partitions. As a property, lists those since the last
+   * whole one.
+   */
+  public static final String PARTIAL = PREFIX + "partial";
 
- /** The Flink job that may commit. Any other that finds this changed stops. */
+  /** The Flink job that may commit. Any other that finds this changed stops. */
   public static final String JOB = PREFIX + "job-id";
 
   /** Why that job, or the last refresh, failed. */
@@ -45,28 +52,44 @@ public record ViewProperties(Map<String, String> all) {
 
   /** A counter that {@code FLUSH} raises, and the highest value that a commit has answered. */
   public static final String FLUSH_REQUESTED = PREFIX + "flush-requested";
+
   public static final String FLUSH_DONE = PREFIX + "flush-done";
 
-  public static ViewProperties of(Table table) { return new ViewProperties(table.properties()); }
+  public static ViewProperties of(Table table) {
+    return new ViewProperties(table.properties());
+  }
 
-  public boolean isView() { return all.containsKey(DEFINITION); }
+  public boolean isView() {
+    return all.containsKey(DEFINITION);
+  }
 
   public ViewDefinition definition() {
     if (!CURRENT_VERSION.equals(all.get(VERSION))) {
-      throw new ViewFailure("it is stored in format " + all.get(VERSION) + ", which needs a newer Freshet");
+      throw new ViewFailure(
+          "it is stored in format " + all.get(VERSION) + ", which needs a newer Freshet");
     }
     return Json.read(requireNonNull(all.get(DEFINITION)), ViewDefinition.class);
   }
 
-  public Optional<Position> position() { return text(SOURCE_STATES).map(Position::fromJson); }
+  public Optional<Position> position() {
+    return text(SOURCE_STATES).map(Position::fromJson);
+  }
 
-  public Optional<String> text(String key) { return Optional.ofNullable(all.get(key)); }
+  public Optional<String> text(String key) {
+    return Optional.ofNullable(all.get(key));
+  }
 
-  public long number(String key, long fallback) { return text(key).map(Long::parseLong).orElse(fallback); }
+  public long number(String key, long fallback) {
+    return text(key).map(Long::parseLong).orElse(fallback);
+  }
 
-  public Optional<RefreshMode> refreshMode() { return text(REFRESH_MODE).map(RefreshMode::valueOf); }
+  public Optional<RefreshMode> refreshMode() {
+    return text(REFRESH_MODE).map(RefreshMode::valueOf);
+  }
 
- public long commitInterval() { return number(COMMIT_INTERVAL, 10); }
+  public long commitInterval() {
+    return number(COMMIT_INTERVAL, 10);
+  }
 
   /** Stops a job that another has replaced. */
   public void requireOwner(String jobId) {
@@ -75,7 +98,9 @@ public record ViewProperties(Map<String, String> all) {
     }
   }
 
-  /** Whether the table's rows are still those of Freshet's last commit. Compactions keep them so. */
+  /**
+   * Whether the table's rows are still those of Freshet's last commit. Compactions keep them so.
+   */
   public static boolean isIntact(Table view) {
     ViewProperties properties = of(view);
     Snapshot snapshot = view.currentSnapshot();

@@ -5,13 +5,22 @@ import dev.freshet.connectors.diff.FileChange;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceSplit;
 import org.jspecify.annotations.Nullable;
+
 /**
- * A piece of an epoch for one reader: a file's changes, a notice for the committer, or, with neither,
- * the unit row.
+ * A piece of an epoch for one reader: a file's changes, a notice for the committer, or, with
+ * neither, the unit row.
  *
  * @param emitted the rows that were emitted before the checkpoint
  */
 @Internal
-public record ChangeSplit(String splitId, int route, @Nullable FileChange change, @Nullable CommitNotice notice, long emitted) implements SourceSplit {
-  ChangeSplit after(long rows) { return new ChangeSplit(splitId, route, change, notice, rows); }
+public record ChangeSplit(
+    String splitId,
+    int route,
+    @Nullable FileChange change,
+    @Nullable CommitNotice notice,
+    long emitted)
+    implements SourceSplit {
+  ChangeSplit after(long rows) {
+    return new ChangeSplit(splitId, route, change, notice, rows);
+  }
 }

@@ -16,15 +16,21 @@ import org.apache.flink.util.FlinkRuntimeException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 /**
- * Runs a view's epochs, one at a time: hands out an epoch's splits, has the readers end it, and opens
- * the next once the committer has seen that end.
+ * Runs a view's epochs, one at a time: hands out an epoch's splits, has the readers end it, and
+ * opens the next once the committer has seen that end.
  */
 final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> {
   private static final Logger LOG = LoggerFactory.getLogger(EpochEnumerator.class);
   private static final int MAX_LOST_BACKFILLS = 3;
 
-  private enum Phase { READING, ENDED, IDLE, PLANNING }
+  private enum Phase {
+    READING,
+    ENDED,
+    IDLE,
+    PLANNING
+  }
 
   private final SplitEnumeratorContext<ChangeSplit> context;
   private final FollowedView view;
@@ -41,7 +47,8 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   private boolean commitDue;
   private int lostBackfills;
 
-  EpochEnumerator(SplitEnumeratorContext<ChangeSplit> context, FollowedView view, EpochState state) {
+  EpochEnumerator(
+      SplitEnumeratorContext<ChangeSplit> context, FollowedView view, EpochState state) {
     this.context = context;
     this.view = view;
     this.planner = new EpochPlanner(view);
@@ -67,16 +74,18 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
     EpochState last = state;
     boolean due = commitDue;
     commitDue = false;
-    context.callAsync(() -> planner.next(last, due), (next, error) -> {
-      if (error != null) {
-        throw new FlinkRuntimeException("Cannot plan the next epoch of " + view.table(), error);
-      }
-      phase = Phase.IDLE;
-      next.ifPresent(this::open);
-      if (commitDue) {
-        planNext();
-      }
-    });
+    context.callAsync(
+        () -> planner.next(last, due),
+        (next, error) -> {
+          if (error != null) {
+            throw new FlinkRuntimeException("Cannot plan the next epoch of " + view.table(), error);
+          }
+          phase = Phase.IDLE;
+          next.ifPresent(this::open);
+          if (commitDue) {
+            planNext();
+          }
+        });
   }
 
   private void open(EpochState next) {
@@ -92,13 +101,15 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   }
 
   private void handOut() {
-    for (Iterator<Integer> readers = idleReaders.iterator(); readers.hasNext() && !splits.isEmpty(); ) {
+    for (Iterator<Integer> readers = idleReaders.iterator();
+        readers.hasNext() && !splits.isEmpty(); ) {
       context.assignSplit(splits.remove(), readers.next());
       readers.remove();
     }
     if (phase == Phase.READING && idleReaders.size() == context.currentParallelism()) {
       phase = Phase.ENDED;
-      idleReaders.forEach(reader -> context.sendEventToSourceReader(reader, new EpochEvent.Ended(state.end())));
+      idleReaders.forEach(
+          reader -> context.sendEventToSourceReader(reader, new EpochEvent.Ended(state.end())));
     }
   }
 
@@ -112,7 +123,8 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   public void handleSourceEvent(int reader, SourceEvent event) {
     if (event instanceof EpochEvent.Seen seen) {
       onSeen(seen);
-    } else if (event instanceof EpochEvent.FileLost lost && state.end().kind() != EpochEnd.Kind.RESET) {
+    } else if (event instanceof EpochEvent.FileLost lost
+        && state.end().kind() != EpochEnd.Kind.RESET) {
       if (state.end().epoch() == state.backfillEpoch() && ++lostBackfills == MAX_LOST_BACKFILLS) {
         throw new ViewFailure(lost.message());
       }
@@ -145,7 +157,9 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
     }
   }
 
-  /** A task's failure does not reset the enumerator, so this fails the job back to one checkpoint. */
+  /**
+   * A task's failure does not reset the enumerator, so this fails the job back to one checkpoint.
+   */
   @Override
   public void addSplitsBack(List<ChangeSplit> returned, int reader) {
     throw new FlinkRuntimeException("Restoring the enumerator along with the failed tasks");
@@ -155,8 +169,12 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   public void addReader(int reader) {}
 
   @Override
-  public EpochState snapshotState(long checkpointId) { return state.withSplits(splits); }
+  public EpochState snapshotState(long checkpointId) {
+    return state.withSplits(splits);
+  }
 
   @Override
-  public void close() throws IOException { planner.close(); }
+  public void close() throws IOException {
+    planner.close();
+  }
 }

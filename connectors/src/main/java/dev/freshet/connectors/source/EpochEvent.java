@@ -4,6 +4,7 @@ import dev.freshet.operators.change.EpochEnd;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.jspecify.annotations.Nullable;
+
 /** What the enumerator, the readers and the committer tell each other. */
 @Internal
 public sealed interface EpochEvent extends SourceEvent {

@@ -1,8 +1,5 @@
 package dev.freshet.connectors.source;
 
-import java.util.HashMap;
-import java.util.Map;
-import org.jspecify.annotations.Nullable;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.diff.FileChange;
@@ -14,20 +11,31 @@ import dev.freshet.operators.change.EpochEnd;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-/** Looks at the catalog, and decides the next epoch: where it leads, what it reads, whether it commits. */
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Looks at the catalog, and decides the next epoch: where it leads, what it reads, whether it
+ * commits.
+ */
 final class EpochPlanner implements Closeable {
   private final FollowedView view;
   private final OpenCatalogs catalogs = new OpenCatalogs();
   private volatile long commitInterval = Long.MAX_VALUE;
 
-  EpochPlanner(FollowedView view) { this.view = view; }
+  EpochPlanner(FollowedView view) {
+    this.view = view;
+  }
 
   /** The checkpoints for each commit, as last read from the view. */
-  long commitInterval() { return commitInterval; }
+  long commitInterval() {
+    return commitInterval;
+  }
 
   /** Empty when there is nothing to do. */
   Optional<EpochState> next(EpochState last, boolean commitDue) {
@@ -47,12 +55,15 @@ final class EpochPlanner implements Closeable {
       read.selection().requireColumns(base.schema(), read.address());
       Snapshot to = base.currentSnapshot();
       sources.add(read.source().at(to));
-      Long fromId = last.position() == null ? null : last.position().sources().get(route).snapshotId();
+      Long fromId =
+          last.position() == null ? null : last.position().sources().get(route).snapshotId();
       Snapshot from = fromId == null ? null : base.snapshot(fromId);
       if (fromId != null && from == null) {
-        return Optional.of(last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
+        return Optional.of(
+            last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
       }
-      for (FileChange change : SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()))) {
+      for (FileChange change :
+          SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()))) {
         splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, 0));
       }
     }
@@ -62,23 +73,44 @@ final class EpochPlanner implements Closeable {
     if (!backfill && flush <= last.flushed() && !(commitDue && behind)) {
       return position.equals(last.position())
           ? Optional.empty()
-          : Optional.of(new EpochState(new EpochEnd(epoch, EpochEnd.Kind.APPLY), position, last.announced(), last.flushed(), last.backfillEpoch(), null, splits));
+          : Optional.of(
+              new EpochState(
+                  new EpochEnd(epoch, EpochEnd.Kind.APPLY),
+                  position,
+                  last.announced(),
+                  last.flushed(),
+                  last.backfillEpoch(),
+                  null,
+                  splits));
     }
     if (backfill) {
       splits.add(new ChangeSplit(epoch + "-unit", view.unitRoute(), null, null, 0));
     }
-    CommitNotice notice = new CommitNotice(position, backfill, properties(flush, last.rebuildReason()));
+    CommitNotice notice =
+        new CommitNotice(position, backfill, properties(flush, last.rebuildReason()));
     splits.add(new ChangeSplit(epoch + "-notice", view.noticeRoute(), null, notice, 0));
-    return Optional.of(new EpochState(new EpochEnd(epoch, EpochEnd.Kind.COMMIT), position, position, flush, backfill ? epoch : last.backfillEpoch(), null, splits));
+    return Optional.of(
+        new EpochState(
+            new EpochEnd(epoch, EpochEnd.Kind.COMMIT),
+            position,
+            position,
+            flush,
+            backfill ? epoch : last.backfillEpoch(),
+            null,
+            splits));
   }
 
   private static Map<String, String> properties(long flush, @Nullable String rebuildReason) {
- Map<String, String> properties = new HashMap<>(Map.of(ViewProperties.FLUSH_DONE, Long.toString(flush)));
- if (rebuildReason != null) {
-   properties.put(ViewProperties.REBUILT_BECAUSE, rebuildReason);
- }
- return properties;
-}
+    Map<String, String> properties =
+        new HashMap<>(Map.of(ViewProperties.FLUSH_DONE, Long.toString(flush)));
+    if (rebuildReason != null) {
+      properties.put(ViewProperties.REBUILT_BECAUSE, rebuildReason);
+    }
+    return properties;
+  }
 
-@Override public void close() throws IOException { catalogs.close(); }
+  @Override
+  public void close() throws IOException {
+    catalogs.close();
+  }
 }

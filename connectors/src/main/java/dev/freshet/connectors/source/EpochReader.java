@@ -23,6 +23,7 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.jspecify.annotations.Nullable;
+
 /** Reads one split at a time, and sends the end of each epoch as a watermark. */
 final class EpochReader implements SourceReader<RowData, ChangeSplit> {
   private static final int ROWS_PER_POLL = 1024;
@@ -34,7 +35,9 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
   private final Map<Integer, ChangeReader> readers = new HashMap<>();
   private final Deque<ChangeSplit> splits = new ArrayDeque<>();
 
-  /** They stay in checkpoints until the reset, or a restore could forget that they were not read. */
+  /**
+   * They stay in checkpoints until the reset, or a restore could forget that they were not read.
+   */
   private final List<ChangeSplit> lost = new ArrayList<>();
 
   private CompletableFuture<Void> available = new CompletableFuture<>();
@@ -75,7 +78,12 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
       }
     } catch (NotFoundException e) {
       lost.add(split);
-      context.sendSourceEventToCoordinator(new EpochEvent.FileLost("a file of table " + view.reads().get(split.route()).address() + " is missing: " + e.getMessage()));
+      context.sendSourceEventToCoordinator(
+          new EpochEvent.FileLost(
+              "a file of table "
+                  + view.reads().get(split.route()).address()
+                  + " is missing: "
+                  + e.getMessage()));
     }
     closeRows();
     splits.remove();
@@ -85,7 +93,8 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
   /** Returns whether the split has more. */
   private boolean emitSome(ChangeSplit split, ReaderOutput<RowData> output) {
     if (split.change() == null) {
-      RowData row = split.notice() == null ? new GenericRowData(0) : CommitPart.of(split.notice()).toRow();
+      RowData row =
+          split.notice() == null ? new GenericRowData(0) : CommitPart.of(split.notice()).toRow();
       output.collect(Dispatcher.record(routeCount, split.route(), row, 1));
       return false;
     }
@@ -122,7 +131,9 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
   }
 
   @Override
-  public CompletableFuture<Void> isAvailable() { return available; }
+  public CompletableFuture<Void> isAvailable() {
+    return available;
+  }
 
   @Override
   public void addSplits(List<ChangeSplit> assigned) {

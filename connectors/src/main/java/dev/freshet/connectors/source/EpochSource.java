@@ -3,16 +3,17 @@ package dev.freshet.connectors.source;
 import dev.freshet.connectors.format.Json;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.Boundedness;
+import org.apache.flink.api.connector.source.Source;
 import org.apache.flink.api.connector.source.SourceReader;
 import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.api.connector.source.Source;
+
 /**
- * The one source of a continuous view. It reads all the base tables, so that one enumerator picks each
- * position, and emits records for a {@link Dispatcher}.
+ * The one source of a continuous view. It reads all the base tables, so that one enumerator picks
+ * each position, and emits records for a {@link Dispatcher}.
  */
 @Internal
 public final class EpochSource implements Source<RowData, ChangeSplit, EpochState> {
@@ -23,27 +24,39 @@ public final class EpochSource implements Source<RowData, ChangeSplit, EpochStat
 
   private final FollowedView view;
 
-  public EpochSource(FollowedView view) { this.view = view; }
+  public EpochSource(FollowedView view) {
+    this.view = view;
+  }
 
   @Override
-  public Boundedness getBoundedness() { return Boundedness.CONTINUOUS_UNBOUNDED; }
+  public Boundedness getBoundedness() {
+    return Boundedness.CONTINUOUS_UNBOUNDED;
+  }
 
   @Override
-  public SourceReader<RowData, ChangeSplit> createReader(SourceReaderContext context) { return new EpochReader(context, view); }
+  public SourceReader<RowData, ChangeSplit> createReader(SourceReaderContext context) {
+    return new EpochReader(context, view);
+  }
 
   @Override
-  public SplitEnumerator<ChangeSplit, EpochState> createEnumerator(SplitEnumeratorContext<ChangeSplit> context) {
+  public SplitEnumerator<ChangeSplit, EpochState> createEnumerator(
+      SplitEnumeratorContext<ChangeSplit> context) {
     return restoreEnumerator(context, EpochState.INITIAL);
   }
 
   @Override
-  public SplitEnumerator<ChangeSplit, EpochState> restoreEnumerator(SplitEnumeratorContext<ChangeSplit> context, EpochState state) {
+  public SplitEnumerator<ChangeSplit, EpochState> restoreEnumerator(
+      SplitEnumeratorContext<ChangeSplit> context, EpochState state) {
     return new EpochEnumerator(context, view, state);
   }
 
   @Override
-  public SimpleVersionedSerializer<ChangeSplit> getSplitSerializer() { return Json.serializer(ChangeSplit.class, STATE_VERSION); }
+  public SimpleVersionedSerializer<ChangeSplit> getSplitSerializer() {
+    return Json.serializer(ChangeSplit.class, STATE_VERSION);
+  }
 
   @Override
-  public SimpleVersionedSerializer<EpochState> getEnumeratorCheckpointSerializer() { return Json.serializer(EpochState.class, STATE_VERSION); }
+  public SimpleVersionedSerializer<EpochState> getEnumeratorCheckpointSerializer() {
+    return Json.serializer(EpochState.class, STATE_VERSION);
+  }
 }

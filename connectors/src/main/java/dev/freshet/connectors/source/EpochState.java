@@ -6,6 +6,7 @@ import java.util.Collection;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
+
 /**
  * The enumerator's part of a checkpoint: the latest epoch, and what is left of it.
  *
@@ -16,15 +17,32 @@ import org.jspecify.annotations.Nullable;
  * @param rebuildReason why the state is to be dropped, until the backfill that replaces it opens
  */
 @Internal
-public record EpochState(EpochEnd end, @Nullable Position position, @Nullable Position announced, long flushed, long backfillEpoch, @Nullable String rebuildReason, List<ChangeSplit> splits) {
-  static final EpochState INITIAL = new EpochState(new EpochEnd(0, EpochEnd.Kind.RESET), null, null, 0, Long.MAX_VALUE, null, List.of());
+public record EpochState(
+    EpochEnd end,
+    @Nullable Position position,
+    @Nullable Position announced,
+    long flushed,
+    long backfillEpoch,
+    @Nullable String rebuildReason,
+    List<ChangeSplit> splits) {
+  static final EpochState INITIAL =
+      new EpochState(
+          new EpochEnd(0, EpochEnd.Kind.RESET), null, null, 0, Long.MAX_VALUE, null, List.of());
 
   EpochState withSplits(Collection<ChangeSplit> left) {
-    return new EpochState(end, position, announced, flushed, backfillEpoch, rebuildReason, List.copyOf(left));
+    return new EpochState(
+        end, position, announced, flushed, backfillEpoch, rebuildReason, List.copyOf(left));
   }
 
   /** The epoch that drops all state. */
   EpochState reset(String reason) {
-    return new EpochState(new EpochEnd(end.epoch() + 1, EpochEnd.Kind.RESET), null, null, 0, Long.MAX_VALUE, reason, List.of());
+    return new EpochState(
+        new EpochEnd(end.epoch() + 1, EpochEnd.Kind.RESET),
+        null,
+        null,
+        0,
+        Long.MAX_VALUE,
+        reason,
+        List.of());
   }
 }

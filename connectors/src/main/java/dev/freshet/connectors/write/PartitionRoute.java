@@ -1,13 +1,11 @@
 package dev.freshet.connectors.write;
 
-import dev.freshet.operators.row.RowCodec;
-import org.apache.iceberg.types.Conversions;
 import dev.freshet.operators.change.RowSink;
 import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.route.Route;
 import dev.freshet.operators.row.ByteSink;
+import dev.freshet.operators.row.RowCodec;
 import java.util.List;
-import java.util.stream.IntStream;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
@@ -15,10 +13,13 @@ import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.ByteBuffers;
+
 /** Appends a column of bytes that is equal for the rows of one partition. */
-record PartitionRoute(Schema schema, PartitionSpec spec, RowType rowType, Route next) implements Route {
+record PartitionRoute(Schema schema, PartitionSpec spec, RowType rowType, Route next)
+    implements Route {
   @Override
   public RowSink open(Outlet outlet) {
     RowSink sink = next.open(outlet);
@@ -36,7 +37,8 @@ record PartitionRoute(Schema schema, PartitionSpec spec, RowType rowType, Route 
         if (value == null) {
           bytes.putVarint(-1);
         } else {
-          bytes.putSized(ByteBuffers.toByteArray(Conversions.toByteBuffer(fields.get(i).type(), value)));
+          bytes.putSized(
+              ByteBuffers.toByteArray(Conversions.toByteBuffer(fields.get(i).type(), value)));
         }
       }
       for (int i = 0; i < columns.length; i++) {

@@ -1,12 +1,12 @@
 package dev.freshet.connectors.write;
 
-import java.util.UUID;
 import dev.freshet.connectors.commit.CommitPart;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.security.SecureRandom;
 import java.util.Optional;
+import java.util.UUID;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -26,11 +26,12 @@ import org.apache.iceberg.flink.sink.FlinkFileWriterFactory;
 import org.apache.iceberg.io.DataWriter;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Writes a view's data files, one at a time, from rows that come partition by partition.
  *
- * <p>Where a writer remembers the places of its rows, each file has a random id in its name, by which
- * a place takes few bytes.
+ * <p>Where a writer remembers the places of its rows, each file has a random id in its name, by
+ * which a place takes few bytes.
  */
 @Internal
 public final class ViewFiles implements Closeable {
@@ -39,7 +40,7 @@ public final class ViewFiles implements Closeable {
   private final Table view;
   private final PartitionSpec spec;
   private final boolean placesAreKept;
- private final FileFormat format;
+  private final FileFormat format;
   private final long targetBytes;
   private final FlinkFileWriterFactory writers;
   private final RowDataWrapper wrapper;
@@ -51,15 +52,34 @@ public final class ViewFiles implements Closeable {
   private long fileId;
   private long rows;
 
-  public ViewFiles(Table view, Schema schema, PartitionSpec spec, boolean placesAreKept, Consumer<CommitPart> parts) {
- this.placesAreKept = placesAreKept;
+  public ViewFiles(
+      Table view,
+      Schema schema,
+      PartitionSpec spec,
+      boolean placesAreKept,
+      Consumer<CommitPart> parts) {
+    this.placesAreKept = placesAreKept;
     this.view = view;
     this.spec = spec;
     this.parts = parts;
-    this.format = FileFormat.fromString(view.properties().getOrDefault(TableProperties.DEFAULT_FILE_FORMAT, TableProperties.DEFAULT_FILE_FORMAT_DEFAULT));
-    this.targetBytes = PropertyUtil.propertyAsLong(view.properties(), TableProperties.WRITE_TARGET_FILE_SIZE_BYTES, TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
+    this.format =
+        FileFormat.fromString(
+            view.properties()
+                .getOrDefault(
+                    TableProperties.DEFAULT_FILE_FORMAT,
+                    TableProperties.DEFAULT_FILE_FORMAT_DEFAULT));
+    this.targetBytes =
+        PropertyUtil.propertyAsLong(
+            view.properties(),
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+            TableProperties.WRITE_TARGET_FILE_SIZE_BYTES_DEFAULT);
     RowType type = FlinkSchemaUtil.convert(schema);
-    this.writers = new FlinkFileWriterFactory.Builder(view).dataSchema(schema).dataFlinkType(type).dataFileFormat(format).build();
+    this.writers =
+        new FlinkFileWriterFactory.Builder(view)
+            .dataSchema(schema)
+            .dataFlinkType(type)
+            .dataFileFormat(format)
+            .build();
     this.wrapper = new RowDataWrapper(type, schema.asStruct());
     this.partition = new PartitionKey(spec, schema);
     this.openPartition = partition.copy();
@@ -71,10 +91,15 @@ public final class ViewFiles implements Closeable {
     return name.find() ? Optional.of(Long.parseUnsignedLong(name.group(1), 16)) : Optional.empty();
   }
 
-  /** Writes copies of a row next to each other in the file {@link #fileId}, and returns the first's position. */
+  /**
+   * Writes copies of a row next to each other in the file {@link #fileId}, and returns the first's
+   * position.
+   */
   public long write(RowData row, long copies) {
     partition.partition(wrapper.wrap(row));
-    if (writer != null && (!partition.equals(openPartition) || (rows % 1024 == 0 && writer.length() >= targetBytes))) {
+    if (writer != null
+        && (!partition.equals(openPartition)
+            || (rows % 1024 == 0 && writer.length() >= targetBytes))) {
       finishFile();
     }
     if (writer == null) {
@@ -87,16 +112,26 @@ public final class ViewFiles implements Closeable {
     return rows - copies;
   }
 
-  public long fileId() { return fileId; }
+  public long fileId() {
+    return fileId;
+  }
 
   private DataWriter<RowData> openFile() {
     fileId = random.nextLong() | 1;
     rows = 0;
     openPartition = partition.copy();
-    String name = format.addExtension(placesAreKept ? String.format("freshet-%016x", fileId) : UUID.randomUUID().toString());
+    String name =
+        format.addExtension(
+            placesAreKept ? String.format("freshet-%016x", fileId) : UUID.randomUUID().toString());
     boolean plain = spec.isUnpartitioned();
-    String location = plain ? view.locationProvider().newDataLocation(name) : view.locationProvider().newDataLocation(spec, openPartition, name);
-    return writers.newDataWriter(view.encryption().encrypt(view.io().newOutputFile(location)), spec, plain ? null : openPartition);
+    String location =
+        plain
+            ? view.locationProvider().newDataLocation(name)
+            : view.locationProvider().newDataLocation(spec, openPartition, name);
+    return writers.newDataWriter(
+        view.encryption().encrypt(view.io().newOutputFile(location)),
+        spec,
+        plain ? null : openPartition);
   }
 
   /** Closes the open file, if any, and hands it on for the commit. */

@@ -27,6 +27,7 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+
 /**
  * The last stage of a continuous view: writes the rows that came, and retracts those that went.
  *
@@ -36,11 +37,14 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 @Internal
 public final class ViewWriter implements RunOperator {
   /** Describes the writer of a view with the given schema and partitioning. */
-  public record Spec(TableAddress view, Schema schema, PartitionSpec partitioning) implements RunOperator.Factory {
+  public record Spec(TableAddress view, Schema schema, PartitionSpec partitioning)
+      implements RunOperator.Factory {
     /** The way for the query's rows into this stage. */
     public Route entry(int stage, RowType queryType) {
       Route edge = new Route.Edge(stage, 0, layout(queryType));
-      return partitioning.isUnpartitioned() ? edge : new PartitionRoute(schema, partitioning, queryType, edge);
+      return partitioning.isUnpartitioned()
+          ? edge
+          : new PartitionRoute(schema, partitioning, queryType, edge);
     }
 
     /** A partitioned view's rows are spread and ordered by partition, so that its files are few. */
@@ -50,17 +54,27 @@ public final class ViewWriter implements RunOperator {
       }
       List<LogicalType> columns = new ArrayList<>(type.getChildren());
       columns.add(new VarBinaryType(VarBinaryType.MAX_LENGTH));
-      return new Layout(RowType.of(columns.toArray(LogicalType[]::new)), List.of(SortField.ascending(type.getFieldCount())), 1, Layout.WHOLE_ROW);
+      return new Layout(
+          RowType.of(columns.toArray(LogicalType[]::new)),
+          List.of(SortField.ascending(type.getFieldCount())),
+          1,
+          Layout.WHOLE_ROW);
     }
 
     @Override
-    public List<Layout> layouts() { return List.of(layout(FlinkSchemaUtil.convert(schema))); }
+    public List<Layout> layouts() {
+      return List.of(layout(FlinkSchemaUtil.convert(schema)));
+    }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) { return new ViewWriter(this); }
+    public RunOperator open(GeneratedFunctions functions) {
+      return new ViewWriter(this);
+    }
 
     @Override
-    public boolean waitsForCommit() { return true; }
+    public boolean waitsForCommit() {
+      return true;
+    }
   }
 
   private final OpenCatalogs catalogs = new OpenCatalogs();
@@ -85,7 +99,14 @@ public final class ViewWriter implements RunOperator {
     for (ChangeCursor changes = run.changes(0); changes.next(); ) {
       if (changes.weight() > 0) {
         long position = files.write(codec.decode(changes.row()), changes.weight());
-        places.add(scratch.clear().put(changes.row()).putFixed(files.fileId(), 8).putVarint(position).toArray(), changes.weight());
+        places.add(
+            scratch
+                .clear()
+                .put(changes.row())
+                .putFixed(files.fileId(), 8)
+                .putVarint(position)
+                .toArray(),
+            changes.weight());
       } else {
         retract(changes.row(), -changes.weight(), places);
       }
@@ -102,7 +123,8 @@ public final class ViewWriter implements RunOperator {
       }
       long taken = Math.min(left, place.weight());
       ByteSource in = new ByteSource(place.row(), row.length);
-      retractions.add(new Retraction(value, in.getFixed(8), in.getVarint() + place.weight() - taken, taken));
+      retractions.add(
+          new Retraction(value, in.getFixed(8), in.getVarint() + place.weight() - taken, taken));
       places.add(place.row(), -taken);
       left -= taken;
     }

@@ -1,16 +1,21 @@
 package org.apache.iceberg.flink;
 
+import org.apache.iceberg.flink.CatalogLoader;
+import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.iceberg.catalog.TableIdentifier;
-import org.apache.iceberg.flink.CatalogLoader;
-import org.apache.iceberg.flink.FlinkCatalog;
+
 /** Leans on two package-private methods of Iceberg's {@link FlinkCatalog}. */
 @Internal
 public final class FlinkCatalogAccess {
   private FlinkCatalogAccess() {}
 
-  public static CatalogLoader loader(FlinkCatalog catalog) { return catalog.getCatalogLoader(); }
+  public static CatalogLoader loader(FlinkCatalog catalog) {
+    return catalog.getCatalogLoader();
+  }
 
-  public static TableIdentifier identifier(FlinkCatalog catalog, ObjectPath path) { return catalog.toIdentifier(path); }
+  public static TableIdentifier identifier(FlinkCatalog catalog, ObjectPath path) {
+    return catalog.toIdentifier(path);
+  }
 }

@@ -2,11 +2,19 @@ package dev.freshet.e2e.bench;
 
 import org.apache.flink.annotation.Internal;
 import picocli.CommandLine;
+
 /** The entry point of {@code e2e/bench}. */
-@CommandLine.Command(name = "bench", description = "Measures Freshet against its peers, in one run.", subcommands = {Q18Bench.class}, mixinStandardHelpOptions = true, scope = CommandLine.ScopeType.INHERIT)
+@CommandLine.Command(
+    name = "bench",
+    description = "Measures Freshet against its peers, in one run.",
+    subcommands = {Q18Bench.class, SsbBench.class},
+    mixinStandardHelpOptions = true,
+    scope = CommandLine.ScopeType.INHERIT)
 @Internal
 public final class Bench {
   private Bench() {}
 
-  public static void main(String[] args) { System.exit(new CommandLine(new Bench()).execute(args)); }
+  public static void main(String[] args) {
+    System.exit(new CommandLine(new Bench()).execute(args));
+  }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.e2e.bench;
 
+import static java.util.stream.Collectors.joining;
+
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.DriverManager;
@@ -10,12 +12,14 @@ import java.util.TreeSet;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.CloseableIterable;
-import static java.util.stream.Collectors.joining;
+
 /** DuckDB over the Parquet files of Iceberg tables: a peer, and the judge of every result. */
 final class DuckDb implements AutoCloseable {
   private final Connection connection = DriverManager.getConnection("jdbc:duckdb:");
 
-  DuckDb() throws SQLException { run("SET memory_limit = '700MB'"); }
+  DuckDb() throws SQLException {
+    run("SET memory_limit = '700MB'");
+  }
 
   /** Shows the table's current snapshot under the name. It may have position delete files. */
   void attach(String name, Table table) throws SQLException, IOException {
@@ -27,13 +31,29 @@ final class DuckDb implements AutoCloseable {
         task.deletes().forEach(file -> deletes.add(file.location()));
       }
     }
-    String columns = table.schema().columns().stream().map(column -> '"' + column.name() + '"').collect(joining(", "));
-    run("CREATE OR REPLACE VIEW " + name + " AS SELECT " + columns + " FROM read_parquet(" + paths(data) + ", hive_partitioning = false, filename = true, file_row_number = true)"
-        + (deletes.isEmpty() ? "" : " ANTI JOIN read_parquet(" + paths(deletes) + ", hive_partitioning = false) ON filename = regexp_replace(file_path, '^file:/+', '/') AND file_row_number = pos"));
+    String columns =
+        table.schema().columns().stream()
+            .map(column -> '"' + column.name() + '"')
+            .collect(joining(", "));
+    run(
+        "CREATE OR REPLACE VIEW "
+            + name
+            + " AS SELECT "
+            + columns
+            + " FROM read_parquet("
+            + paths(data)
+            + ", hive_partitioning = false, filename = true, file_row_number = true)"
+            + (deletes.isEmpty()
+                ? ""
+                : " ANTI JOIN read_parquet("
+                    + paths(deletes)
+                    + ", hive_partitioning = false) ON filename = regexp_replace(file_path, '^file:/+', '/') AND file_row_number = pos"));
   }
 
   private static String paths(Set<String> locations) {
-    return locations.stream().map(location -> "'" + location.replaceFirst("^file:/+", "/").replace("'", "''") + "'").collect(joining(", ", "[", "]"));
+    return locations.stream()
+        .map(location -> "'" + location.replaceFirst("^file:/+", "/").replace("'", "''") + "'")
+        .collect(joining(", ", "[", "]"));
   }
 
   /** The seconds that it takes to compute every column of every row of the query. */
@@ -43,15 +63,22 @@ final class DuckDb implements AutoCloseable {
     return (System.nanoTime() - start) / 1e9;
   }
 
-  /** Compares the number of rows and the sum of their hashes. Fails if the table is not the query's result. */
+  /**
+   * Compares the number of rows and the sum of their hashes. Fails if the table is not the query's
+   * result.
+   */
   void requireEqual(Table result, String query) throws SQLException, IOException {
     attach("result", result);
-    String row = result.schema().columns().stream().map(column -> "CAST(\"" + column.name() + "\" AS " + column.type() + ")").collect(joining(", "));
+    String row =
+        result.schema().columns().stream()
+            .map(column -> "CAST(\"" + column.name() + "\" AS " + column.type() + ")")
+            .collect(joining(", "));
     String digest = "SELECT concat(COUNT(*), ' rows, hash ', SUM(hash(" + row + "))) FROM ";
     String actual = run(digest + "result");
     String expected = run(digest + "(" + query + ")");
     if (!actual.equals(expected)) {
-      throw new IllegalStateException(result.name() + " has " + actual + ", and DuckDB " + expected);
+      throw new IllegalStateException(
+          result.name() + " has " + actual + ", and DuckDB " + expected);
     }
   }
 
@@ -66,5 +93,7 @@ final class DuckDb implements AutoCloseable {
   }
 
   @Override
-  public void close() throws SQLException { connection.close(); }
+  public void close() throws SQLException {
+    connection.close();
+  }
 }

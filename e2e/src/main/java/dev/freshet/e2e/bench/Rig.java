@@ -1,5 +1,7 @@
 package dev.freshet.e2e.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.cli.Freshet;
 import dev.freshet.jobs.cluster.Cluster;
@@ -24,7 +26,7 @@ import org.apache.flink.util.FileUtils;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
-import static java.util.Objects.requireNonNull;
+
 /** A scratch warehouse with a server in this process, in which Freshet and stock Flink both run. */
 final class Rig implements AutoCloseable {
   private final Path folder;
@@ -38,7 +40,10 @@ final class Rig implements AutoCloseable {
     catalog = server.warehouse().connect();
   }
 
-  /** A new session in a database, which is created if need be, with settings given as keys and values. */
+  /**
+   * A new session in a database, which is created if need be, with settings given as keys and
+   * values.
+   */
   TableEnvironment session(String database, String... settings) {
     Configuration config = server.config();
     config.removeConfig(TableConfigOptions.TABLE_CATALOG_NAME);
@@ -46,14 +51,21 @@ final class Rig implements AutoCloseable {
       config.setString(settings[i], settings[i + 1]);
     }
     TableEnvironment session = TableEnvironment.create(config);
-    session.executeSql("USE CATALOG lake; CREATE DATABASE IF NOT EXISTS " + database + "; USE " + database);
+    session.executeSql(
+        "USE CATALOG lake; CREATE DATABASE IF NOT EXISTS " + database + "; USE " + database);
     return session;
   }
 
-  Table table(String database, String name) { return catalog.loadTable(TableIdentifier.of(database, name)); }
+  Table table(String database, String name) {
+    return catalog.loadTable(TableIdentifier.of(database, name));
+  }
 
-  /** The seconds that a statement takes, or nothing if it passes the cap. Its jobs are then cancelled. */
-  OptionalDouble time(TableEnvironment session, String statement, long capSeconds) throws InterruptedException, ExecutionException {
+  /**
+   * The seconds that a statement takes, or nothing if it passes the cap. Its jobs are then
+   * cancelled.
+   */
+  OptionalDouble time(TableEnvironment session, String statement, long capSeconds)
+      throws InterruptedException, ExecutionException {
     FutureTask<TableResult> run = new FutureTask<>(() -> session.executeSql(statement));
     Thread thread = new Thread(run);
     long start = System.nanoTime();
@@ -78,8 +90,18 @@ final class Rig implements AutoCloseable {
   /** The most memory that this process has had, where the system tells. */
   static String peakMemory() throws IOException {
     Path status = Path.of("/proc/self/status");
-    return !Files.exists(status) ? "unknown" : Files.readAllLines(status).stream().filter(line -> line.startsWith("VmHWM"))
-        .map(line -> String.format(Locale.ROOT, "%.2f GB", Long.parseLong(line.replaceAll("\\D", "")) * 1024 / 1e9)).findAny().orElse("unknown");
+    return !Files.exists(status)
+        ? "unknown"
+        : Files.readAllLines(status).stream()
+            .filter(line -> line.startsWith("VmHWM"))
+            .map(
+                line ->
+                    String.format(
+                        Locale.ROOT,
+                        "%.2f GB",
+                        Long.parseLong(line.replaceAll("\\D", "")) * 1024 / 1e9))
+            .findAny()
+            .orElse("unknown");
   }
 
   @Override

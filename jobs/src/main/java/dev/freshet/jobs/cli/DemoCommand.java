@@ -12,10 +12,16 @@ import java.util.concurrent.Callable;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.util.FileUtils;
 import picocli.CommandLine;
+
 /** {@code freshet demo}. */
-@CommandLine.Command(name = "demo", description = "Backfills TPC-H's query 18 in a scratch warehouse, then changes its base tables.")
+@CommandLine.Command(
+    name = "demo",
+    description =
+        "Backfills TPC-H's query 18 in a scratch warehouse, then changes its base tables.")
 final class DemoCommand implements Callable<Integer> {
-  @CommandLine.Option(names = "--scale", description = "TPC-H's scale factor; 1 is six million line items. Default: ${DEFAULT-VALUE}.")
+  @CommandLine.Option(
+      names = "--scale",
+      description = "TPC-H's scale factor; 1 is six million line items. Default: ${DEFAULT-VALUE}.")
   double scale = 0.17;
 
   @Override
@@ -26,11 +32,14 @@ final class DemoCommand implements Callable<Integer> {
     Path scratch = Files.createTempDirectory("freshet-demo");
     Freshet.logTo(Warehouse.logFile(scratch));
     Server server = Server.start(scratch, SqlCommand.LOOPBACK, 0, 0, new Configuration());
-    Runtime.getRuntime().addShutdownHook(new Thread(() -> {
-      server.close();
-      FileUtils.deleteDirectoryQuietly(scratch.toFile());
-    }));
-    try (Shell shell = new Shell(server.gateway(), System.out, System.err)) {
+    Runtime.getRuntime()
+        .addShutdownHook(
+            new Thread(
+                () -> {
+                  server.close();
+                  FileUtils.deleteDirectoryQuietly(scratch.toFile());
+                }));
+    try (Shell shell = new Shell(server.gateway())) {
       new Demo(server, shell, System.out).run(scale);
     }
     return 0;

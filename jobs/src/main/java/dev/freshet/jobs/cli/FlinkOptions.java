@@ -7,9 +7,13 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.flink.configuration.Configuration;
 import picocli.CommandLine;
+
 /** The options of each command that starts a server. */
 final class FlinkOptions {
-  @CommandLine.Option(names = "-D", paramLabel = "KEY=VALUE", description = "A Flink option for the embedded cluster and its sessions.")
+  @CommandLine.Option(
+      names = "-D",
+      paramLabel = "KEY=VALUE",
+      description = "A Flink option for the embedded cluster and its sessions.")
   Map<String, String> options = new HashMap<>();
 
   /** The server stops when the JVM does. */

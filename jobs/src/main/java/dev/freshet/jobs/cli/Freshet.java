@@ -4,21 +4,33 @@ import dev.freshet.planner.statement.StatementException;
 import java.nio.file.Path;
 import org.apache.flink.annotation.Internal;
 import picocli.CommandLine;
+
 /** The entry point of {@code bin/freshet}. */
 @Internal
-@CommandLine.Command(name = "freshet", description = "Materialized views over Apache Iceberg, kept fresh by Apache Flink.",
-    subcommands = {DemoCommand.class, ServeCommand.class, SqlCommand.class}, mixinStandardHelpOptions = true, scope = CommandLine.ScopeType.INHERIT, version = "Freshet 0.1.0")
+@CommandLine.Command(
+    name = "freshet",
+    description = "Materialized views over Apache Iceberg, kept fresh by Apache Flink.",
+    subcommands = {DemoCommand.class, ServeCommand.class, SqlCommand.class},
+    mixinStandardHelpOptions = true,
+    scope = CommandLine.ScopeType.INHERIT,
+    version = "Freshet 0.1.0")
 public final class Freshet {
   private Freshet() {}
 
   public static void main(String[] args) {
-    CommandLine commands = new CommandLine(new Freshet()).setExpandAtFiles(false).setExecutionExceptionHandler((failure, command, parsed) -> {
-      System.err.println(StatementException.describe(failure));
-      return 1;
-    });
+    CommandLine commands =
+        new CommandLine(new Freshet())
+            .setExpandAtFiles(false)
+            .setExecutionExceptionHandler(
+                (failure, command, parsed) -> {
+                  System.err.println(StatementException.describe(failure));
+                  return 1;
+                });
     System.exit(commands.execute(args));
   }
 
   /** It must be called before anything logs. */
-  public static void logTo(Path file) { System.setProperty("freshet.log", file.toAbsolutePath().toString()); }
+  public static void logTo(Path file) {
+    System.setProperty("freshet.log", file.toAbsolutePath().toString());
+  }
 }

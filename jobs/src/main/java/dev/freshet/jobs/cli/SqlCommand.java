@@ -1,5 +1,7 @@
 package dev.freshet.jobs.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.freshet.jobs.shell.Prompt;
 import dev.freshet.jobs.shell.Shell;
 import dev.freshet.planner.statement.StatementException;
@@ -12,27 +14,43 @@ import java.nio.file.Path;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
 import picocli.CommandLine;
+
 /** {@code freshet sql}. */
-@CommandLine.Command(name = "sql", description = "Runs SQL: in a warehouse of its own with --warehouse, or else in a running serve.")
+@CommandLine.Command(
+    name = "sql",
+    description =
+        "Runs SQL: in a warehouse of its own with --warehouse, or else in a running serve.")
 final class SqlCommand implements Callable<Integer> {
   static final String LOOPBACK = "127.0.0.1";
   static final int DEFAULT_PORT = 8083;
 
-  @CommandLine.Option(names = "--warehouse", paramLabel = "DIR", description = "Runs the warehouse's views in this process, for as long as it lasts.")
+  @CommandLine.Option(
+      names = "--warehouse",
+      paramLabel = "DIR",
+      description = "Runs the warehouse's views in this process, for as long as it lasts.")
   @Nullable Path warehouse;
 
-  @CommandLine.Option(names = "--host", description = "The host of a running serve. Default: ${DEFAULT-VALUE}.")
+  @CommandLine.Option(
+      names = "--host",
+      description = "The host of a running serve. Default: ${DEFAULT-VALUE}.")
   String host = LOOPBACK;
 
-  @CommandLine.Option(names = "--port", description = "Its SQL gateway's port. Default: ${DEFAULT-VALUE}.")
+  @CommandLine.Option(
+      names = "--port",
+      description = "Its SQL gateway's port. Default: ${DEFAULT-VALUE}.")
   int port = DEFAULT_PORT;
 
-  @CommandLine.Option(names = {"-f", "--file"}, paramLabel = "FILE", description = "Runs a script, and stops at its first error.")
+  @CommandLine.Option(
+      names = {"-f", "--file"},
+      paramLabel = "FILE",
+      description = "Runs a script, and stops at its first error.")
   @Nullable Path file;
 
-  @CommandLine.Option(names = {"-e", "--execute"}, paramLabel = "SQL", description = "Runs the given statements, after any script.")
+  @CommandLine.Option(
+      names = {"-e", "--execute"},
+      paramLabel = "SQL",
+      description = "Runs the given statements, after any script.")
   @Nullable String sql;
 
   @CommandLine.Mixin FlinkOptions flink;
@@ -40,13 +58,19 @@ final class SqlCommand implements Callable<Integer> {
   @Override
   public Integer call() throws IOException {
     String script = file == null ? "" : read(file);
-    Freshet.logTo(Path.of(System.getProperty("java.io.tmpdir"), "freshet-sql-" + System.getProperty("user.name") + ".log"));
-    InetSocketAddress gateway = warehouse == null ? new InetSocketAddress(host, port) : flink.start(warehouse, LOOPBACK, 0, 0).gateway();
-    try (Shell shell = new Shell(gateway, System.out, System.err)) {
+    Freshet.logTo(
+        Path.of(
+            System.getProperty("java.io.tmpdir"),
+            "freshet-sql-" + System.getProperty("user.name") + ".log"));
+    InetSocketAddress gateway =
+        warehouse == null
+            ? new InetSocketAddress(host, port)
+            : flink.start(warehouse, LOOPBACK, 0, 0).gateway();
+    try (Shell shell = new Shell(gateway)) {
       if (file != null || sql != null) {
         shell.runScript(script);
         shell.runScript(Objects.requireNonNullElse(sql, ""));
-      } else if (System.console() == null) {
+      } else if (!Shell.onTerminal()) {
         shell.runScript(new String(System.in.readAllBytes(), UTF_8));
       } else {
         Prompt.run(shell);
@@ -59,7 +83,10 @@ final class SqlCommand implements Callable<Integer> {
     try {
       return Files.readString(file);
     } catch (IOException e) {
-      String reason = e instanceof NoSuchFileException ? "no such file" : e instanceof CharacterCodingException ? "it is not UTF-8" : e.getMessage();
+      String reason =
+          e instanceof NoSuchFileException
+              ? "no such file"
+              : e instanceof CharacterCodingException ? "it is not UTF-8" : e.getMessage();
       throw new StatementException("Cannot read " + file + ": " + reason + ".");
     }
   }

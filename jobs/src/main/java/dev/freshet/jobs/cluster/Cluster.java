@@ -19,11 +19,14 @@ import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.util.FlinkRuntimeException;
+
 /** The Flink cluster that a session's jobs run on. */
 @Internal
 public record Cluster(Configuration config) {
   /** The cluster inside this process, if the session's REST address is its own. */
-  public Optional<EmbeddedCluster> embedded() { return EmbeddedCluster.find(config); }
+  public Optional<EmbeddedCluster> embedded() {
+    return EmbeddedCluster.find(config);
+  }
 
   public JobClient submit(StreamExecutionEnvironment env, String name) {
     StreamGraph graph = env.getStreamGraph();
@@ -37,20 +40,27 @@ public record Cluster(Configuration config) {
   }
 
   /** Its jobs, those that have ended too. */
-  public Collection<JobStatusMessage> jobs() { return ask(ClusterClient::listJobs).orElse(List.of()); }
+  public Collection<JobStatusMessage> jobs() {
+    return ask(ClusterClient::listJobs).orElse(List.of());
+  }
 
   public boolean isRunning(JobID id) {
-    return ViewJob.find(id).isPresent() || jobs().stream().anyMatch(job -> job.getJobId().equals(id) && !job.getJobState().isGloballyTerminalState());
+    return ViewJob.find(id).isPresent()
+        || jobs().stream()
+            .anyMatch(
+                job -> job.getJobId().equals(id) && !job.getJobState().isGloballyTerminalState());
   }
 
   /** Returns once the job has ended. */
   public void cancel(JobID id) {
-    ViewJob.find(id).ifPresentOrElse(job -> job.client().cancel(), () -> {
-      if (isRunning(id)) {
-        ask(client -> client.cancel(id));
-      }
-    });
-    Polling.until(() -> !isRunning(id));
+    // It may end by itself meanwhile, so the reply does not matter.
+ Optional<ViewJob> own = ViewJob.find(id);
+ if (own.isPresent()) {
+   own.get().cancel();
+ } else if (isRunning(id)) {
+   ask(client -> client.cancel(id).exceptionally(ended -> null));
+ }
+ Polling.until(() -> !isRunning(id));
   }
 
   private interface Request<T> {
@@ -64,12 +74,14 @@ public record Cluster(Configuration config) {
       if (embedded.isPresent()) {
         return Optional.of(Polling.await(request.send(embedded.get().client())));
       }
-      if (config.getOptional(DeploymentOptions.TARGET).filter(target -> !target.equals("local")).isEmpty()) {
+      if ("local".equals(config.get(DeploymentOptions.TARGET))) {
         return Optional.empty();
       }
-      ClusterClientFactory<Object> factory = new DefaultClusterClientServiceLoader().getClusterClientFactory(config);
+      ClusterClientFactory<Object> factory =
+          new DefaultClusterClientServiceLoader().getClusterClientFactory(config);
       try (ClusterDescriptor<Object> descriptor = factory.createClusterDescriptor(config);
-          ClusterClient<Object> client = descriptor.retrieve(factory.getClusterId(config)).getClusterClient()) {
+          ClusterClient<Object> client =
+              descriptor.retrieve(factory.getClusterId(config)).getClusterClient()) {
         return Optional.of(Polling.await(request.send(client)));
       }
     } catch (Exception e) {

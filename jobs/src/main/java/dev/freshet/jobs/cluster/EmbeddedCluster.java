@@ -1,7 +1,9 @@
 package dev.freshet.jobs.cluster;
 
 import dev.freshet.jobs.session.Polling;
+import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -21,11 +23,13 @@ import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.configuration.WebOptions;
 import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.runtime.minicluster.MiniCluster;
 import org.apache.flink.runtime.minicluster.MiniClusterConfiguration;
 import org.apache.flink.runtime.minicluster.MiniClusterJobClient;
 import org.apache.flink.state.rocksdb.RocksDBOptions;
 import org.apache.flink.streaming.api.graph.StreamGraph;
+
 /** A Flink cluster inside this process. Jobs reach it without a round trip through REST. */
 @Internal
 public final class EmbeddedCluster implements AutoCloseable {
@@ -40,10 +44,12 @@ public final class EmbeddedCluster implements AutoCloseable {
   }
 
   /** Port 0 is any free one. The overrides win over Freshet's own choices. */
-  public static EmbeddedCluster start(String host, int port, Configuration overrides) throws Exception {
+  public static EmbeddedCluster start(String host, int port, Path scratch, Configuration overrides)
+      throws Exception {
     int parallelism = Math.min(8, Runtime.getRuntime().availableProcessors());
     Configuration config = new Configuration();
     config.set(CoreOptions.DEFAULT_PARALLELISM, parallelism);
+    config.set(CoreOptions.TMP_DIRS, scratch.toString());
     config.set(RestOptions.BIND_ADDRESS, host);
     config.set(RestOptions.ADDRESS, host.equals("0.0.0.0") ? "127.0.0.1" : host);
     config.set(RestOptions.BIND_PORT, Integer.toString(port));
@@ -52,18 +58,29 @@ public final class EmbeddedCluster implements AutoCloseable {
     config.set(WebOptions.SUBMIT_ENABLE, false);
     // Batch jobs take whole slots. Continuous views take slivers of the one that is left over.
     config.set(TaskManagerOptions.NUM_TASK_SLOTS, parallelism + 1);
-    config.set(TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes(384L * (parallelism + 1)));
-    config.set(TaskManagerOptions.NETWORK_MEMORY_MIN, MemorySize.ofMebiBytes(64L * parallelism * parallelism));
-    config.set(TaskManagerOptions.NETWORK_MEMORY_MAX, config.get(TaskManagerOptions.NETWORK_MEMORY_MIN));
+    config.set(
+        TaskManagerOptions.MANAGED_MEMORY_SIZE, MemorySize.ofMebiBytes(384L * (parallelism + 1)));
+    config.set(
+        TaskManagerOptions.NETWORK_MEMORY_MIN,
+        MemorySize.ofMebiBytes(64L * parallelism * parallelism));
+    config.set(
+        TaskManagerOptions.NETWORK_MEMORY_MAX, config.get(TaskManagerOptions.NETWORK_MEMORY_MIN));
     config.set(NettyShuffleEnvironmentOptions.NETWORK_SORT_SHUFFLE_MIN_BUFFERS, 64);
+    config.set(JobManagerOptions.SLOT_REQUEST_TIMEOUT, Duration.ofHours(24));
     config.set(RocksDBOptions.USE_MANAGED_MEMORY, false);
     config.set(RocksDBOptions.FIX_PER_TM_MEMORY_SIZE, MemorySize.ofMebiBytes(512));
-    // Accumulators, and so progress, travel with heartbeats. A task manager in this JVM cannot be lost.
+    // Accumulators, and so progress, travel with heartbeats. A task manager in this JVM cannot be
+    // lost.
     config.set(HeartbeatManagerOptions.HEARTBEAT_INTERVAL, Duration.ofMillis(500));
     config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, Duration.ofHours(24));
     config.addAll(overrides);
-    MiniCluster cluster = new MiniCluster(new MiniClusterConfiguration.Builder().setConfiguration(config).setNumTaskManagers(1)
-        .setNumSlotsPerTaskManager(config.get(TaskManagerOptions.NUM_TASK_SLOTS)).build());
+    MiniCluster cluster =
+        new MiniCluster(
+            new MiniClusterConfiguration.Builder()
+                .setConfiguration(config)
+                .setNumTaskManagers(1)
+                .setNumSlotsPerTaskManager(config.get(TaskManagerOptions.NUM_TASK_SLOTS))
+                .build());
     cluster.start();
     config.set(DeploymentOptions.TARGET, "remote");
     config.set(RestOptions.PORT, cluster.getRestAddress().get().getPort());
@@ -74,25 +91,50 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   static Optional<EmbeddedCluster> find(Configuration session) {
     return Optional.ofNullable(BY_PORT.get(session.get(RestOptions.PORT)))
-        .filter(cluster -> cluster.config.get(RestOptions.ADDRESS).equals(session.get(RestOptions.ADDRESS)) && "remote".equals(session.get(DeploymentOptions.TARGET)));
+        .filter(
+            cluster ->
+                cluster.config.get(RestOptions.ADDRESS).equals(session.get(RestOptions.ADDRESS))
+                    && "remote".equals(session.get(DeploymentOptions.TARGET)));
   }
 
   /** What a session needs to run its jobs here. */
-  public Configuration config() { return new Configuration(config); }
+  public Configuration config() {
+    return new Configuration(config);
+  }
 
-  ClusterClient<?> client() { return new MiniClusterClient(config, cluster); }
+  ClusterClient<?> client() {
+    return new MiniClusterClient(config, cluster);
+  }
 
   JobClient submit(StreamGraph graph) {
-    JobID id = Polling.await(cluster.submitJob(graph.getJobGraph(EmbeddedCluster.class.getClassLoader(),
-        graph.getJobConfiguration().getOptional(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID).map(JobID::fromHexString).orElseGet(JobID::generate)))).getJobID();
-    return new MiniClusterJobClient(id, cluster, EmbeddedCluster.class.getClassLoader(), MiniClusterJobClient.JobFinalizationBehavior.NOTHING);
+    JobID id =
+        Polling.await(
+                cluster.submitJob(
+                    graph.getJobGraph(
+                        EmbeddedCluster.class.getClassLoader(),
+                        graph
+                            .getJobConfiguration()
+                            .getOptional(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID)
+                            .map(JobID::fromHexString)
+                            .orElseGet(JobID::generate))))
+            .getJobID();
+    return new MiniClusterJobClient(
+        id,
+        cluster,
+        EmbeddedCluster.class.getClassLoader(),
+        MiniClusterJobClient.JobFinalizationBehavior.NOTHING);
   }
 
   /** Cancels the jobs first, so that their checkpoints are kept and none counts as failed. */
   @Override
   public void close() {
     Cluster own = new Cluster(config);
-    own.jobs().parallelStream().forEach(job -> own.cancel(job.getJobId()));
+    List<JobID> running =
+        own.jobs().stream()
+            .filter(job -> !job.getJobState().isGloballyTerminalState())
+            .map(JobStatusMessage::getJobId)
+            .toList();
+    running.forEach(own::cancel);
     BY_PORT.remove(config.get(RestOptions.PORT));
     cluster.closeAsync().join();
   }

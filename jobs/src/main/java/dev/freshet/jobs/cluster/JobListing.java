@@ -8,23 +8,42 @@ import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.client.JobStatusMessage;
 import org.jspecify.annotations.Nullable;
+
 /** A row of {@code SHOW JOBS}: Flink's columns, then the view and its progress. */
 @Internal
-public record JobListing(@Heading("job id") String id, @Heading("job name") String name, String status, @Heading("start time") Instant startTime,
-    @Nullable String view, @Nullable String stage, @Nullable Long percent, @Nullable Long rowsRead, @Nullable Long secondsLeft) {
+public record JobListing(
+    @Heading("job id") String id,
+    @Heading("job name") String name,
+    String status,
+    @Heading("start time") Instant startTime,
+    @Nullable String view,
+    @Nullable String stage,
+    @Nullable Long percent,
+    @Nullable Long rowsRead,
+    @Nullable Long secondsLeft) {
   public static List<JobListing> all(Cluster cluster) {
-    return cluster.jobs().stream().sorted(Comparator.comparingLong(JobStatusMessage::getStartTime)).map(JobListing::of).toList();
+    return cluster.jobs().stream()
+        .sorted(Comparator.comparingLong(JobStatusMessage::getStartTime))
+        .map(JobListing::of)
+        .toList();
   }
 
   private static JobListing of(JobStatusMessage status) {
     Optional<ViewJob> job = ViewJob.find(status.getJobId());
     Optional<Progress> progress = job.flatMap(ViewJob::currentProgress);
     double seconds = (System.currentTimeMillis() - status.getStartTime()) / 1000.0;
-    return new JobListing(status.getJobId().toString(), status.getJobName(), status.getJobState().name(), Instant.ofEpochMilli(status.getStartTime()),
+    return new JobListing(
+        status.getJobId().toString(),
+        status.getJobName(),
+        status.getJobState().name(),
+        Instant.ofEpochMilli(status.getStartTime()),
         job.map(ViewJob::view).orElse(null),
         progress.map(Progress::stage).orElse(null),
         progress.map(now -> (long) (100 * now.fraction())).orElse(null),
         progress.map(Progress::rowsRead).orElse(null),
-        progress.filter(now -> now.fraction() >= 0.02).map(now -> Math.round(seconds * (1 - now.fraction()) / now.fraction())).orElse(null));
+        progress
+            .filter(now -> now.fraction() >= 0.02)
+            .map(now -> Math.round(seconds * (1 - now.fraction()) / now.fraction()))
+            .orElse(null));
   }
 }

@@ -1,6 +1,7 @@
 package dev.freshet.jobs.cluster;
 
 import org.apache.flink.annotation.Internal;
+
 /**
  * How far a backfill or a refresh has come.
  *

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.cluster;
 
+import java.util.concurrent.CompletableFuture;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -7,16 +8,20 @@ import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.JobClient;
+
 /**
  * A job that this process has started for a view.
  *
  * @param progress reads the job's accumulators
  */
 @Internal
-public record ViewJob(String view, JobClient client, Function<Map<String, Object>, Progress> progress) {
+public record ViewJob(
+    String view, JobClient client, Function<Map<String, Object>, Progress> progress) {
   private static final Map<JobID, ViewJob> RUNNING = new ConcurrentHashMap<>();
 
-  public static Optional<ViewJob> find(JobID id) { return Optional.ofNullable(RUNNING.get(id)); }
+  public static Optional<ViewJob> find(JobID id) {
+    return Optional.ofNullable(RUNNING.get(id));
+  }
 
   /** Makes the job known until the returned action is run. */
   public Runnable register() {
@@ -24,8 +29,13 @@ public record ViewJob(String view, JobClient client, Function<Map<String, Object
     return () -> RUNNING.remove(client.getJobID());
   }
 
-  /** Empty once the job has loaded its view, or has ended. */
+  /** Does not wait, and does nothing to a job that has ended. */
+ public void cancel() { CompletableFuture<?> unused = client.cancel(); }
+
+ /** Empty once the job has loaded its view, or has ended. */
   public Optional<Progress> currentProgress() {
-    return Optional.ofNullable(client.getAccumulators().thenApply(progress).exceptionally(ended -> null).join()).filter(current -> current.fraction() < 1);
+    return Optional.ofNullable(
+            client.getAccumulators().thenApply(progress).exceptionally(ended -> null).join())
+        .filter(current -> current.fraction() < 1);
   }
 }

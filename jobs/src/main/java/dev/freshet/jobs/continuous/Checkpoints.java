@@ -13,9 +13,10 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.fs.FileStatus;
 import org.apache.flink.core.fs.FileSystem;
 import org.apache.flink.core.fs.Path;
+
 /**
- * A view's retained checkpoints, at {@code <root>/<view's UUID>/<plan's fingerprint>/<job>/chk-<n>}. So
- * a plan never meets the state of another.
+ * A view's retained checkpoints, at {@code <root>/<view's UUID>/<plan's
+ * fingerprint>/<job>/chk-<n>}. So a plan never meets the state of another.
  */
 @Internal
 public record Checkpoints(Path viewDirectory) {
@@ -23,7 +24,12 @@ public record Checkpoints(Path viewDirectory) {
 
   /** Without {@code execution.checkpointing.dir}, they are kept inside the view's table. */
   public static Checkpoints of(LakeTable view, Configuration config) {
-    return new Checkpoints(new Path(config.getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).orElse(view.table().location() + "/checkpoints"), view.uuid()));
+    return new Checkpoints(
+        new Path(
+            config
+                .getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY)
+                .orElse(view.table().location() + "/checkpoints"),
+            view.uuid()));
   }
 
   String directory(String fingerprint) {
@@ -40,7 +46,9 @@ public record Checkpoints(Path viewDirectory) {
       for (FileStatus job : list(files, new Path(viewDirectory, fingerprint))) {
         for (FileStatus entry : list(files, job.getPath())) {
           Matcher name = CHECKPOINT.matcher(entry.getPath().getName());
-          if (name.matches() && Long.parseLong(name.group(1)) > highest && files.exists(new Path(entry.getPath(), "_metadata"))) {
+          if (name.matches()
+              && Long.parseLong(name.group(1)) > highest
+              && files.exists(new Path(entry.getPath(), "_metadata"))) {
             highest = Long.parseLong(name.group(1));
             newest = Optional.of(entry.getPath().toString());
           }
@@ -53,7 +61,9 @@ public record Checkpoints(Path viewDirectory) {
   }
 
   private static FileStatus[] list(FileSystem files, Path directory) throws IOException {
-    return files.exists(directory) ? Objects.requireNonNullElse(files.listStatus(directory), new FileStatus[0]) : new FileStatus[0];
+    return files.exists(directory)
+        ? Objects.requireNonNullElse(files.listStatus(directory), new FileStatus[0])
+        : new FileStatus[0];
   }
 
   public void delete() {

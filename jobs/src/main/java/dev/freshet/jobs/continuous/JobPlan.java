@@ -1,11 +1,14 @@
 package dev.freshet.jobs.continuous;
 
-import dev.freshet.connectors.source.TableRead;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.commit.CommitterFactory;
 import dev.freshet.connectors.source.EpochSource;
 import dev.freshet.connectors.source.FollowedView;
+import dev.freshet.connectors.source.TableRead;
 import dev.freshet.connectors.write.ViewWriter;
 import dev.freshet.jobs.cluster.Progress;
 import dev.freshet.jobs.session.LakeTable;
@@ -31,8 +34,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.stream.IntStream;
-import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
+import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.api.common.typeinfo.BasicTypeInfo;
 import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.configuration.Configuration;
@@ -46,9 +49,10 @@ import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-/** A continuous view's streaming job: the source, the plan's stages, the writer and the committer. */
+
+/**
+ * A continuous view's streaming job: the source, the plan's stages, the writer and the committer.
+ */
 final class JobPlan {
   /** Raise it when state changes its meaning. Views then rebuild in place of restoring. */
   private static final int STATE_VERSION = 1;
@@ -69,21 +73,44 @@ final class JobPlan {
     ContinuousPlan plan = ContinuousViews.plan(view.definition(), planner);
     List<LakeTable> bases = view.baseTables(session);
     for (int i = 0; i < bases.size(); i++) {
-      reads.add(new TableRead(bases.get(i).address(), view.sourceState(bases.get(i)), plan.needs().get(i)));
+      reads.add(
+          new TableRead(
+              bases.get(i).address(), view.sourceState(bases.get(i)), plan.needs().get(i)));
     }
-    baseRows = bases.stream().map(base -> base.table().currentSnapshot()).filter(Objects::nonNull)
-        .mapToLong(snapshot -> PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0)).sum();
-    ViewWriter.Spec writer = new ViewWriter.Spec(address, view.table().schema(), view.table().spec());
+    baseRows =
+        bases.stream()
+            .map(base -> base.table().currentSnapshot())
+            .filter(Objects::nonNull)
+            .mapToLong(
+                snapshot ->
+                    PropertyUtil.propertyAsLong(
+                        snapshot.summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0))
+            .sum();
+    ViewWriter.Spec writer =
+        new ViewWriter.Spec(address, view.table().schema(), view.table().spec());
     dataflow = new Dataflow(plan, planner, writer::entry);
     steps = new ArrayList<>(dataflow.steps());
     int writerNumber = steps.size();
-    steps.add(new Dataflow.Step("Write", new Stage(writer, List.of(true), new Route.Edge(writerNumber + 1, 0, CommitPart.LAYOUT)), dataflow.feedersOf(writerNumber)));
-    List<List<Layout>> layouts = steps.stream().map(step -> step.stage().operator().layouts()).toList();
-    fingerprint = UUID.nameUUIDFromBytes((STATE_VERSION + PlanText.of(plan.root()) + layouts + view.table().spec()).getBytes(UTF_8)).toString().substring(0, 13);
+    steps.add(
+        new Dataflow.Step(
+            "Write",
+            new Stage(
+                writer, List.of(true), new Route.Edge(writerNumber + 1, 0, CommitPart.LAYOUT)),
+            dataflow.feedersOf(writerNumber)));
+    List<List<Layout>> layouts =
+        steps.stream().map(step -> step.stage().operator().layouts()).toList();
+    fingerprint =
+        UUID.nameUUIDFromBytes(
+                (STATE_VERSION + PlanText.of(plan.root()) + layouts + view.table().spec())
+                    .getBytes(UTF_8))
+            .toString()
+            .substring(0, 13);
   }
 
   /** Equal for plans that can take over each other's state. */
-  String fingerprint() { return fingerprint; }
+  String fingerprint() {
+    return fingerprint;
+  }
 
   /** The scan and each stage count as equal shares of a backfill. */
   Progress progress(Map<String, Object> counters) {
@@ -91,43 +118,83 @@ final class JobPlan {
     double stages = (double) Counter.GROUPS_DRAINED.in(counters) / KEY_GROUPS;
     double scanned = stages > 0 ? 1 : Math.min(1, rows / (baseRows + 1.0));
     double scanShare = 1.0 / 3;
-    return new Progress(stages > 0 ? "stage " + Math.min(steps.size(), (int) stages + 1) + " of " + steps.size() : "scan", rows,
+    return new Progress(
+        stages > 0
+            ? "stage " + Math.min(steps.size(), (int) stages + 1) + " of " + steps.size()
+            : "scan",
+        rows,
         stages >= steps.size() ? 1 : scanned * scanShare + stages / steps.size() * (1 - scanShare));
   }
 
   /** {@code config} must have the job's id and its checkpoints' settings. */
-  StreamExecutionEnvironment build(Configuration config, Duration barrierInterval, Stage.Limits limits, @Nullable SlotSharingGroup slots) {
+  StreamExecutionEnvironment build(
+      Configuration config,
+      Duration barrierInterval,
+      Stage.Limits limits,
+      @Nullable SlotSharingGroup slots) {
     StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
     env.setMaxParallelism(KEY_GROUPS);
     env.setParallelism(Math.min(env.getParallelism(), KEY_GROUPS));
-    FollowedView view = new FollowedView(address, config.get(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID), List.copyOf(reads), barrierInterval);
+    FollowedView view =
+        new FollowedView(
+            address,
+            config.get(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID),
+            List.copyOf(reads),
+            barrierInterval);
     int committer = steps.size();
 
-    DataStreamSource<RowData> source = env.fromSource(new EpochSource(view), WatermarkStrategy.noWatermarks(), "Changes", InternalTypeInfo.of(Dispatcher.recordType(view.routeTypes())));
+    DataStreamSource<RowData> source =
+        env.fromSource(
+            new EpochSource(view),
+            WatermarkStrategy.noWatermarks(),
+            "Changes",
+            InternalTypeInfo.of(Dispatcher.recordType(view.routeTypes())));
     source.uid("source");
-    ((SourceTransformation<?, ?, ?>) source.getTransformation()).setCoordinatorListeningID(EpochSource.COORDINATOR_NAME);
+    ((SourceTransformation<?, ?, ?>) source.getTransformation())
+        .setCoordinatorListeningID(EpochSource.COORDINATOR_NAME);
     if (slots != null) {
       source.slotSharingGroup(slots);
     }
-    List<Route> routes = new ArrayList<>(IntStream.range(0, reads.size()).mapToObj(dataflow::tableRoute).toList());
+    List<Route> routes =
+        new ArrayList<>(IntStream.range(0, reads.size()).mapToObj(dataflow::tableRoute).toList());
     routes.add(dataflow.unitRoute());
     routes.add(new Route.Edge(committer, 0, CommitPart.LAYOUT));
 
     Map<Integer, DataStream<ChangeBlock>> outputs = new HashMap<>();
-    outputs.put(Dataflow.SOURCE, source.transform("Dispatch", BLOCKS, new Dispatcher(routes, view.routeTypes())).uid("dispatch"));
+    outputs.put(
+        Dataflow.SOURCE,
+        source
+            .transform("Dispatch", BLOCKS, new Dispatcher(routes, view.routeTypes()))
+            .uid("dispatch"));
     for (int number = 0; number < steps.size(); number++) {
       Dataflow.Step step = steps.get(number);
-      outputs.put(number, blocksFor(number, step.feeders(), outputs).keyBy(block -> block.key, BasicTypeInfo.INT_TYPE_INFO)
-          .transform(step.name().replaceFirst("(?s)\\(.*", ""), BLOCKS, new StageOperator(step.stage(), limits)).setDescription(step.name()).uid("stage-" + number));
+      outputs.put(
+          number,
+          blocksFor(number, step.feeders(), outputs)
+              .keyBy(block -> block.key, BasicTypeInfo.INT_TYPE_INFO)
+              .transform(
+                  step.name().replaceFirst("(?s)\\(.*", ""),
+                  BLOCKS,
+                  new StageOperator(step.stage(), limits))
+              .setDescription(step.name())
+              .uid("stage-" + number));
     }
-    blocksFor(committer, List.of(Dataflow.SOURCE, committer - 1), outputs).global()
-        .transform("Commit", BasicTypeInfo.VOID_TYPE_INFO, new CommitterFactory(view)).uid("commit").setParallelism(1).setMaxParallelism(1);
+    blocksFor(committer, List.of(Dataflow.SOURCE, committer - 1), outputs)
+        .global()
+        .transform("Commit", BasicTypeInfo.VOID_TYPE_INFO, new CommitterFactory(view))
+        .uid("commit")
+        .setParallelism(1)
+        .setMaxParallelism(1);
     return env;
   }
 
-  private static DataStream<ChangeBlock> blocksFor(int stage, Collection<Integer> feeders, Map<Integer, DataStream<ChangeBlock>> outputs) {
-    return feeders.stream().map(feeder -> requireNonNull(outputs.get(feeder)))
-        .<DataStream<ChangeBlock>>map(blocks -> blocks.filter(block -> block.stage == stage).name("To stage " + stage))
-        .reduce(DataStream::union).orElseThrow();
+  private static DataStream<ChangeBlock> blocksFor(
+      int stage, Collection<Integer> feeders, Map<Integer, DataStream<ChangeBlock>> outputs) {
+    return feeders.stream()
+        .map(feeder -> requireNonNull(outputs.get(feeder)))
+        .<DataStream<ChangeBlock>>map(
+            blocks -> blocks.filter(block -> block.stage == stage).name("To stage " + stage))
+        .reduce(DataStream::union)
+        .orElseThrow();
   }
 }

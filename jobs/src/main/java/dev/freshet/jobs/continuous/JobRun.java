@@ -21,7 +21,10 @@ import org.apache.flink.util.ExceptionUtils;
 import org.apache.iceberg.Table;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-/** Starts a view's job, and records in the view how it ends. It outlives the session that made it. */
+
+/**
+ * Starts a view's job, and records in the view how it ends. It outlives the session that made it.
+ */
 final class JobRun {
   private static final Logger LOG = LoggerFactory.getLogger(JobRun.class);
 
@@ -46,22 +49,37 @@ final class JobRun {
       checkpoints.delete();
     }
     JobID id = JobID.generate();
-    Configuration config = JobSettings.of(cluster.config(), id, checkpoints.directory(plan.fingerprint()), checkpoint);
-    SlotSharingGroup sliver = cluster.embedded().isEmpty() ? null : SlotSharingGroup.newBuilder("view").setCpuCores(0.001).setTaskHeapMemoryMB(1).build();
-    StreamExecutionEnvironment env = plan.build(config, config.get(JobSettings.BARRIER_INTERVAL), Stage.Limits.DEFAULT, sliver);
-    view.updateProperties().set(ViewProperties.JOB, id.toHexString()).remove(ViewProperties.ERROR).commit();
+    Configuration config =
+        JobSettings.of(cluster.config(), id, checkpoints.directory(plan.fingerprint()), checkpoint);
+    SlotSharingGroup sliver =
+        cluster.embedded().isEmpty()
+            ? null
+            : SlotSharingGroup.newBuilder("view").setCpuCores(0.001).setTaskHeapMemoryMB(1).build();
+    StreamExecutionEnvironment env =
+        plan.build(config, config.get(JobSettings.BARRIER_INTERVAL), Stage.Limits.DEFAULT, sliver);
+    view.updateProperties()
+        .set(ViewProperties.JOB, id.toHexString())
+        .remove(ViewProperties.ERROR)
+        .commit();
     JobClient client = cluster.submit(env, "Freshet view " + name);
-    LOG.info("Started job {} for {} from {}", id, name, checkpoint == null ? "nothing" : checkpoint);
+    LOG.info(
+        "Started job {} for {} from {}", id, name, checkpoint == null ? "nothing" : checkpoint);
     Runnable unregister = new ViewJob(name, client, plan::progress).register();
-    CompletableFuture<?> unused = client.getJobExecutionResult().whenCompleteAsync((result, failure) -> {
-      try {
-        if (failure != null && ExceptionUtils.findThrowable(failure, JobCancellationException.class).isEmpty()) {
-          onFailure(id, failure, checkpoint != null);
-        }
-      } finally {
-        unregister.run();
-      }
-    });
+    CompletableFuture<?> unused =
+        client
+            .getJobExecutionResult()
+            .whenCompleteAsync(
+                (result, failure) -> {
+                  try {
+                    if (failure != null
+                        && ExceptionUtils.findThrowable(failure, JobCancellationException.class)
+                            .isEmpty()) {
+                      onFailure(id, failure, checkpoint != null);
+                    }
+                  } finally {
+                    unregister.run();
+                  }
+                });
   }
 
   private void onFailure(JobID id, Throwable failure, boolean wasRestored) {
@@ -73,7 +91,9 @@ final class JobRun {
         // The checkpoint may be the cause, and a rebuild needs none.
         start(view, false);
       } else {
-        view.updateProperties().set(ViewProperties.ERROR, StatementException.describe(failure)).commit();
+        view.updateProperties()
+            .set(ViewProperties.ERROR, StatementException.describe(failure))
+            .commit();
       }
     } catch (IOException | RuntimeException e) {
       LOG.warn("Cannot record the failure of {}", name, e);

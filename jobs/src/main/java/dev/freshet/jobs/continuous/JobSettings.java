@@ -9,7 +9,6 @@ import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ExternalizedCheckpointRetention;
 import org.apache.flink.configuration.PipelineOptions;
@@ -20,23 +19,34 @@ import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.RecoveryClaimMode;
 import org.apache.flink.state.rocksdb.RocksDBConfigurableOptions;
 import org.jspecify.annotations.Nullable;
+
 /** The Flink configuration of a continuous view's job. */
 @Internal
 public final class JobSettings {
   /** How often a view's job looks for new snapshots, and takes a checkpoint. */
-  public static final ConfigOption<Duration> BARRIER_INTERVAL = ConfigOptions.key("freshet.barrier-interval").durationType().defaultValue(Duration.ofSeconds(1));
+  public static final ConfigOption<Duration> BARRIER_INTERVAL =
+      ConfigOptions.key("freshet.barrier-interval")
+          .durationType()
+          .defaultValue(Duration.ofSeconds(1));
 
   private JobSettings() {}
 
-  static Configuration of(Configuration session, JobID id, String checkpointDirectory, @Nullable String checkpoint) {
+  static Configuration of(
+      Configuration session, JobID id, String checkpointDirectory, @Nullable String checkpoint) {
     // The session may change these.
     Configuration config = new Configuration();
     config.set(RestartStrategyOptions.RESTART_STRATEGY, "exponential-delay");
-    config.set(RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_MAX_BACKOFF, Duration.ofSeconds(10));
-    config.set(RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_RESET_BACKOFF_THRESHOLD, Duration.ofMinutes(1));
+    config.set(
+        RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_MAX_BACKOFF,
+        Duration.ofSeconds(10));
+    config.set(
+        RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_RESET_BACKOFF_THRESHOLD,
+        Duration.ofMinutes(1));
     config.set(RestartStrategyOptions.RESTART_STRATEGY_EXPONENTIAL_DELAY_ATTEMPTS, 8);
     config.set(CheckpointingOptions.TOLERABLE_FAILURE_NUMBER, 3);
-    config.set(RocksDBConfigurableOptions.COMPRESSION_PER_LEVEL, List.of(org.rocksdb.CompressionType.LZ4_COMPRESSION));
+    config.set(
+        RocksDBConfigurableOptions.COMPRESSION_PER_LEVEL,
+        List.of(org.rocksdb.CompressionType.LZ4_COMPRESSION));
     config.set(RocksDBConfigurableOptions.COMPACTION_STYLE, org.rocksdb.CompactionStyle.UNIVERSAL);
     config.addAll(session);
 
@@ -45,16 +55,20 @@ public final class JobSettings {
     config.set(PipelineOptions.OBJECT_REUSE, true);
     config.set(PipelineOptions.OPERATOR_CHAINING, true);
     config.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, id.toHexString());
-    config.set(DeploymentOptions.ATTACHED, false);
+
     config.set(StateBackendOptions.STATE_BACKEND, "rocksdb");
     config.set(CheckpointingOptions.CHECKPOINTING_INTERVAL, session.get(BARRIER_INTERVAL));
-    config.set(CheckpointingOptions.CHECKPOINTING_CONSISTENCY_MODE, org.apache.flink.core.execution.CheckpointingMode.EXACTLY_ONCE);
+    config.set(
+        CheckpointingOptions.CHECKPOINTING_CONSISTENCY_MODE,
+        org.apache.flink.core.execution.CheckpointingMode.EXACTLY_ONCE);
     config.set(CheckpointingOptions.ENABLE_UNALIGNED, false);
     config.set(CheckpointingOptions.INCREMENTAL_CHECKPOINTS, true);
     config.set(CheckpointingOptions.CHECKPOINT_STORAGE, "filesystem");
     config.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, checkpointDirectory);
     config.set(CheckpointingOptions.CREATE_CHECKPOINT_SUB_DIR, true);
-    config.set(CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION, ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
+    config.set(
+        CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
+        ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
     config.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
     if (checkpoint != null) {
       config.set(StateRecoveryOptions.SAVEPOINT_PATH, checkpoint);

@@ -57,39 +57,100 @@ import org.apache.iceberg.types.Types;
  */
 @Internal
 public final class TpchTables {
-  private static final Map<String, String> DATE_COLUMNS = Map.of("orders", "o_orderdate", "lineitem", "l_shipdate");
+  private static final Map<String, String> DATE_COLUMNS =
+      Map.of("orders", "o_orderdate", "lineitem", "l_shipdate");
 
   private final double scale;
   private final Distributions distributions = Distributions.getDefaultDistributions();
   private final TextPool text = new TextPool(4 << 20, distributions);
 
-  public TpchTables(double scale) { this.scale = scale; }
+  public TpchTables(double scale) {
+    this.scale = scale;
+  }
 
   /** Creates the tables of the given names, and fills each in one commit. */
   public void write(Catalog catalog, Namespace namespace, String... names) {
-    Arrays.stream(names).parallel().forEach(name -> {
-      TableIdentifier identifier = TableIdentifier.of(namespace, name);
-      switch (name) {
-        case "customer" -> write(catalog, identifier, TpchTable.CUSTOMER, new CustomerGenerator(scale, 1, 1, distributions, text));
-        case "orders" -> write(catalog, identifier, TpchTable.ORDERS, new OrderGenerator(scale, 1, 1, distributions, text));
-        case "lineitem" -> write(catalog, identifier, TpchTable.LINE_ITEM, new LineItemGenerator(scale, 1, 1, distributions, text));
-        case "part" -> write(catalog, identifier, TpchTable.PART, new PartGenerator(scale, 1, 1, distributions, text));
-        case "partsupp" -> write(catalog, identifier, TpchTable.PART_SUPPLIER, new PartSupplierGenerator(scale, 1, 1, text));
-        case "supplier" -> write(catalog, identifier, TpchTable.SUPPLIER, new SupplierGenerator(scale, 1, 1, distributions, text));
-        case "nation" -> write(catalog, identifier, TpchTable.NATION, new NationGenerator(distributions, text));
-        case "region" -> write(catalog, identifier, TpchTable.REGION, new RegionGenerator(distributions, text));
-        default -> throw new IllegalArgumentException("TPC-H has no table " + name);
-      }
-    });
+    Arrays.stream(names)
+        .parallel()
+        .forEach(
+            name -> {
+              TableIdentifier identifier = TableIdentifier.of(namespace, name);
+              switch (name) {
+                case "customer" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.CUSTOMER,
+                        new CustomerGenerator(scale, 1, 1, distributions, text));
+                case "orders" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.ORDERS,
+                        new OrderGenerator(scale, 1, 1, distributions, text));
+                case "lineitem" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.LINE_ITEM,
+                        new LineItemGenerator(scale, 1, 1, distributions, text));
+                case "part" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.PART,
+                        new PartGenerator(scale, 1, 1, distributions, text));
+                case "partsupp" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.PART_SUPPLIER,
+                        new PartSupplierGenerator(scale, 1, 1, text));
+                case "supplier" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.SUPPLIER,
+                        new SupplierGenerator(scale, 1, 1, distributions, text));
+                case "nation" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.NATION,
+                        new NationGenerator(distributions, text));
+                case "region" ->
+                    write(
+                        catalog,
+                        identifier,
+                        TpchTable.REGION,
+                        new RegionGenerator(distributions, text));
+                default -> throw new IllegalArgumentException("TPC-H has no table " + name);
+              }
+            });
   }
 
-  private static <E extends TpchEntity> void write(Catalog catalog, TableIdentifier identifier, TpchTable<E> source, Iterable<E> entities) {
+  private static <E extends TpchEntity> void write(
+      Catalog catalog, TableIdentifier identifier, TpchTable<E> source, Iterable<E> entities) {
     List<TpchColumn<E>> columns = source.getColumns();
-    Schema schema = new Schema(IntStream.range(0, columns.size()).mapToObj(i -> Types.NestedField.optional(i + 1, columns.get(i).getColumnName(), typeOf(columns.get(i)))).toList());
+    Schema schema =
+        new Schema(
+            IntStream.range(0, columns.size())
+                .mapToObj(
+                    i ->
+                        Types.NestedField.optional(
+                            i + 1, columns.get(i).getColumnName(), typeOf(columns.get(i))))
+                .toList());
     Table table = catalog.createTable(identifier, schema);
     AppendFiles append = table.newAppend();
-    Stream<RowData> rows = StreamSupport.stream(entities.spliterator(), false).map(entity -> GenericRowData.of(columns.stream().map(column -> valueOf(column, entity)).toArray()));
-    try (ViewFiles files = new ViewFiles(table, schema, table.spec(), false, part -> append.appendFile(part.dataFile(table)))) {
+    Stream<RowData> rows =
+        StreamSupport.stream(entities.spliterator(), false)
+            .map(
+                entity ->
+                    GenericRowData.of(
+                        columns.stream().map(column -> valueOf(column, entity)).toArray()));
+    try (ViewFiles files =
+        new ViewFiles(
+            table, schema, table.spec(), false, part -> append.appendFile(part.dataFile(table)))) {
       String date = DATE_COLUMNS.get(identifier.name());
       if (date == null) {
         rows.forEach(row -> files.write(row, 1));
@@ -104,8 +165,10 @@ public final class TpchTables {
   }
 
   /** Sorts through one temporary file for each month, so that any scale fits in memory. */
-  private static void writeByMonth(Stream<RowData> rows, Schema schema, int dateColumn, ViewFiles files) throws IOException {
-    RowCodec codec = new RowCodec(Layout.of(FlinkSchemaUtil.convert(schema), List.of(dateColumn), List.of()));
+  private static void writeByMonth(
+      Stream<RowData> rows, Schema schema, int dateColumn, ViewFiles files) throws IOException {
+    RowCodec codec =
+        new RowCodec(Layout.of(FlinkSchemaUtil.convert(schema), List.of(dateColumn), List.of()));
     Path folder = Files.createTempDirectory("freshet-tpch");
     try {
       Map<YearMonth, OutputStream> months = new TreeMap<>();
@@ -115,7 +178,9 @@ public final class TpchTables {
         RowData row = all.next();
         YearMonth month = YearMonth.from(LocalDate.ofEpochDay(row.getInt(dateColumn)));
         if (!months.containsKey(month)) {
-          months.put(month, new BufferedOutputStream(Files.newOutputStream(folder.resolve(month.toString()))));
+          months.put(
+              month,
+              new BufferedOutputStream(Files.newOutputStream(folder.resolve(month.toString()))));
         }
         codec.encode(row, encoded.clear());
         sized.clear().putSized(encoded.toArray());
@@ -124,7 +189,9 @@ public final class TpchTables {
       for (Map.Entry<YearMonth, OutputStream> month : months.entrySet()) {
         month.getValue().close();
         List<byte[]> sorted = new ArrayList<>();
-        for (ByteSource in = new ByteSource(Files.readAllBytes(folder.resolve(month.getKey().toString()))); in.hasMore(); ) {
+        for (ByteSource in =
+                new ByteSource(Files.readAllBytes(folder.resolve(month.getKey().toString())));
+            in.hasMore(); ) {
           sorted.add(in.getSized());
         }
         sorted.sort(Arrays::compareUnsigned);
@@ -151,7 +218,8 @@ public final class TpchTables {
       case IDENTIFIER -> column.getIdentifier(entity);
       case INTEGER -> column.getInteger(entity);
       case DATE -> column.getDate(entity);
-      case DOUBLE -> DecimalData.fromUnscaledLong(Math.round(column.getDouble(entity) * 100), 15, 2);
+      case DOUBLE ->
+          DecimalData.fromUnscaledLong(Math.round(column.getDouble(entity) * 100), 15, 2);
       case VARCHAR -> StringData.fromString(column.getString(entity));
     };
   }

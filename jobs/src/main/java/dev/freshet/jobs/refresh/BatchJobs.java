@@ -23,6 +23,7 @@ import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
 import org.apache.flink.table.types.utils.DataTypeUtils;
+
 /** Runs a refresh's plans as Flink batch jobs. It leans on {@code PlannerQueryOperation}. */
 final class BatchJobs {
   /** A job that reads fewer rows spends more on starting tasks than on its work. */
@@ -47,11 +48,16 @@ final class BatchJobs {
     config.set(JobManagerOptions.SCHEDULER, JobManagerOptions.SchedulerType.Default);
     config.set(PipelineOptions.OBJECT_REUSE, true);
     // A view's meaning comes from its own settings, and not from the session that refreshes it.
-    session.toMap().forEach((key, value) -> {
-      if (!key.startsWith("table.") && !key.startsWith("execution.checkpointing.") && !key.startsWith("execution.state-recovery.")) {
-        config.setString(key, value);
-      }
-    });
+    session
+        .toMap()
+        .forEach(
+            (key, value) -> {
+              if (!key.startsWith("table.")
+                  && !key.startsWith("execution.checkpointing.")
+                  && !key.startsWith("execution.state-recovery.")) {
+                config.setString(key, value);
+              }
+            });
     return config;
   }
 
@@ -62,13 +68,25 @@ final class BatchJobs {
     planner.config().set(CoreOptions.DEFAULT_PARALLELISM, tasks);
     planner.config().set(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM, tasks);
     org.apache.flink.table.api.Table table = table(plan);
-    DataStream<RowData> rows = planner.tables().toDataStream(table, DataTypeUtils.toInternalDataType(table.getResolvedSchema().toPhysicalRowDataType()));
-    rows.transform("Write", BasicTypeInfo.VOID_TYPE_INFO, sink).setParallelism(rows.getParallelism());
+    DataStream<RowData> rows =
+        planner
+            .tables()
+            .toDataStream(
+                table,
+                DataTypeUtils.toInternalDataType(
+                    table.getResolvedSchema().toPhysicalRowDataType()));
+    rows.transform("Write", BasicTypeInfo.VOID_TYPE_INFO, sink)
+        .setParallelism(rows.getParallelism());
     JobClient client = cluster.submit(planner.streams(), "Freshet refresh " + view);
-    Runnable unregister = new ViewJob(view, client, counters -> {
-      long read = Counter.ROWS_READ.in(counters);
-      return new Progress(stage, read, Math.min(0.99, read / (rowsToRead + 1.0)));
-    }).register();
+    Runnable unregister =
+        new ViewJob(
+                view,
+                client,
+                counters -> {
+                  long read = Counter.ROWS_READ.in(counters);
+                  return new Progress(stage, read, Math.min(0.99, read / (rowsToRead + 1.0)));
+                })
+            .register();
     try {
       return Polling.await(client.getJobExecutionResult()).getAllAccumulatorResults();
     } catch (StatementException cancelled) {
@@ -85,5 +103,7 @@ final class BatchJobs {
     return all.substring(all.indexOf(heading) + heading.length());
   }
 
-  private org.apache.flink.table.api.Table table(RelNode plan) { return planner.tables().createTable(new PlannerQueryOperation(plan, () -> view)); }
+  private org.apache.flink.table.api.Table table(RelNode plan) {
+    return planner.tables().createTable(new PlannerQueryOperation(plan, () -> view));
+  }
 }

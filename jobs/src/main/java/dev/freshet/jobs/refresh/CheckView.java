@@ -17,28 +17,43 @@ import java.util.HashMap;
 import java.util.Map;
 import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
-/** The row of {@code CHECK MATERIALIZED VIEW}: the view's rows against its query on the recorded snapshots. */
+
+/**
+ * The row of {@code CHECK MATERIALIZED VIEW}: the view's rows against its query on the recorded
+ * snapshots.
+ */
 @Internal
 public record CheckView(long missing, long extra) {
   public static CheckView run(Session session, View view) {
     try (OpenCatalogs catalogs = new OpenCatalogs()) {
       RefreshedView target = RefreshedView.of(session, view);
-      Position position = view.properties().position().orElseThrow(() -> new StatementException("It records no position: it has not been built, or was last refreshed in part."));
+      Position position =
+          view.properties()
+              .position()
+              .orElseThrow(
+                  () ->
+                      new StatementException(
+                          "It records no position: it has not been built, or was last refreshed in part."));
       QueryPlanner planner = target.planner();
-      RefreshPlan plan = RefreshPlan.of(view.definition(), view.table().schema(), RefreshMode.FULL, planner);
+      RefreshPlan plan =
+          RefreshPlan.of(view.definition(), view.table().schema(), RefreshMode.FULL, planner);
       Map<Integer, TableStep> steps = new HashMap<>();
       for (Input base : target.baseTables(catalogs)) {
-        base.gapFrom(position).ifPresent(gap -> {
-          throw new StatementException(gap + ". Bring the view up to date first.");
-        });
+        base.gapFrom(position)
+            .ifPresent(
+                gap -> {
+                  throw new StatementException(gap + ". Bring the view up to date first.");
+                });
         plan.needs().get(steps.size()).requireColumns(base.table().schema(), base.name());
-        steps.put(steps.size(), new Input(base.name(), base.table(), position.sources().get(steps.size())).stepFrom(null));
+        steps.put(steps.size(), base.at(position).stepFrom(null));
       }
       int self = steps.size();
       steps.put(self, new TableStep("stored", view.table(), view.table().currentSnapshot(), null));
       Reads reads = new Reads(planner, steps);
       RelNode mismatch = RefreshPlans.mismatch(plan.whole(), self, reads);
-      Map<String, Object> counters = new BatchJobs(session.cluster(), planner, view.toString()).run(mismatch, reads.rows(), "check", new Tally());
+      Map<String, Object> counters =
+          new BatchJobs(session.cluster(), planner, view.toString())
+              .run(mismatch, reads.rows(), "check", new Tally());
       return new CheckView(Counter.ROWS_ADDED.in(counters), Counter.ROWS_REMOVED.in(counters));
     } catch (IOException | RuntimeException e) {
       throw StatementException.from("Cannot check view " + view + ": ", e);

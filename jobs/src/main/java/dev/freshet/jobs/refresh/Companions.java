@@ -17,6 +17,7 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+
 /**
  * The tables that store a refreshed view's layers. They lie in a namespace below the view's, where
  * {@code SHOW TABLES} does not look, under the view's UUID and their layer's fingerprint.
@@ -24,10 +25,16 @@ import org.apache.iceberg.jdbc.JdbcCatalog;
 @Internal
 public record Companions(Catalog catalog, Namespace namespace, String viewUuid) {
   public static Companions of(Catalog catalog, TableAddress view) {
-    return new Companions(catalog, Namespace.of(Stream.concat(view.namespace().stream(), Stream.of("_freshet")).toArray(String[]::new)), view.uuid());
+    return new Companions(
+        catalog,
+        Namespace.of(
+            Stream.concat(view.namespace().stream(), Stream.of("_freshet")).toArray(String[]::new)),
+        view.uuid());
   }
 
-  TableIdentifier identifier(String fingerprint) { return TableIdentifier.of(namespace, viewUuid + "_" + fingerprint); }
+  TableIdentifier identifier(String fingerprint) {
+    return TableIdentifier.of(namespace, viewUuid + "_" + fingerprint);
+  }
 
   Optional<Table> find(String fingerprint) {
     try {
@@ -40,10 +47,21 @@ public record Companions(Catalog catalog, Namespace namespace, String viewUuid) 
   Table findOrCreate(String fingerprint, Schema schema) {
     try {
       // A JDBC catalog's namespace lasts as long as it has tables, unless it is created.
-      if (!(catalog instanceof JdbcCatalog) && catalog instanceof SupportsNamespaces namespaces && !namespaces.namespaceExists(namespace)) {
+      if (!(catalog instanceof JdbcCatalog)
+          && catalog instanceof SupportsNamespaces namespaces
+          && !namespaces.namespaceExists(namespace)) {
         namespaces.createNamespace(namespace);
       }
-      return find(fingerprint).orElseGet(() -> OwnedTables.create(catalog, identifier(fingerprint), catalog instanceof JdbcCatalog, schema, PartitionSpec.unpartitioned(), Map.of()));
+      return find(fingerprint)
+          .orElseGet(
+              () ->
+                  OwnedTables.create(
+                      catalog,
+                      identifier(fingerprint),
+                      catalog instanceof JdbcCatalog,
+                      schema,
+                      PartitionSpec.unpartitioned(),
+                      Map.of()));
     } catch (org.apache.iceberg.exceptions.AlreadyExistsException byAnotherRefresh) {
       return findOrCreate(fingerprint, schema);
     }
@@ -56,8 +74,13 @@ public record Companions(Catalog catalog, Namespace namespace, String viewUuid) 
     } catch (NoSuchNamespaceException e) {
       return;
     }
-    all.stream().filter(table -> table.name().startsWith(viewUuid)).forEach(table -> OwnedTables.purge(catalog, table));
-    if (!(catalog instanceof JdbcCatalog) && catalog instanceof SupportsNamespaces namespaces && namespaces.namespaceExists(namespace) && catalog.listTables(namespace).isEmpty()) {
+    all.stream()
+        .filter(table -> table.name().startsWith(viewUuid))
+        .forEach(table -> OwnedTables.purge(catalog, table));
+    if (!(catalog instanceof JdbcCatalog)
+        && catalog instanceof SupportsNamespaces namespaces
+        && namespaces.namespaceExists(namespace)
+        && catalog.listTables(namespace).isEmpty()) {
       namespaces.dropNamespace(namespace);
     }
   }

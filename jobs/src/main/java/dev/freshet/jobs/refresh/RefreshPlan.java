@@ -19,16 +19,20 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.jspecify.annotations.Nullable;
+
 /**
  * A refreshed view's query, planned.
  *
  * @param whole the query in one piece
- * @param layers what an incremental refresh goes through; just {@code whole} where there can be none
+ * @param layers what an incremental refresh goes through; just {@code whole} where there can be
+ *     none
  * @param obstacle why there can be none, for a view that would like one
  */
 @Internal
-public record RefreshPlan(Layer whole, List<Layer> layers, List<Selection> needs, @Nullable Unsupported obstacle) {
-  public static RefreshPlan of(ViewDefinition definition, Schema view, RefreshMode mode, QueryPlanner planner) {
+public record RefreshPlan(
+    Layer whole, List<Layer> layers, List<Selection> needs, @Nullable Unsupported obstacle) {
+  public static RefreshPlan of(
+      ViewDefinition definition, Schema view, RefreshMode mode, QueryPlanner planner) {
     RelNode tree = NormalForm.of(planner.parse(definition.query()), planner);
     Layer whole = Layers.whole(tree, definition.tables(), view, planner.builder());
     List<Selection> needs = TableNeeds.of(tree, definition.tables());
@@ -38,7 +42,8 @@ public record RefreshPlan(Layer whole, List<Layer> layers, List<Selection> needs
     try {
       // Both kinds of view take the same SQL, and the continuous planner is the one that lists it.
       ContinuousPlan.of(tree, definition.tables(), planner, true);
-      return new RefreshPlan(whole, Layers.of(tree, definition.tables(), view, planner.builder()), needs, null);
+      return new RefreshPlan(
+          whole, Layers.of(tree, definition.tables(), view, planner.builder()), needs, null);
     } catch (Unsupported e) {
       if (mode == RefreshMode.INCREMENTAL) {
         throw e;
@@ -50,20 +55,38 @@ public record RefreshPlan(Layer whole, List<Layer> layers, List<Selection> needs
   /** One for each companion. */
   List<String> fingerprints() {
     List<String> fingerprints = new ArrayList<>();
-    layers.subList(0, layers.size() - 1).forEach(layer -> fingerprints.add(layer.fingerprint(fingerprints.toString())));
+    layers
+        .subList(0, layers.size() - 1)
+        .forEach(layer -> fingerprints.add(layer.fingerprint(fingerprints.toString())));
     return fingerprints;
   }
 
   /** The layers, for {@code EXPLAIN CREATE}. */
   public String describe(ViewDefinition definition) {
-    StringBuilder text = new StringBuilder(obstacle == null ? "" : obstacle.construct() + " cannot be maintained incrementally.\n");
+    StringBuilder text =
+        new StringBuilder(
+            obstacle == null
+                ? ""
+                : obstacle.construct() + " cannot be maintained incrementally.\n");
     for (int i = 0; i < layers.size(); i++) {
-      text.append(i + 1 < layers.size() ? "Companion " + (i + 1) : "View").append(" (").append(layers.get(i).method()).append(")\n").append(RelOptUtil.toString(layers.get(i).query()).indent(2));
+      text.append(i + 1 < layers.size() ? "Companion " + (i + 1) : "View")
+          .append(" (")
+          .append(layers.get(i).method())
+          .append(")\n")
+          .append(RelOptUtil.toString(layers.get(i).query()).indent(2));
     }
     List<ViewDefinition.BaseTable> tables = definition.tables();
-    return Pattern.compile("Leaf\\(input=\\[(\\d+)].*").matcher(text).replaceAll(leaf -> {
-      int input = Integer.parseInt(leaf.group(1));
-      return Matcher.quoteReplacement("Scan(" + (input < tables.size() ? tables.get(input).identifier().asSummaryString() : "companion " + (input - tables.size() + 1)) + ")");
-    });
+    return Pattern.compile("Leaf\\(input=\\[(\\d+)].*")
+        .matcher(text)
+        .replaceAll(
+            leaf -> {
+              int input = Integer.parseInt(leaf.group(1));
+              return Matcher.quoteReplacement(
+                  "Scan("
+                      + (input < tables.size()
+                          ? tables.get(input).identifier().asSummaryString()
+                          : "companion " + (input - tables.size() + 1))
+                      + ")");
+            });
   }
 }

@@ -10,20 +10,39 @@ import dev.freshet.jobs.session.View;
 import dev.freshet.planner.query.QueryPlanner;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.Table;
+
 /** What a batch job on a view needs, taken out of the session so that it can outlast it. */
 @Internal
-public record RefreshedView(String name, TableAddress address, ViewDefinition definition, List<Base> bases, Cluster cluster) {
+public record RefreshedView(
+    String name,
+    TableAddress address,
+    ViewDefinition definition,
+    List<Base> bases,
+    Cluster cluster) {
   /** A base table, and its entry in a position. */
   record Base(String name, TableAddress address, SourceState state) {}
 
   public static RefreshedView of(Session session, View view) {
-    List<Base> bases = view.baseTables(session).stream().map(base -> new Base(base.toString(), base.address(), view.sourceState(base))).toList();
-    return new RefreshedView(view.toString(), view.storage().address(), view.definition(), bases, session.cluster());
+    List<Base> bases =
+        view.baseTables(session).stream()
+            .map(base -> new Base(base.toString(), base.address(), view.sourceState(base)))
+            .toList();
+    return new RefreshedView(
+        view.toString(), view.storage().address(), view.definition(), bases, session.cluster());
   }
 
   List<Input> baseTables(OpenCatalogs catalogs) {
-    return bases.stream().map(base -> Input.current(base.name(), catalogs.current(base.address()), base.state())).toList();
+    return bases.stream()
+        .map(
+            base -> {
+              Table table = catalogs.current(base.address());
+              return Input.at(base.name(), table, base.state(), table.currentSnapshot());
+            })
+        .toList();
   }
 
-  QueryPlanner planner() { return QueryPlanner.of(definition, BatchJobs.config(cluster.config())); }
+  QueryPlanner planner() {
+    return QueryPlanner.of(definition, BatchJobs.config(cluster.config()));
+  }
 }

@@ -13,6 +13,7 @@ import org.apache.flink.table.catalog.CatalogDescriptor;
 import org.apache.flink.table.catalog.CatalogStore;
 import org.apache.flink.table.catalog.FileCatalogStore;
 import org.apache.flink.table.factories.CatalogStoreFactory;
+
 /**
  * Flink's file catalog store, mended. Flink 2.1.0 writes a value such as {@code 10} or {@code true}
  * in YAML's quotes, and does not take them off when it reads.
@@ -25,7 +26,9 @@ public final class CatalogFiles implements CatalogStoreFactory {
   private String path = "";
 
   @Override
-  public CatalogStore createCatalogStore() { return store(path); }
+  public CatalogStore createCatalogStore() {
+    return store(path);
+  }
 
   static CatalogStore store(String path) {
     return new FileCatalogStore(path) {
@@ -39,27 +42,41 @@ public final class CatalogFiles implements CatalogStoreFactory {
 
       @Override
       public Optional<CatalogDescriptor> getCatalog(String name) {
-        return super.getCatalog(name).map(stored -> {
-          Map<String, String> options = stored.getConfiguration().toMap();
-          options.replaceAll((key, value) -> value.startsWith("'") || value.startsWith("\"") ? YamlParserUtils.convertToObject(value, String.class) : value);
-          return CatalogDescriptor.of(name, Configuration.fromMap(options));
-        });
+        return super.getCatalog(name)
+            .map(
+                stored -> {
+                  Map<String, String> options = stored.getConfiguration().toMap();
+                  options.replaceAll(
+                      (key, value) ->
+                          value.startsWith("'") || value.startsWith("\"")
+                              ? YamlParserUtils.convertToObject(value, String.class)
+                              : value);
+                  return CatalogDescriptor.of(name, Configuration.fromMap(options));
+                });
       }
     };
   }
 
   @Override
-  public void open(CatalogStoreFactory.Context context) { path = Configuration.fromMap(context.getOptions()).get(PATH); }
+  public void open(CatalogStoreFactory.Context context) {
+    path = Configuration.fromMap(context.getOptions()).get(PATH);
+  }
 
   @Override
   public void close() {}
 
   @Override
-  public String factoryIdentifier() { return KIND; }
+  public String factoryIdentifier() {
+    return KIND;
+  }
 
   @Override
-  public Set<ConfigOption<?>> requiredOptions() { return Set.of(PATH); }
+  public Set<ConfigOption<?>> requiredOptions() {
+    return Set.of(PATH);
+  }
 
   @Override
-  public Set<ConfigOption<?>> optionalOptions() { return Set.of(); }
+  public Set<ConfigOption<?>> optionalOptions() {
+    return Set.of();
+  }
 }

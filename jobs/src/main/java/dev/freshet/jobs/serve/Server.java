@@ -1,9 +1,9 @@
 package dev.freshet.jobs.serve;
 
-import dev.freshet.jobs.session.View;
 import dev.freshet.jobs.cluster.EmbeddedCluster;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -28,6 +28,7 @@ import org.apache.flink.table.gateway.service.session.SessionManager;
 import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 /** A warehouse, an embedded Flink cluster and Flink's SQL gateway, in one process. */
 @Internal
 public final class Server implements AutoCloseable {
@@ -38,7 +39,11 @@ public final class Server implements AutoCloseable {
   private final Configuration config;
   private final InetSocketAddress gateway;
 
-  private Server(Deque<AutoCloseable> parts, Warehouse warehouse, Configuration config, InetSocketAddress gateway) {
+  private Server(
+      Deque<AutoCloseable> parts,
+      Warehouse warehouse,
+      Configuration config,
+      InetSocketAddress gateway) {
     this.parts = parts;
     this.warehouse = warehouse;
     this.config = config;
@@ -46,20 +51,25 @@ public final class Server implements AutoCloseable {
   }
 
   /** Starts all, and resumes the warehouse's views. Port 0 is any free one. */
-  public static Server start(Path directory, String host, int port, int uiPort, Configuration overrides) {
+  public static Server start(
+      Path directory, String host, int port, int uiPort, Configuration overrides) {
     requireFree(host, port);
     requireFree(host, uiPort);
     Deque<AutoCloseable> parts = new ArrayDeque<>();
     try {
       Warehouse warehouse = Warehouse.open(directory);
       parts.push(warehouse);
-      EmbeddedCluster cluster = EmbeddedCluster.start(host, uiPort, overrides);
+      EmbeddedCluster cluster =
+          EmbeddedCluster.start(host, uiPort, warehouse.emptyScratchFolder(), overrides);
       parts.push(cluster);
       Configuration config = warehouse.sessionConfig();
-      config.set(SqlGatewayServiceConfigOptions.SQL_GATEWAY_SESSION_IDLE_TIMEOUT, Duration.ofHours(12));
+      config.set(
+          SqlGatewayServiceConfigOptions.SQL_GATEWAY_SESSION_IDLE_TIMEOUT, Duration.ofHours(12));
       config.addAll(cluster.config());
 
-      SessionManager sessions = SessionManager.create(new org.apache.flink.table.gateway.service.context.DefaultContext(config, List.of()));
+      SessionManager sessions =
+          SessionManager.create(
+              new org.apache.flink.table.gateway.service.context.DefaultContext(config, List.of()));
       sessions.start();
       parts.push(sessions::stop);
       resumeViews(sessions, config);
@@ -68,10 +78,16 @@ public final class Server implements AutoCloseable {
       rest.set(RestOptions.ADDRESS, config.get(RestOptions.ADDRESS));
       rest.set(RestOptions.BIND_ADDRESS, host);
       rest.set(RestOptions.BIND_PORT, Integer.toString(port));
-      SqlGatewayRestEndpoint endpoint = new SqlGatewayRestEndpoint(rest, new SqlGatewayServiceImpl(sessions));
+      SqlGatewayRestEndpoint endpoint =
+          new SqlGatewayRestEndpoint(rest, new SqlGatewayServiceImpl(sessions));
       endpoint.start();
       parts.push(endpoint::stop);
-      return new Server(parts, warehouse, config, new InetSocketAddress(config.get(RestOptions.ADDRESS), endpoint.getServerAddress().getPort()));
+      return new Server(
+          parts,
+          warehouse,
+          config,
+          new InetSocketAddress(
+              config.get(RestOptions.ADDRESS), endpoint.getServerAddress().getPort()));
     } catch (Exception e) {
       closeAll(parts);
       throw StatementException.from(e instanceof StatementException ? "" : "Cannot start: ", e);
@@ -82,17 +98,32 @@ public final class Server implements AutoCloseable {
     try (ServerSocket socket = new ServerSocket()) {
       socket.bind(new InetSocketAddress(host, port));
     } catch (IOException | IllegalArgumentException e) {
-      throw new StatementException("Cannot listen on " + host + " port " + port + ": " + e.getMessage() + ".");
+      throw new StatementException(
+          "Cannot listen on " + host + " port " + port + ": " + e.getMessage() + ".");
     }
   }
 
   private static void resumeViews(SessionManager sessions, Configuration config) {
-    org.apache.flink.table.gateway.service.session.Session gatewaySession = sessions.openSession(SessionEnvironment.newBuilder().setSessionEndpointVersion(SqlGatewayRestAPIVersion.V2).build());
+    org.apache.flink.table.gateway.service.session.Session gatewaySession =
+        sessions.openSession(
+            SessionEnvironment.newBuilder()
+                .setSessionEndpointVersion(SqlGatewayRestAPIVersion.V2)
+                .build());
     TableEnvironmentInternal tables = gatewaySession.createExecutor().getTableEnvironment();
     CatalogManager catalogs = tables.getCatalogManager();
-    Session session = new Session(catalogs, ((PlannerBase) ((TableEnvironmentImpl) tables).getPlanner()).functionCatalog(), config);
+    Session session =
+        new Session(
+            catalogs,
+            ((PlannerBase) ((TableEnvironmentImpl) tables).getPlanner()).functionCatalog(),
+            config);
     for (String catalog : catalogs.listCatalogs()) {
-      tryTo("list the views of catalog " + catalog, () -> session.views(catalog).stream().filter(View::isContinuous).forEach(view -> tryTo("resume " + view, () -> ContinuousViews.start(session, view))));
+      tryTo(
+          "list the views of catalog " + catalog,
+          () ->
+              session.views(catalog).stream()
+                  .filter(View::isContinuous)
+                  .forEach(
+                      view -> tryTo("resume " + view, () -> ContinuousViews.start(session, view))));
     }
     sessions.closeSession(gatewaySession.getSessionHandle());
   }
@@ -105,15 +136,23 @@ public final class Server implements AutoCloseable {
     }
   }
 
-  public Warehouse warehouse() { return warehouse; }
+  public Warehouse warehouse() {
+    return warehouse;
+  }
 
   /** The configuration that each session starts with. */
-  public Configuration config() { return new Configuration(config); }
+  public Configuration config() {
+    return new Configuration(config);
+  }
 
-  public InetSocketAddress gateway() { return gateway; }
+  public InetSocketAddress gateway() {
+    return gateway;
+  }
 
   @Override
-  public void close() { closeAll(parts); }
+  public void close() {
+    closeAll(parts);
+  }
 
   private static void closeAll(Deque<AutoCloseable> parts) {
     synchronized (parts) {

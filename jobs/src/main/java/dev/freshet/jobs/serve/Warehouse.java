@@ -1,6 +1,6 @@
 package dev.freshet.jobs.serve;
 
-import org.apache.flink.table.catalog.CatalogStore;
+import dev.freshet.connectors.catalog.WarehouseFileIO;
 import dev.freshet.planner.statement.StatementException;
 import java.io.Closeable;
 import java.io.IOException;
@@ -19,11 +19,16 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.CatalogDescriptor;
-import org.apache.flink.table.catalog.FileCatalogStore;
+import org.apache.flink.table.catalog.CatalogStore;
+import org.apache.flink.util.FileUtils;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.flink.FlinkCatalogFactory;
 import org.apache.iceberg.jdbc.JdbcCatalog;
-/** A folder with the catalog {@code lake}, its tables, and the state of the one process that serves it. */
+
+/**
+ * A folder with the catalog {@code lake}, its tables, and the state of the one process that serves
+ * it.
+ */
 @Internal
 public final class Warehouse implements Closeable {
   public static final String CATALOG = "lake";
@@ -36,24 +41,37 @@ public final class Warehouse implements Closeable {
     this.lock = lock;
   }
 
-  public static Path logFile(Path directory) { return directory.resolve(".freshet/freshet.log"); }
+  public static Path logFile(Path directory) {
+    return directory.resolve(".freshet/freshet.log");
+  }
 
   /** Creates what is missing, and keeps other processes out until it is closed. */
   public static Warehouse open(Path directory) {
     Path root = directory.toAbsolutePath().normalize();
     try {
       Files.createDirectories(root.resolve(".freshet/catalogs"));
-      FileChannel lock = FileChannel.open(root.resolve(".freshet/lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+      FileChannel lock =
+          FileChannel.open(
+              root.resolve(".freshet/lock"), StandardOpenOption.CREATE, StandardOpenOption.WRITE);
       if (lock.tryLock() == null) {
         lock.close();
-        throw new StatementException("Another Freshet process is using warehouse " + root + ". To reach a running serve, use: freshet sql --port PORT");
+        throw new StatementException(
+            "Another Freshet process is using warehouse "
+                + root
+                + ". To reach a running serve, use: freshet sql --port PORT");
       }
       Warehouse warehouse = new Warehouse(root, lock);
       warehouse.storeCatalog();
       return warehouse;
     } catch (IOException e) {
-      String reason = e instanceof FileSystemException failure && failure.getReason() != null ? failure.getReason()
-          : e instanceof FileAlreadyExistsException ? "it is not a directory" : e instanceof AccessDeniedException ? "permission denied" : "it cannot be created";
+      String reason =
+          e instanceof FileSystemException failure && failure.getReason() != null
+              ? failure.getReason()
+              : e instanceof FileAlreadyExistsException
+                  ? "it is not a directory"
+                  : e instanceof AccessDeniedException
+                      ? "permission denied"
+                      : "it cannot be created";
       throw new StatementException("Cannot write to warehouse " + root + ": " + reason + ".");
     }
   }
@@ -61,12 +79,20 @@ public final class Warehouse implements Closeable {
   /** The options of the catalog, for Flink and for Iceberg. */
   public Map<String, String> catalogOptions() {
     return Map.of(
-        "type", "iceberg",
-        "catalog-impl", JdbcCatalog.class.getName(),
-        "uri", "jdbc:sqlite:" + root.resolve("catalog.db").toUri(),
-        "warehouse", "file://" + root,
-        "jdbc.busy_timeout", "60000",
-        "cache-enabled", "false");
+        "type",
+        "iceberg",
+        "catalog-impl",
+        JdbcCatalog.class.getName(),
+        "uri",
+        "jdbc:sqlite:" + root.resolve("catalog.db").toUri(),
+        "warehouse",
+        "file://" + root,
+        "io-impl",
+        WarehouseFileIO.class.getName(),
+        "jdbc.busy_timeout",
+        "60000",
+        "cache-enabled",
+        "false");
   }
 
   /** A connection to the catalog, which the caller closes. */
@@ -87,24 +113,41 @@ public final class Warehouse implements Closeable {
     CatalogStore store = CatalogFiles.store(catalogStore());
     store.open();
     store.removeCatalog(CATALOG, true);
-    store.storeCatalog(CATALOG, CatalogDescriptor.of(CATALOG, Configuration.fromMap(catalogOptions())));
+    store.storeCatalog(
+        CATALOG, CatalogDescriptor.of(CATALOG, Configuration.fromMap(catalogOptions())));
     store.close();
   }
 
-  private String catalogStore() { return "file://" + root.resolve(".freshet/catalogs"); }
+  /**
+   * For RocksDB's working files and for spills. A process that was killed has left its own there.
+   */
+  Path emptyScratchFolder() throws IOException {
+    Path scratch = root.resolve(".freshet/tmp");
+    FileUtils.deleteDirectory(scratch.toFile());
+    return Files.createDirectories(scratch);
+  }
+
+  private String catalogStore() {
+    return "file://" + root.resolve(".freshet/catalogs");
+  }
 
   /** What a session needs to work in this warehouse. */
   public Configuration sessionConfig() {
     Configuration config = new Configuration();
     config.set(TableConfigOptions.TABLE_CATALOG_NAME, CATALOG);
     config.setString("table.catalog-store.kind", CatalogFiles.KIND);
- config.setString("table.catalog-store." + CatalogFiles.KIND + "." + CatalogFiles.PATH.key(), catalogStore());
-    config.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, "file://" + root.resolve(".freshet/checkpoints"));
+    config.setString(
+        "table.catalog-store." + CatalogFiles.KIND + "." + CatalogFiles.PATH.key(), catalogStore());
+    config.set(
+        CheckpointingOptions.CHECKPOINTS_DIRECTORY,
+        "file://" + root.resolve(".freshet/checkpoints"));
     config.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
     config.set(TableConfigOptions.TABLE_DML_SYNC, true);
     return config;
   }
 
   @Override
-  public void close() throws IOException { lock.close(); }
+  public void close() throws IOException {
+    lock.close();
+  }
 }

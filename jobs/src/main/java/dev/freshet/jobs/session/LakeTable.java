@@ -9,6 +9,7 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
+
 /** An Iceberg table, as a session names it. */
 @Internal
 public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, Table table) {
@@ -23,14 +24,24 @@ public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, Table table
   }
 
   /** How messages name a table or a view. */
-  public static String label(ObjectIdentifier name) { return name.getDatabaseName() + "." + name.getObjectName(); }
+  public static String label(ObjectIdentifier name) {
+    return name.getDatabaseName() + "." + name.getObjectName();
+  }
 
-  public TableIdentifier identifier() { return FlinkCatalogAccess.identifier(catalog, name.toObjectPath()); }
+  public TableIdentifier identifier() {
+    return FlinkCatalogAccess.identifier(catalog, name.toObjectPath());
+  }
 
-  public String uuid() { return table.uuid().toString(); }
+  public String uuid() {
+    return table.uuid().toString();
+  }
 
-  public TableAddress address() { return TableAddress.of(FlinkCatalogAccess.loader(catalog), identifier(), uuid()); }
+  public TableAddress address() {
+    return TableAddress.of(FlinkCatalogAccess.loader(catalog), identifier(), uuid());
+  }
 
   @Override
-  public String toString() { return label(name); }
+  public String toString() {
+    return label(name);
+  }
 }

@@ -6,6 +6,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.function.BooleanSupplier;
 import org.apache.flink.annotation.Internal;
+
 /** Waits for something that only the catalog or the cluster can tell. */
 @Internal
 public final class Polling {
@@ -34,5 +35,7 @@ public final class Polling {
   }
 
   /** The interrupt stays cleared, so that the statement can still clean up. */
-  private static StatementException cancelled() { return new StatementException("the statement was cancelled"); }
+  private static StatementException cancelled() {
+    return new StatementException("the statement was cancelled");
+  }
 }

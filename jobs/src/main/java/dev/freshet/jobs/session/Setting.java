@@ -7,17 +7,23 @@ import java.util.Locale;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
+
 /** Freshet's session settings. */
 @Internal
 public final class Setting {
-  public static final ConfigOption<Boolean> LOCALITY = ConfigOptions.key("enable_locality_backfill").booleanType().defaultValue(true);
-  public static final ConfigOption<Boolean> BACKGROUND_DDL = ConfigOptions.key("background_ddl").booleanType().defaultValue(false);
+  public static final ConfigOption<Boolean> LOCALITY =
+      ConfigOptions.key("enable_locality_backfill").booleanType().defaultValue(true);
+  public static final ConfigOption<Boolean> BACKGROUND_DDL =
+      ConfigOptions.key("background_ddl").booleanType().defaultValue(false);
 
   private static final List<String> FLAGS = List.of(LOCALITY.key(), BACKGROUND_DDL.key());
 
   private Setting() {}
 
-  /** Refuses a wrong value, and a near miss of a name. Any other key is Flink's, and passes as it is. */
+  /**
+   * Refuses a wrong value, and a near miss of a name. Any other key is Flink's, and passes as it
+   * is.
+   */
   public static Statement.SetSetting check(Statement.SetSetting set) {
     String key = Spelling.nearest(set.key(), FLAGS);
     int distance = Spelling.distance(set.key(), key);
@@ -34,14 +40,18 @@ public final class Setting {
     return switch (value.toLowerCase(Locale.ROOT)) {
       case "true", "on" -> true;
       case "false", "off" -> false;
-      default -> throw new StatementException(name + " must be true or false, not '" + value + "'.");
+      default ->
+          throw new StatementException(name + " must be true or false, not '" + value + "'.");
     };
   }
 
   public static long number(String name, String value, long least, long most) {
-    if (value.matches("\\d{1,18}") && Long.parseLong(value) >= least && Long.parseLong(value) <= most) {
+    if (value.matches("\\d{1,18}")
+        && Long.parseLong(value) >= least
+        && Long.parseLong(value) <= most) {
       return Long.parseLong(value);
     }
-    throw new StatementException(name + " must be a whole number from " + least + " to " + most + ", not '" + value + "'.");
+    throw new StatementException(
+        name + " must be a whole number from " + least + " to " + most + ", not '" + value + "'.");
   }
 }

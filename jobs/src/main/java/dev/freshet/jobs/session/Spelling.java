@@ -5,6 +5,7 @@ import java.util.Comparator;
 import java.util.Locale;
 import org.apache.commons.text.similarity.LevenshteinDistance;
 import org.apache.flink.annotation.Internal;
+
 /** Suggests what a mistyped name was meant to be. */
 @Internal
 public final class Spelling {

@@ -12,10 +12,14 @@ import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.client.gateway.StatementResult;
+
 /** A session in Flink's SQL gateway, through the client of Flink's own SQL shell. */
 @Internal
 public final class Gateway implements Closeable {
-  private static final Pattern CAUSE = Pattern.compile("^(?:Caused by: )([\\w.$]+)(?:: (.*?))?(?=\\n\\s+at |\\n\\s+\\.\\.\\. \\d+|\\z)", Pattern.MULTILINE | Pattern.DOTALL);
+  private static final Pattern CAUSE =
+      Pattern.compile(
+          "^(?:Caused by: )([\\w.$]+)(?:: (.*?))?(?=\\n\\s+at |\\n\\s+\\.\\.\\. \\d+|\\z)",
+          Pattern.MULTILINE | Pattern.DOTALL);
 
   private final org.apache.flink.table.client.gateway.Executor client;
 
@@ -23,12 +27,25 @@ public final class Gateway implements Closeable {
     try (Socket probe = new Socket()) {
       probe.connect(address, 5000);
     } catch (IOException e) {
-      throw new StatementException("Nothing answers at " + address.getHostString() + " port " + address.getPort() + ". Start freshet serve, or give --warehouse DIR.");
+      throw new StatementException(
+          "Nothing answers at "
+              + address.getHostString()
+              + " port "
+              + address.getPort()
+              + ". Start freshet serve, or give --warehouse DIR.");
     }
-    client = org.apache.flink.table.client.gateway.Executor.create(new org.apache.flink.table.gateway.service.context.DefaultContext(new Configuration(), List.of()), address, "freshet");
+    client =
+        org.apache.flink.table.client.gateway.Executor.create(
+            new org.apache.flink.table.gateway.service.context.DefaultContext(
+                new Configuration(), List.of()),
+            address,
+            "freshet");
   }
 
-  /** Hands the result to the action. Any failure becomes a {@link StatementException} with a short message. */
+  /**
+   * Hands the result to the action. Any failure becomes a {@link StatementException} with a short
+   * message.
+   */
   public void execute(String statement, Consumer<StatementResult> action) {
     try (StatementResult result = client.executeStatement(statement)) {
       action.accept(result);
@@ -56,5 +73,7 @@ public final class Gateway implements Closeable {
   }
 
   @Override
-  public void close() { client.close(); }
+  public void close() {
+    client.close();
+  }
 }

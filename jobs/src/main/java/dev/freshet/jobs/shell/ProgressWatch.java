@@ -1,5 +1,7 @@
 package dev.freshet.jobs.shell;
 
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import dev.freshet.planner.statement.StatementException;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;
@@ -7,14 +9,19 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
 import me.tongfei.progressbar.ProgressBarStyle;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
-import me.tongfei.progressbar.ProgressBar;
-/** Shows the progress of a view's job while a statement waits for it: a bar on a terminal, else plain lines. */
+
+/**
+ * Shows the progress of a view's job while a statement waits for it: a bar on a terminal, else
+ * plain lines.
+ */
 final class ProgressWatch implements AutoCloseable {
-  private static final long POLL_MILLIS = 500;
+  private static final Logger LOG = LoggerFactory.getLogger(ProgressWatch.class);
+ private static final long POLL_MILLIS = 500;
   private static final long PLAIN_LINE_MILLIS = 2000;
 
   private final String view;
@@ -42,11 +49,14 @@ final class ProgressWatch implements AutoCloseable {
       }
       try (Gateway gateway = new Gateway(address)) {
         do {
-          gateway.execute("SHOW JOBS", jobs -> jobs.forEachRemaining(job -> show(jobs.getResultSchema().getColumnNames(), job)));
+          gateway.execute(
+              "SHOW JOBS",
+              jobs ->
+                  jobs.forEachRemaining(job -> show(jobs.getResultSchema().getColumnNames(), job)));
         } while (!done.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
       }
     } catch (InterruptedException | StatementException e) {
-      // The statement's own result tells what went wrong.
+ LOG.warn("Cannot follow the progress of {}", view, e);
     } finally {
       if (bar != null) {
         if (succeeded) {
@@ -58,18 +68,32 @@ final class ProgressWatch implements AutoCloseable {
   }
 
   private void show(List<String> columns, RowData job) {
-    if (job.isNullAt(columns.indexOf("percent")) || !job.getString(columns.indexOf("view")).toString().contains("." + view)) {
+    if (job.isNullAt(columns.indexOf("percent"))
+        || !job.getString(columns.indexOf("view")).toString().contains("." + view)) {
       return;
     }
     long now = System.currentTimeMillis();
     long percent = job.getLong(columns.indexOf("percent"));
     long rows = job.getLong(columns.indexOf("rows_read"));
     int left = columns.indexOf("seconds_left");
-    String detail = String.format(Locale.ROOT, "%s, %,d rows, %,d rows/s%s", job.getString(columns.indexOf("stage")), rows, rows * 1000 / (now - startMillis),
-        job.isNullAt(left) ? "" : ", " + job.getLong(left) + " s left");
-    if (System.console() != null) {
+    String detail =
+        String.format(
+            Locale.ROOT,
+            "%s, %,d rows, %,d rows/s%s",
+            job.getString(columns.indexOf("stage")),
+            rows,
+            rows * 1000 / (now - startMillis),
+            job.isNullAt(left) ? "" : ", " + job.getLong(left) + " s left");
+    if (Shell.onTerminal()) {
       if (bar == null) {
-        bar = new ProgressBarBuilder().setTaskName(view).setInitialMax(100).hideEta().setUpdateIntervalMillis((int) POLL_MILLIS).setStyle(ProgressBarStyle.ASCII).build();
+        bar =
+            new ProgressBarBuilder()
+                .setTaskName(view)
+                .setInitialMax(100)
+                .hideEta()
+                .setUpdateIntervalMillis((int) POLL_MILLIS)
+                .setStyle(ProgressBarStyle.ASCII)
+                .build();
       }
       bar.stepTo(percent).setExtraMessage(detail);
     } else if (now - lastLineMillis >= PLAIN_LINE_MILLIS) {

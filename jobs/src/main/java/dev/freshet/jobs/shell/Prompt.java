@@ -12,6 +12,7 @@ import org.jline.reader.LineReaderBuilder;
 import org.jline.reader.UserInterruptException;
 import org.jline.terminal.Terminal;
 import org.jline.terminal.TerminalBuilder;
+
 /** Reads statements from a terminal, with line editing and a history. */
 @Internal
 public final class Prompt {
@@ -19,11 +20,19 @@ public final class Prompt {
 
   public static void run(Shell shell) throws IOException {
     try (Terminal terminal = TerminalBuilder.builder().dumb(true).build()) {
-      LineReader reader = LineReaderBuilder.builder().terminal(terminal).option(LineReader.Option.DISABLE_EVENT_EXPANSION, true)
-          .variable(LineReader.HISTORY_FILE, Path.of(System.getProperty("user.home"), ".freshet_history")).build();
+      LineReader reader =
+          LineReaderBuilder.builder()
+              .terminal(terminal)
+              .option(LineReader.Option.DISABLE_EVENT_EXPANSION, true)
+              .variable(
+                  LineReader.HISTORY_FILE,
+                  Path.of(System.getProperty("user.home"), ".freshet_history"))
+              .build();
       Thread main = Thread.currentThread();
       terminal.handle(Terminal.Signal.INT, signal -> main.interrupt());
-      terminal.writer().println("End a statement with a semicolon. Ctrl-C cancels one, and Ctrl-D leaves.");
+      terminal
+          .writer()
+          .println("End a statement with a semicolon. Ctrl-C cancels one, and Ctrl-D leaves.");
       String typed = "";
       while (true) {
         try {
@@ -37,7 +46,9 @@ public final class Prompt {
             statements.forEach(shell::run);
           }
         } catch (StatementException e) {
-          terminal.writer().println(Thread.interrupted() ? "Cancelled." : "Error: " + e.getMessage());
+          terminal
+              .writer()
+              .println(Thread.interrupted() ? "Cancelled." : "Error: " + e.getMessage());
         } catch (UserInterruptException e) {
           typed = "";
         } catch (EndOfFileException e) {

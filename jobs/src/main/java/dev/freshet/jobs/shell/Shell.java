@@ -1,5 +1,7 @@
 package dev.freshet.jobs.shell;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.freshet.planner.statement.SqlText;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
@@ -20,7 +22,7 @@ import org.apache.flink.table.client.gateway.StatementResult;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.utils.print.PrintStyle;
 import org.apache.flink.types.RowKind;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /** Runs statements through the gateway, and prints their results. */
 @Internal
 public final class Shell implements Closeable {
@@ -30,14 +32,16 @@ public final class Shell implements Closeable {
   private final InetSocketAddress address;
   private final Gateway gateway;
   private final PrintWriter out;
-  private final PrintStream err;
+  
 
-  public Shell(InetSocketAddress address, PrintStream out, PrintStream err) {
+  public Shell(InetSocketAddress address) {
     this.address = address;
     this.gateway = new Gateway(address);
-    this.out = new PrintWriter(new OutputStreamWriter(out, UTF_8), true);
-    this.err = err;
-  }
+    this.out = new PrintWriter(new OutputStreamWriter(System.out, UTF_8), true);
+ }
+
+ @SuppressWarnings("SystemConsoleNull") // Java 17 has no other way to tell.
+ public static boolean onTerminal() { return System.console() != null; }
 
   /** Stops at the first error, whose message names the line. */
   public void runScript(String script) {
@@ -45,18 +49,24 @@ public final class Shell implements Closeable {
       try {
         run(statement);
       } catch (StatementException e) {
-        throw new StatementException("Error in the statement at line " + statement.line() + ": " + e.getMessage());
+        throw new StatementException(
+            "Error in the statement at line " + statement.line() + ": " + e.getMessage());
       }
     }
   }
 
   void run(SqlText statement) {
-    Optional<ProgressWatch> watch = StatementParser.parse(statement).flatMap(Statement::loadedName).map(name -> new ProgressWatch(address, Util.last(name), err));
+    Optional<ProgressWatch> watch =
+        StatementParser.parse(statement)
+            .flatMap(Statement::loadedName)
+            .map(name -> new ProgressWatch(address, Util.last(name), System.err));
     try {
-      gateway.execute(statement.inPlace(), result -> {
-        watch.ifPresent(ProgressWatch::finish);
-        print(result);
-      });
+      gateway.execute(
+          statement.inPlace(),
+          result -> {
+            watch.ifPresent(ProgressWatch::finish);
+            print(result);
+          });
     } finally {
       watch.ifPresent(ProgressWatch::close);
     }
@@ -76,12 +86,16 @@ public final class Shell implements Closeable {
           page.add(result.next());
         }
         boolean hasRetractions = page.stream().anyMatch(row -> row.getRowKind() != RowKind.INSERT);
-        PrintStyle.tableauWithDataInferredColumnWidths(schema, result.getRowDataToStringConverter(), 400, false, hasRetractions).print(page.iterator(), out);
+        PrintStyle.tableauWithDataInferredColumnWidths(
+                schema, result.getRowDataToStringConverter(), 400, false, hasRetractions)
+            .print(page.iterator(), out);
       } while (result.hasNext());
     }
     out.flush();
   }
 
   @Override
-  public void close() { gateway.close(); }
+  public void close() {
+    gateway.close();
+  }
 }

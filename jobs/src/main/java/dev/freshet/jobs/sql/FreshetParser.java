@@ -20,7 +20,11 @@ import org.apache.flink.table.operations.command.SetOperation;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
-/** Parses Freshet's statements and texts of several statements, and leaves all else to Flink's parser. */
+
+/**
+ * Parses Freshet's statements and texts of several statements, and leaves all else to Flink's
+ * parser.
+ */
 record FreshetParser(Parser flink, PlannerFactory.Context context) implements Parser {
   @Override
   public List<Operation> parse(String text) {
@@ -28,7 +32,9 @@ record FreshetParser(Parser flink, PlannerFactory.Context context) implements Pa
     if (statements.isEmpty()) {
       return List.of(new NopOperation());
     }
-    return statements.size() > 1 ? List.of(new ScriptOperation(statements, context.getExecutor())) : parse(statements.get(0));
+    return statements.size() > 1
+        ? List.of(new ScriptOperation(statements, context.getExecutor()))
+        : parse(statements.get(0));
   }
 
   private List<Operation> parse(SqlText text) {
@@ -49,17 +55,25 @@ record FreshetParser(Parser flink, PlannerFactory.Context context) implements Pa
   }
 
   @Override
-  public UnresolvedIdentifier parseIdentifier(String identifier) { return flink.parseIdentifier(identifier); }
+  public UnresolvedIdentifier parseIdentifier(String identifier) {
+    return flink.parseIdentifier(identifier);
+  }
 
   @Override
-  public ResolvedExpression parseSqlExpression(String expression, RowType input, @Nullable LogicalType output) {
+  public ResolvedExpression parseSqlExpression(
+      String expression, RowType input, @Nullable LogicalType output) {
     return flink.parseSqlExpression(expression, input, output);
   }
 
   @Override
-  public String[] getCompletionHints(String statement, int position) { return flink.getCompletionHints(statement, position); }
+  public String[] getCompletionHints(String statement, int position) {
+    return flink.getCompletionHints(statement, position);
+  }
 
-  /** The gateway handles a {@link SetOperation} itself, and {@code executeSql} needs one that can run. */
+  /**
+   * The gateway handles a {@link SetOperation} itself, and {@code executeSql} needs one that can
+   * run.
+   */
   static final class ExecutableSet extends SetOperation implements ExecutableOperation {
     private final Statement.SetSetting set;
 

@@ -1,5 +1,7 @@
 package dev.freshet.jobs.sql;
 
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import dev.freshet.planner.statement.SqlText;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
@@ -16,8 +18,13 @@ import org.apache.flink.table.operations.Operation;
 import org.apache.flink.table.operations.QueryOperation;
 import org.apache.flink.table.operations.command.ResetOperation;
 import org.apache.flink.table.operations.command.SetOperation;
-/** Runs several statements in order, and gives the last one's result. It stops at the first error. */
-record ScriptOperation(List<SqlText> statements, org.apache.flink.table.delegation.Executor executor) implements ExecutableOperation {
+
+/**
+ * Runs several statements in order, and gives the last one's result. It stops at the first error.
+ */
+record ScriptOperation(
+    List<SqlText> statements, org.apache.flink.table.delegation.Executor executor)
+    implements ExecutableOperation {
   @Override
   public TableResultInternal execute(ExecutableOperation.Context context) {
     TableResultInternal result = TableResultImpl.TABLE_RESULT_OK;
@@ -35,12 +42,15 @@ record ScriptOperation(List<SqlText> statements, org.apache.flink.table.delegati
     return result;
   }
 
-  private TableResultInternal run(SqlText statement, ExecutableOperation.Context context, boolean last) throws ExecutionException, InterruptedException {
+  private TableResultInternal run(
+      SqlText statement, ExecutableOperation.Context context, boolean last)
+      throws ExecutionException, InterruptedException {
     // A new environment for each statement, since the one before may have changed the runtime mode.
     NestedEnvironment tables = new NestedEnvironment(context, executor);
     Operation operation = tables.getParser().parse(statement.inPlace()).get(0);
     if (operation instanceof SetOperation set && set.getKey().isPresent()) {
-      ScriptSettings.remember(context.getCatalogManager(), set.getKey().get(), set.getValue().orElseThrow());
+      ScriptSettings.remember(
+          context.getCatalogManager(), set.getKey().get(), set.getValue().orElseThrow());
     }
     if (operation instanceof ResetOperation reset && reset.getKey().isPresent()) {
       context.getTableConfig().getConfiguration().removeKey(reset.getKey().get());
@@ -49,7 +59,8 @@ record ScriptOperation(List<SqlText> statements, org.apache.flink.table.delegati
     TableResultInternal result = tables.executeInternal(operation);
     if (operation instanceof QueryOperation) {
       if (!last) {
-        result.getJobClient().ifPresent(JobClient::cancel);
+        // Nobody will fetch its rows.
+ Optional<CompletableFuture<Void>> unused = result.getJobClient().map(JobClient::cancel);
       }
     } else if (!last && !NestedEnvironment.isStreaming(context)) {
       result.await();
@@ -58,18 +69,36 @@ record ScriptOperation(List<SqlText> statements, org.apache.flink.table.delegati
   }
 
   @Override
-  public String asSummaryString() { return statements.size() + " statements"; }
+  public String asSummaryString() {
+    return statements.size() + " statements";
+  }
 
-  /** Leans on {@link TableEnvironmentImpl}'s protected constructor to share a session's catalogs. */
+  /**
+   * Leans on {@link TableEnvironmentImpl}'s protected constructor to share a session's catalogs.
+   */
   private static final class NestedEnvironment extends TableEnvironmentImpl {
-    NestedEnvironment(ExecutableOperation.Context context, org.apache.flink.table.delegation.Executor executor) {
-      super(context.getCatalogManager(), context.getModuleManager(), context.getResourceManager(), context.getTableConfig(), executor, context.getFunctionCatalog(),
-          PlannerFactoryUtil.createPlanner(executor, context.getTableConfig(), context.getResourceManager().getUserClassLoader(), context.getModuleManager(), context.getCatalogManager(), context.getFunctionCatalog()),
+    NestedEnvironment(
+        ExecutableOperation.Context context, org.apache.flink.table.delegation.Executor executor) {
+      super(
+          context.getCatalogManager(),
+          context.getModuleManager(),
+          context.getResourceManager(),
+          context.getTableConfig(),
+          executor,
+          context.getFunctionCatalog(),
+          PlannerFactoryUtil.createPlanner(
+              executor,
+              context.getTableConfig(),
+              context.getResourceManager().getUserClassLoader(),
+              context.getModuleManager(),
+              context.getCatalogManager(),
+              context.getFunctionCatalog()),
           isStreaming(context));
     }
 
     static boolean isStreaming(ExecutableOperation.Context context) {
-      return context.getTableConfig().get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.STREAMING;
+      return context.getTableConfig().get(ExecutionOptions.RUNTIME_MODE)
+          == RuntimeExecutionMode.STREAMING;
     }
   }
 }

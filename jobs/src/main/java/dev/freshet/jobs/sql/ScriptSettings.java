@@ -6,6 +6,7 @@ import java.util.WeakHashMap;
 import org.apache.flink.table.api.TableConfig;
 import org.apache.flink.table.catalog.CatalogManager;
 import org.jspecify.annotations.Nullable;
+
 /**
  * The values set inside a text of several statements. The gateway gives each text a copy of its
  * session's configuration, so they are kept here, by the session's catalog manager, for the next.
@@ -21,7 +22,10 @@ final class ScriptSettings {
 
   /** A null key stands for all. */
   static synchronized void forget(CatalogManager session, @Nullable String key) {
-    BY_SESSION.getOrDefault(session, new HashMap<>()).keySet().removeIf(known -> key == null || known.equals(key));
+    BY_SESSION
+        .getOrDefault(session, new HashMap<>())
+        .keySet()
+        .removeIf(known -> key == null || known.equals(key));
   }
 
   static synchronized void restore(CatalogManager session, TableConfig config) {

@@ -1,10 +1,9 @@
 package dev.freshet.jobs.sql;
 
+import dev.freshet.jobs.cluster.JobListing;
 import dev.freshet.jobs.refresh.CheckView;
 import dev.freshet.jobs.refresh.RefreshResult;
 import dev.freshet.jobs.refresh.RefreshView;
-import java.util.List;
-import dev.freshet.jobs.cluster.JobListing;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.view.CreateView;
 import dev.freshet.jobs.view.DropView;
@@ -12,11 +11,13 @@ import dev.freshet.jobs.view.Flush;
 import dev.freshet.jobs.view.ViewStatus;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
+import java.util.List;
 import org.apache.flink.table.api.internal.TableResultImpl;
 import org.apache.flink.table.api.internal.TableResultInternal;
 import org.apache.flink.table.operations.ExecutableOperation;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 /** Runs one of Freshet's statements. */
 record StatementOperation(Statement statement) implements ExecutableOperation {
   private static final Logger LOG = LoggerFactory.getLogger(StatementOperation.class);
@@ -24,7 +25,9 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
   @Override
   public TableResultInternal execute(ExecutableOperation.Context context) {
     try {
-      return run(Session.of(context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig()));
+      return run(
+          Session.of(
+              context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig()));
     } catch (StatementException e) {
       throw e;
     } catch (RuntimeException e) {
@@ -41,7 +44,9 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
     } else if (statement instanceof Statement.DropView drop) {
       DropView.run(session, drop);
     } else if (statement instanceof Statement.ShowViews) {
-      return Results.of(ViewStatus.class, session.currentViews().stream().map(view -> ViewStatus.of(session, view)).toList());
+      return Results.of(
+          ViewStatus.class,
+          session.currentViews().stream().map(view -> ViewStatus.of(session, view)).toList());
     } else if (statement instanceof Statement.ShowCreateView show) {
       return Results.text(session.view(show.name()).definition().statement());
     } else if (statement instanceof Statement.ShowJobs) {
@@ -51,7 +56,8 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
     } else if (statement instanceof Statement.ExplainRefresh explain) {
       return Results.text(RefreshView.explain(session, explain.refresh()));
     } else if (statement instanceof Statement.CheckView check) {
-      return Results.of(CheckView.class, List.of(CheckView.run(session, session.view(check.name()))));
+      return Results.of(
+          CheckView.class, List.of(CheckView.run(session, session.view(check.name()))));
     } else if (statement instanceof Statement.Flush) {
       Flush.run(session);
     } else {
@@ -61,5 +67,7 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
   }
 
   @Override
-  public String asSummaryString() { return statement.getClass().getSimpleName(); }
+  public String asSummaryString() {
+    return statement.getClass().getSimpleName();
+  }
 }

@@ -1,14 +1,11 @@
 package dev.freshet.jobs.view;
 
-import dev.freshet.jobs.refresh.RefreshPlan;
-import dev.freshet.jobs.refresh.RefreshView;
-import dev.freshet.planner.query.Unsupported;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.refresh.RefreshPlan;
+import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
@@ -16,6 +13,7 @@ import dev.freshet.jobs.session.View;
 import dev.freshet.planner.continuous.PlanText;
 import dev.freshet.planner.query.Determinism;
 import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.time.ZoneId;
@@ -33,20 +31,30 @@ import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.CatalogManager;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.flink.FlinkCatalog;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
 /** {@code CREATE MATERIALIZED VIEW}, and its {@code EXPLAIN}. */
 @Internal
 public final class CreateView {
   private static final Logger LOG = LoggerFactory.getLogger(CreateView.class);
 
-/** Flink's settings that change what a query means. */
-  private static final List<String> MEANING = List.of(ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), Setting.LOCALITY.key());
+  /** Flink's settings that change what a query means. */
+  private static final List<String> MEANING =
+      List.of(
+          ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), Setting.LOCALITY.key());
 
   private final Session session;
   private final Statement.CreateView statement;
   private final ObjectIdentifier name;
 
   /** A view that has passed every check that needs no table. */
-  private record Checked(FlinkCatalog catalog, ViewDefinition definition, ViewShape shape, Map<String, String> properties, String plan) {}
+  private record Checked(
+      FlinkCatalog catalog,
+      ViewDefinition definition,
+      ViewShape shape,
+      Map<String, String> properties,
+      String plan) {}
 
   public CreateView(Session session, Statement.CreateView statement) {
     this.session = session;
@@ -54,22 +62,30 @@ public final class CreateView {
     this.name = session.qualify(statement.name());
   }
 
-  public String explain() { return naming(() -> check().plan()); }
+  public String explain() {
+    return naming(() -> check().plan());
+  }
 
   public void run() {
-    naming(() -> {
-      boolean taken = session.catalogs().getTable(name).isPresent();
-      if (taken && statement.ifNotExists()) {
-        return name;
-      }
-      Optional<View> replaced = session.findTable(name).flatMap(View::of);
-      if (taken && !(statement.orReplace() && replaced.isPresent())) {
-        throw new StatementException(replaced.isPresent() ? "It already exists. Drop it, or use CREATE OR REPLACE." : "A table or view of that name already exists.");
-      }
-      Checked checked = check();
-      replaced.ifPresentOrElse(old -> replace(old, checked), () -> create(name, checked, !session.config().get(Setting.BACKGROUND_DDL)));
-      return name;
-    });
+    naming(
+        () -> {
+          boolean taken = session.catalogs().getTable(name).isPresent();
+          if (taken && statement.ifNotExists()) {
+            return name;
+          }
+          Optional<View> replaced = session.findTable(name).flatMap(View::of);
+          if (taken && !(statement.orReplace() && replaced.isPresent())) {
+            throw new StatementException(
+                replaced.isPresent()
+                    ? "It already exists. Drop it, or use CREATE OR REPLACE."
+                    : "A table or view of that name already exists.");
+          }
+          Checked checked = check();
+          replaced.ifPresentOrElse(
+              old -> replace(old, checked),
+              () -> create(name, checked, !session.config().get(Setting.BACKGROUND_DDL)));
+          return name;
+        });
   }
 
   private <T> T naming(Supplier<T> action) {
@@ -77,12 +93,16 @@ public final class CreateView {
     try {
       return action.get();
     } catch (Unsupported e) {
- throw new StatementException(prefix + e.getMessage() + " Or make it a view with a REFRESH clause and refresh_mode AUTO, PCT or FULL.");
- } catch (RuntimeException | AssertionError e) {
- LOG.info("Cannot create {}", name, e);
+      throw new StatementException(
+          prefix
+              + e.getMessage()
+              + " Or make it a view with a REFRESH clause and refresh_mode AUTO, PCT or FULL.");
+    } catch (RuntimeException | AssertionError e) {
+      LOG.info("Cannot create {}", name, e);
       throw StatementException.from(prefix, e);
     } catch (StackOverflowError e) {
-      throw new StatementException(prefix + "its query is nested too deeply to plan. Split it into several views.");
+      throw new StatementException(
+          prefix + "its query is nested too deeply to plan. Split it into several views.");
     }
   }
 
@@ -91,23 +111,46 @@ public final class CreateView {
     if (!catalog.databaseExists(name.getDatabaseName())) {
       throw new StatementException("Database " + name.getDatabaseName() + " does not exist.");
     }
-    Map<String, String> properties = ViewOptions.toTableProperties(statement.properties(), statement.refreshing() != null);
+    Map<String, String> properties =
+        ViewOptions.toTableProperties(statement.properties(), statement.refreshing() != null);
     Map<String, String> settings = new TreeMap<>(session.config().toMap());
     settings.keySet().retainAll(MEANING);
     String zone = session.config().get(TableConfigOptions.LOCAL_TIME_ZONE);
-    settings.put(TableConfigOptions.LOCAL_TIME_ZONE.key(), zone.equals("default") ? ZoneId.systemDefault().getId() : zone);
+    settings.put(
+        TableConfigOptions.LOCAL_TIME_ZONE.key(),
+        zone.equals("default") ? ZoneId.systemDefault().getId() : zone);
 
     CatalogManager catalogs = session.catalogs();
     SessionNames names = new SessionNames(session);
-    QueryPlanner planner = new QueryPlanner(names, catalogs.getCurrentCatalog(), catalogs.getCurrentDatabase(), settings, new Configuration());
+    QueryPlanner planner =
+        new QueryPlanner(
+            names,
+            catalogs.getCurrentCatalog(),
+            catalogs.getCurrentDatabase(),
+            settings,
+            new Configuration());
     RelNode query = planner.parse(statement.query().inPlace());
     Determinism.require(query);
-    ViewShape shape = ViewShape.of(query.getRowType(), statement.columns(), statement.partitioning());
-    ViewDefinition definition = new ViewDefinition(statement.text(), statement.query().text(), name.getCatalogName(), catalogs.getCurrentCatalog(), catalogs.getCurrentDatabase(),
-        settings, names.tables(), names.sqlViews(), names.functions());
-    String plan = new ViewProperties(properties).refreshMode()
- .map(mode -> RefreshPlan.of(definition, shape.schema(), mode, planner).describe(definition))
- .orElseGet(() -> PlanText.of(ContinuousViews.plan(definition, planner).root()));
+    ViewShape shape =
+        ViewShape.of(query.getRowType(), statement.columns(), statement.partitioning());
+    ViewDefinition definition =
+        new ViewDefinition(
+            statement.text(),
+            statement.query().text(),
+            name.getCatalogName(),
+            catalogs.getCurrentCatalog(),
+            catalogs.getCurrentDatabase(),
+            settings,
+            names.tables(),
+            names.sqlViews(),
+            names.functions());
+    String plan =
+        new ViewProperties(properties)
+            .refreshMode()
+            .map(
+                mode ->
+                    RefreshPlan.of(definition, shape.schema(), mode, planner).describe(definition))
+            .orElseGet(() -> PlanText.of(ContinuousViews.plan(definition, planner).root()));
 
     properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
@@ -118,10 +161,18 @@ public final class CreateView {
   }
 
   private View create(ObjectIdentifier as, Checked checked, boolean waits) {
-    View view = new View(OwnedTables.create(checked.catalog(), as, checked.shape().schema(), checked.shape().partitioning(), checked.properties()), checked.definition());
+    View view =
+        new View(
+            OwnedTables.create(
+                checked.catalog(),
+                as,
+                checked.shape().schema(),
+                checked.shape().partitioning(),
+                checked.properties()),
+            checked.definition());
     try {
- fill(view, waits);
- return view;
+      fill(view, waits);
+      return view;
     } catch (RuntimeException e) {
       try {
         DropView.remove(session, view);
@@ -140,23 +191,36 @@ public final class CreateView {
         ContinuousViews.await(session, view, () -> view.properties().position().isPresent());
       }
     } else if (!refreshing.deferred()) {
-      RefreshView.run(session, view, new Statement.RefreshView(view.storage().name().toList(), null, false, waits));
+      RefreshView.run(
+          session,
+          view,
+          new Statement.RefreshView(view.storage().name().toList(), null, false, waits));
     }
   }
 
-  /** Builds the new view under another name, so that the old rows stay readable until it is whole. */
+  /**
+   * Builds the new view under another name, so that the old rows stay readable until it is whole.
+   */
   private void replace(View old, Checked checked) {
-    if (checked.definition().tables().stream().anyMatch(base -> base.uuid().equals(old.storage().uuid()))) {
+    if (checked.definition().tables().stream()
+        .anyMatch(base -> base.uuid().equals(old.storage().uuid()))) {
       throw new StatementException("It would read itself.");
     }
     DropView.requireNoDependents(session, old, "Drop them first.");
     String staging = name.getObjectName() + "_" + UUID.randomUUID().toString().substring(0, 8);
-    View built = create(ObjectIdentifier.of(name.getCatalogName(), name.getDatabaseName(), staging), checked, true);
+    View built =
+        create(
+            ObjectIdentifier.of(name.getCatalogName(), name.getDatabaseName(), staging),
+            checked,
+            true);
     ContinuousViews.stop(session, built);
     DropView.remove(session, old);
-    checked.catalog().catalog().renameTable(built.storage().identifier(), old.storage().identifier());
+    checked
+        .catalog()
+        .catalog()
+        .renameTable(built.storage().identifier(), old.storage().identifier());
     if (built.isContinuous()) {
- ContinuousViews.start(session, session.view(name.toList()));
-}
+      ContinuousViews.start(session, session.view(name.toList()));
+    }
   }
 }

@@ -1,16 +1,17 @@
 package dev.freshet.jobs.view;
 
-import dev.freshet.jobs.refresh.Companions;
-import dev.freshet.jobs.refresh.RefreshView;
-import org.apache.iceberg.catalog.Catalog;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.refresh.Companions;
+import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.catalog.Catalog;
+
 /** {@code DROP MATERIALIZED VIEW}. */
 @Internal
 public final class DropView {
@@ -35,7 +36,9 @@ public final class DropView {
   }
 
   private static void removeWithDependents(Session session, View view) {
-    for (List<View> left = dependents(session, view); !left.isEmpty(); left = dependents(session, view)) {
+    for (List<View> left = dependents(session, view);
+        !left.isEmpty();
+        left = dependents(session, view)) {
       removeWithDependents(session, left.get(0));
     }
     remove(session, view);
@@ -43,7 +46,11 @@ public final class DropView {
 
   private static List<View> dependents(Session session, View view) {
     return session.views(view.storage().name().getCatalogName()).stream()
-        .filter(other -> other.definition().tables().stream().anyMatch(base -> base.uuid().equals(view.storage().uuid()))).toList();
+        .filter(
+            other ->
+                other.definition().tables().stream()
+                    .anyMatch(base -> base.uuid().equals(view.storage().uuid())))
+        .toList();
   }
 
   static void remove(Session session, View view) {

@@ -20,8 +20,8 @@ import org.apache.flink.table.catalog.UnresolvedIdentifier;
 import org.apache.flink.table.functions.FunctionDefinition;
 import org.apache.flink.table.functions.UserDefinedFunction;
 import org.apache.flink.table.functions.UserDefinedFunctionHelper;
-import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.SchemaParser;
+
 /** Looks a new view's names up in the session, and records what each turned out to be. */
 final class SessionNames implements Names {
   private final Session session;
@@ -29,40 +29,89 @@ final class SessionNames implements Names {
   private final Map<ObjectIdentifier, ViewDefinition.SqlView> sqlViews = new LinkedHashMap<>();
   private final Map<String, String> functions = new TreeMap<>();
 
-  SessionNames(Session session) { this.session = session; }
+  SessionNames(Session session) {
+    this.session = session;
+  }
 
-  List<ViewDefinition.BaseTable> tables() { return List.copyOf(tables.values()); }
+  List<ViewDefinition.BaseTable> tables() {
+    return List.copyOf(tables.values());
+  }
 
-  List<ViewDefinition.SqlView> sqlViews() { return List.copyOf(sqlViews.values()); }
+  List<ViewDefinition.SqlView> sqlViews() {
+    return List.copyOf(sqlViews.values());
+  }
 
-  Map<String, String> functions() { return functions; }
+  Map<String, String> functions() {
+    return functions;
+  }
 
   @Override
-  public Set<String> catalogs() { return session.catalogs().listCatalogs(); }
+  public Set<String> catalogs() {
+    return session.catalogs().listCatalogs();
+  }
 
   @Override
- public boolean hasDatabase(String catalog, String database) { return session.catalogs().schemaExists(catalog, database); }
+  public boolean hasDatabase(String catalog, String database) {
+    return session.catalogs().schemaExists(catalog, database);
+  }
 
- @Override
- public Set<String> functionNames() { return Set.copyOf(List.of(session.functions().getUserDefinedFunctions())); }
+  @Override
+  public Set<String> functionNames() {
+    return Set.copyOf(List.of(session.functions().getUserDefinedFunctions()));
+  }
 
- @Override public Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name) {
-    return Optional.ofNullable(tables.computeIfAbsent(name, unused -> session.catalogs().getTable(name).map(found -> bind(name, found)).orElse(null)));
+  @Override
+  public Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name) {
+    return Optional.ofNullable(
+        tables.computeIfAbsent(
+            name,
+            unused ->
+                session.catalogs().getTable(name).map(found -> bind(name, found)).orElse(null)));
   }
 
   private ViewDefinition.BaseTable bind(ObjectIdentifier name, ContextResolvedTable found) {
-    LakeTable table = session.findTable(name).filter(lake -> !found.isTemporary() && lake.table() instanceof org.apache.iceberg.BaseTable)
-        .orElseThrow(() -> new StatementException("Table " + name.asSummaryString() + " is not an Iceberg table in an Iceberg catalog. Copy it into one with INSERT INTO."));
-    return new ViewDefinition.BaseTable(name.getCatalogName(), name.getDatabaseName(), name.getObjectName(), table.uuid(), SchemaParser.toJson(table.table().schema()));
+    LakeTable table =
+        session
+            .findTable(name)
+            .filter(
+                lake ->
+                    !found.isTemporary() && lake.table() instanceof org.apache.iceberg.BaseTable)
+            .orElseThrow(
+                () ->
+                    new StatementException(
+                        "Table "
+                            + name.asSummaryString()
+                            + " is not an Iceberg table in an Iceberg catalog. Copy it into one with INSERT INTO."));
+    return new ViewDefinition.BaseTable(
+        name.getCatalogName(),
+        name.getDatabaseName(),
+        name.getObjectName(),
+        table.uuid(),
+        SchemaParser.toJson(table.table().schema()));
   }
 
   @Override
   public Optional<ViewDefinition.SqlView> sqlView(ObjectIdentifier name) {
-    if (!tables.containsKey(name) && !sqlViews.containsKey(name)
-        && session.catalogs().getTable(name).map(ContextResolvedTable::getResolvedTable).orElse(null) instanceof ResolvedCatalogView view) {
+    if (!tables.containsKey(name)
+        && !sqlViews.containsKey(name)
+        && session
+                .catalogs()
+                .getTable(name)
+                .map(ContextResolvedTable::getResolvedTable)
+                .orElse(null)
+            instanceof ResolvedCatalogView view) {
       ResolvedSchema schema = view.getResolvedSchema();
-      sqlViews.put(name, new ViewDefinition.SqlView(name.getCatalogName(), name.getDatabaseName(), name.getObjectName(), view.getExpandedQuery(), schema.getColumnNames(),
-          schema.getColumnDataTypes().stream().map(type -> type.getLogicalType().asSerializableString()).toList()));
+      sqlViews.put(
+          name,
+          new ViewDefinition.SqlView(
+              name.getCatalogName(),
+              name.getDatabaseName(),
+              name.getObjectName(),
+              view.getExpandedQuery(),
+              schema.getColumnNames(),
+              schema.getColumnDataTypes().stream()
+                  .map(type -> type.getLogicalType().asSerializableString())
+                  .toList()));
     }
     return Optional.ofNullable(sqlViews.get(name));
   }
@@ -70,21 +119,36 @@ final class SessionNames implements Names {
   @Override
   public Optional<String> function(String name) {
     if (!name.isBlank()) {
-      session.functions().lookupFunction(UnresolvedIdentifier.of(name)).map(ContextResolvedFunction::getDefinition)
-          .filter(function -> function instanceof UserDefinedFunction).ifPresent(function -> functions.put(name, loadableClass(name, function)));
+      session
+          .functions()
+          .lookupFunction(UnresolvedIdentifier.of(name))
+          .map(ContextResolvedFunction::getDefinition)
+          .filter(function -> function instanceof UserDefinedFunction)
+          .ifPresent(function -> functions.put(name, loadableClass(name, function)));
     }
     return Optional.ofNullable(functions.get(name));
   }
 
-  /** A view outlives its session, so it must be able to make the function from its class's name alone. */
+  /**
+   * A view outlives its session, so it must be able to make the function from its class's name
+   * alone.
+   */
   private static String loadableClass(String name, FunctionDefinition function) {
     try {
       if (UserDefinedFunctionHelper.isClassNameSerializable((UserDefinedFunction) function)) {
-        return Class.forName(function.getClass().getName(), false, SessionNames.class.getClassLoader()).getName();
+        return Class.forName(
+                function.getClass().getName(), false, SessionNames.class.getClassLoader())
+            .getName();
       }
-      throw new StatementException("Function " + name + " holds state of its own. Give its class a default constructor and no fields.");
+      throw new StatementException(
+          "Function "
+              + name
+              + " holds state of its own. Give its class a default constructor and no fields.");
     } catch (ClassNotFoundException e) {
-      throw new StatementException("Function " + name + " comes from a jar that only this session has. Put the jar on Flink's class path.");
+      throw new StatementException(
+          "Function "
+              + name
+              + " comes from a jar that only this session has. Put the jar on Flink's class path.");
     }
   }
 }

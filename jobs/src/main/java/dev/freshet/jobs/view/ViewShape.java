@@ -1,38 +1,43 @@
 package dev.freshet.jobs.view;
 
-import dev.freshet.planner.query.StoredTypes;
 import dev.freshet.jobs.session.Setting;
-import dev.freshet.operators.row.ValueCodec;
+import dev.freshet.planner.query.StoredTypes;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import org.apache.calcite.rel.type.RelDataType;
-import org.apache.flink.table.api.DataTypes;
-import org.apache.flink.table.catalog.ResolvedSchema;
-import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
-import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.flink.table.types.logical.RowType;
-import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
+
 /** The schema and the partitioning of a view's table. */
 record ViewShape(Schema schema, PartitionSpec partitioning) {
-  static ViewShape of(RelDataType query, List<String> columnList, List<Statement.PartitionField> partitionBy) {
+  static ViewShape of(
+      RelDataType query, List<String> columnList, List<Statement.PartitionField> partitionBy) {
     List<String> names = columnList.isEmpty() ? query.getFieldNames() : columnList;
     if (names.size() != query.getFieldCount()) {
-      throw new StatementException("The view names " + names.size() + " columns, and its query gives " + query.getFieldCount() + ".");
+      throw new StatementException(
+          "The view names "
+              + names.size()
+              + " columns, and its query gives "
+              + query.getFieldCount()
+              + ".");
     }
-    
+
     for (int i = 0; i < names.size(); i++) {
       if (names.indexOf(names.get(i)) != i) {
-        throw new StatementException("Column " + names.get(i) + " stands twice. Give one of them another name.");
+        throw new StatementException(
+            "Column " + names.get(i) + " stands twice. Give one of them another name.");
       }
       RelDataType type = query.getFieldList().get(i).getType();
       if (!StoredTypes.isStorable(type)) {
-        throw new StatementException("Column " + names.get(i) + " has type " + type + ", which a view cannot store. Cast it to another type.");
+        throw new StatementException(
+            "Column "
+                + names.get(i)
+                + " has type "
+                + type
+                + ", which a view cannot store. Cast it to another type.");
       }
     }
     Schema schema = StoredTypes.schema(names, query);
@@ -41,20 +46,32 @@ record ViewShape(Schema schema, PartitionSpec partitioning) {
     return new ViewShape(schema, spec.build());
   }
 
-  
-
-  private static void add(Statement.PartitionField field, PartitionSpec.Builder spec, List<String> columns) {
-    String transform = field.transform() == null ? "identity" : field.transform().toLowerCase(Locale.ROOT);
+  private static void add(
+      Statement.PartitionField field, PartitionSpec.Builder spec, List<String> columns) {
+    String transform =
+        field.transform() == null ? "identity" : field.transform().toLowerCase(Locale.ROOT);
     List<String> arguments = new ArrayList<>(field.arguments());
     int width = 0;
     if (arguments.size() == 2 && transform.equals("date_trunc")) {
       transform = arguments.remove(0).toLowerCase(Locale.ROOT);
-    } else if (arguments.size() == 2 && (transform.equals("bucket") || transform.equals("truncate"))) {
-      width = (int) Setting.number("The number in " + transform, arguments.remove(arguments.get(0).matches("-?\\d+") ? 0 : 1), 1, Integer.MAX_VALUE);
+    } else if (arguments.size() == 2
+        && (transform.equals("bucket") || transform.equals("truncate"))) {
+      width =
+          (int)
+              Setting.number(
+                  "The number in " + transform,
+                  arguments.remove(arguments.get(0).matches("-?\\d+") ? 0 : 1),
+                  1,
+                  Integer.MAX_VALUE);
     }
     String column = arguments.get(0);
     if (arguments.size() == 1 && !columns.contains(column)) {
-      throw new StatementException("PARTITION BY names column " + column + ", which is not among the view's columns " + columns + ".");
+      throw new StatementException(
+          "PARTITION BY names column "
+              + column
+              + ", which is not among the view's columns "
+              + columns
+              + ".");
     }
     switch (arguments.size() > 1 ? "" : transform + (width > 0 ? "(n)" : "")) {
       case "identity" -> spec.identity(column);
@@ -64,8 +81,13 @@ record ViewShape(Schema schema, PartitionSpec partitioning) {
       case "hour", "hours" -> spec.hour(column);
       case "bucket(n)" -> spec.bucket(column, width);
       case "truncate(n)" -> spec.truncate(column, width);
-      default -> throw new StatementException("PARTITION BY cannot use " + field.transform() + "(" + String.join(", ", field.arguments())
-          + "). It takes a column, year(c), month(c), day(c), hour(c), bucket(n, c) or truncate(n, c).");
+      default ->
+          throw new StatementException(
+              "PARTITION BY cannot use "
+                  + field.transform()
+                  + "("
+                  + String.join(", ", field.arguments())
+                  + "). It takes a column, year(c), month(c), day(c), hour(c), bucket(n, c) or truncate(n, c).");
     }
   }
 }

@@ -1,10 +1,9 @@
 package dev.freshet.jobs.view;
 
-import dev.freshet.jobs.refresh.RefreshView;
-import org.apache.iceberg.Table;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
@@ -16,14 +15,23 @@ import java.util.Objects;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.HistoryEntry;
+import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
+
 /**
  * A row of {@code SHOW MATERIALIZED VIEWS}.
  *
  * @param lag the seconds since the oldest change of a base table that the view lacks
  */
 @Internal
-public record ViewStatus(String name, String kind, String state, @Nullable Instant lastCommit, @Nullable Long lag, @Nullable String lastError, @Nullable String lastRebuild) {
+public record ViewStatus(
+    String name,
+    String kind,
+    String state,
+    @Nullable Instant lastCommit,
+    @Nullable Long lag,
+    @Nullable String lastError,
+    @Nullable String lastRebuild) {
   public static ViewStatus of(Session session, View view) {
     ViewProperties properties = view.properties();
     Optional<String> error = properties.text(ViewProperties.ERROR);
@@ -38,19 +46,31 @@ public record ViewStatus(String name, String kind, String state, @Nullable Insta
     if (!ViewProperties.isIntact(view.table())) {
       error = error.or(() -> Optional.of("another writer has changed the rows of its table"));
     }
-    return new ViewStatus(view.storage().name().getObjectName(), view.isContinuous() ? "CONTINUOUS" : "REFRESHED", state,
-        properties.text(ViewProperties.COMMITTED_AT).map(millis -> Instant.ofEpochMilli(Long.parseLong(millis))).orElse(null),
-        lag, error.orElse(null), properties.text(ViewProperties.REBUILT_BECAUSE).orElse(null));
+    return new ViewStatus(
+        view.storage().name().getObjectName(),
+        view.isContinuous() ? "CONTINUOUS" : "REFRESHED",
+        state,
+        properties
+            .text(ViewProperties.COMMITTED_AT)
+            .map(millis -> Instant.ofEpochMilli(Long.parseLong(millis)))
+            .orElse(null),
+        lag,
+        error.orElse(null),
+        properties.text(ViewProperties.REBUILT_BECAUSE).orElse(null));
   }
 
   private static String state(Session session, View view, @Nullable Long lag) {
     if (view.isContinuous()) {
-      return !ContinuousViews.isRunning(session, view) ? "STOPPED" : lag == null ? "BACKFILLING" : "RUNNING";
+      return !ContinuousViews.isRunning(session, view)
+          ? "STOPPED"
+          : lag == null ? "BACKFILLING" : "RUNNING";
     }
     if (RefreshView.isRunning(view)) {
       return "REFRESHING";
     }
-    return view.table().currentSnapshot() == null ? "EMPTY" : lag != null && lag == 0 && ViewProperties.isIntact(view.table()) ? "FRESH" : "STALE";
+    return view.table().currentSnapshot() == null
+        ? "EMPTY"
+        : lag != null && lag == 0 && ViewProperties.isIntact(view.table()) ? "FRESH" : "STALE";
   }
 
   private static long lag(Position position, List<LakeTable> bases) {
@@ -59,13 +79,16 @@ public record ViewStatus(String name, String kind, String state, @Nullable Insta
     for (int i = 0; i < bases.size(); i++) {
       Long recorded = position.sources().get(i).snapshotId();
       Table base = bases.get(i).table();
-      if (Objects.equals(recorded, base.currentSnapshot() == null ? null : base.currentSnapshot().snapshotId())) {
+      if (Objects.equals(
+          recorded, base.currentSnapshot() == null ? null : base.currentSnapshot().snapshotId())) {
         continue;
       }
       // A view that is behind has some lag, whatever the writer's clock says.
       oldest = Math.min(oldest, now - 1);
       List<HistoryEntry> history = base.history();
-      for (int at = history.size() - 1; at >= 0 && !Objects.equals(recorded, history.get(at).snapshotId()); at--) {
+      for (int at = history.size() - 1;
+          at >= 0 && !Objects.equals(recorded, history.get(at).snapshotId());
+          at--) {
         oldest = Math.min(oldest, history.get(at).timestampMillis());
       }
     }

@@ -1,5 +1,7 @@
 package dev.freshet.jobs.continuous;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.Oracle;
 import dev.freshet.jobs.RandomTables;
@@ -11,22 +13,34 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class ContinuousQueriesTest {
   private static final int VIEWS_AT_ONCE = 6;
 
-  static IntStream batches() { return IntStream.range(0, (RandomTables.queries().size() + VIEWS_AT_ONCE - 1) / VIEWS_AT_ONCE); }
+  static IntStream batches() {
+    return IntStream.range(0, (RandomTables.queries().size() + VIEWS_AT_ONCE - 1) / VIEWS_AT_ONCE);
+  }
 
   @ParameterizedTest
   @MethodSource("batches")
   void everySnapshotMatchesDuckDb(int batch) {
-    List<String> queries = RandomTables.queries().stream().skip((long) batch * VIEWS_AT_ONCE).limit(VIEWS_AT_ONCE).toList();
+    List<String> queries =
+        RandomTables.queries().stream()
+            .skip((long) batch * VIEWS_AT_ONCE)
+            .limit(VIEWS_AT_ONCE)
+            .toList();
     try (Lake lake = new Lake()) {
       RandomTables tables = new RandomTables(lake, batch);
       lake.sql("SET background_ddl = true");
       for (int i = 0; i < queries.size(); i++) {
         lake.sql("SET enable_locality_backfill = " + (i % 3 != 2));
-        lake.sql("CREATE MATERIALIZED VIEW v" + i + " PROPERTIES ('format-version' = '" + (2 + i % 2) + "') AS " + queries.get(i));
+        lake.sql(
+            "CREATE MATERIALIZED VIEW v"
+                + i
+                + " PROPERTIES ('format-version' = '"
+                + (2 + i % 2)
+                + "') AS "
+                + queries.get(i));
       }
       for (int round = 0; round < 4; round++) {
         lake.sql("FLUSH");
@@ -45,17 +59,26 @@ class ContinuousQueriesTest {
 
   @Test
   void everySnapshotIsRightWhileWritersKeepCommitting() {
-    String query = "SELECT a.k, b.s, COUNT(u.w) AS n, SUM(a.v) AS total FROM t AS a JOIN t AS b ON a.v = b.k LEFT JOIN u ON b.v = u.k GROUP BY a.k, b.s";
+    String query =
+        "SELECT a.k, b.s, COUNT(u.w) AS n, SUM(a.v) AS total FROM t AS a JOIN t AS b ON a.v = b.k LEFT JOIN u ON b.v = u.k GROUP BY a.k, b.s";
     try (Lake lake = new Lake()) {
       RandomTables tables = new RandomTables(lake, 99);
       AtomicBoolean stop = new AtomicBoolean();
-      CompletableFuture<Void> writer = CompletableFuture.runAsync(() -> {
-        while (!stop.get()) {
-          tables.change(1);
-        }
-      });
-      lake.sql("CREATE MATERIALIZED VIEW v PARTITION BY s PROPERTIES ('commit_checkpoint_interval' = '1') AS " + query);
-      Polling.until(() -> writer.isDone() || lake.snapshots("v").size() >= 20 || "FAILED".equals(lake.status("v").getField(2)));
+      CompletableFuture<Void> writer =
+          CompletableFuture.runAsync(
+              () -> {
+                while (!stop.get()) {
+                  tables.change(1);
+                }
+              });
+      lake.sql(
+          "CREATE MATERIALIZED VIEW v PARTITION BY s PROPERTIES ('commit_checkpoint_interval' = '1') AS "
+              + query);
+      Polling.until(
+          () ->
+              writer.isDone()
+                  || lake.snapshots("v").size() >= 20
+                  || "FAILED".equals(lake.status("v").getField(2)));
       stop.set(true);
       writer.join();
       lake.sql("FLUSH");

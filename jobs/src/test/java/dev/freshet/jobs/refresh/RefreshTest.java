@@ -1,5 +1,9 @@
 package dev.freshet.jobs.refresh;
 
+import static dev.freshet.connectors.TableWriter.row;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CannotContinue;
@@ -23,42 +27,63 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static dev.freshet.connectors.TableWriter.row;
+
 class RefreshTest {
   private static final String SUMS = "SELECT k, SUM(v) AS s FROM t GROUP BY k";
 
   @AutoClose private final Lake lake = new Lake();
 
   private void create(String clauses, String mode, String query) {
-    lake.sql("CREATE MATERIALIZED VIEW v " + clauses + " PROPERTIES (\"refresh_mode\" = \"" + mode + "\") AS " + query);
+    lake.sql(
+        "CREATE MATERIALIZED VIEW v "
+            + clauses
+            + " PROPERTIES (\"refresh_mode\" = \""
+            + mode
+            + "\") AS "
+            + query);
   }
 
-  private Row refresh(String clauses) { return lake.sql("REFRESH MATERIALIZED VIEW v " + clauses).get(0); }
+  private Row refresh(String clauses) {
+    return lake.sql("REFRESH MATERIALIZED VIEW v " + clauses).get(0);
+  }
 
-  private static LocalDate day(int month, int day) { return LocalDate.of(2024, month, day); }
+  private static LocalDate day(int month, int day) {
+    return LocalDate.of(2024, month, day);
+  }
 
   @ParameterizedTest
   @EnumSource
   void eachModeFollowsAppendsDeletesAndUpdates(RefreshMode mode) {
-    String query = "SELECT t1.dt, t1.col1, t2.col1 AS tag, SUM(t1.v) AS total, MIN(t1.v) AS low FROM t1 JOIN t2 ON t1.dt = t2.dt GROUP BY t1.dt, t1.col1, t2.col1";
-    TableWriter t1 = lake.create("t1", "(dt DATE, col1 INT, v INT) PARTITIONED BY (dt)").append(row(day(1, 1), 1, 5), row(day(1, 1), 1, 7), row(day(1, 2), 2, 9));
-    TableWriter t2 = lake.create("t2", "(dt DATE, col1 STRING) PARTITIONED BY (dt)").append(row(day(1, 1), "a"), row(day(1, 2), "b"));
+    String query =
+        "SELECT t1.dt, t1.col1, t2.col1 AS tag, SUM(t1.v) AS total, MIN(t1.v) AS low FROM t1 JOIN t2 ON t1.dt = t2.dt GROUP BY t1.dt, t1.col1, t2.col1";
+    TableWriter t1 =
+        lake.create("t1", "(dt DATE, col1 INT, v INT) PARTITIONED BY (dt)")
+            .append(row(day(1, 1), 1, 5), row(day(1, 1), 1, 7), row(day(1, 2), 2, 9));
+    TableWriter t2 =
+        lake.create("t2", "(dt DATE, col1 STRING) PARTITIONED BY (dt)")
+            .append(row(day(1, 1), "a"), row(day(1, 2), "b"));
     create("PARTITION BY dt REFRESH DEFERRED MANUAL", mode.name(), query);
     assertThat(lake.snapshots("v")).isEmpty();
     assertThat(refresh("").getField(1)).isEqualTo("first build");
-    List<Runnable> changes = List.of(
-        () -> t1.append(row(day(1, 2), 2, 1)),
-        () -> t1.update(TableWriter.Deletion.POSITION, row -> row.get(2).equals(5), List.of()),
-        () -> t2.update(TableWriter.Deletion.COPY_ON_WRITE, row -> row.get(1).equals("b"), List.of(row(day(1, 2), "c"))));
+    List<Runnable> changes =
+        List.of(
+            () -> t1.append(row(day(1, 2), 2, 1)),
+            () -> t1.update(TableWriter.Deletion.POSITION, row -> row.get(2).equals(5), List.of()),
+            () ->
+                t2.update(
+                    TableWriter.Deletion.COPY_ON_WRITE,
+                    row -> row.get(1).equals("b"),
+                    List.of(row(day(1, 2), "c"))));
     for (Runnable change : changes) {
       change.run();
       assertThat(lake.status("v").getField(2)).isEqualTo("STALE");
       Row result = refresh("");
-      assertThat(result.getField(0)).isEqualTo(mode == RefreshMode.AUTO ? "INCREMENTAL" : mode.name());
+      assertThat(result.getField(0))
+          .isEqualTo(mode == RefreshMode.AUTO ? "INCREMENTAL" : mode.name());
       long rows = mode == RefreshMode.FULL ? 2 : 1;
-      assertThat(List.of(result.getField(3), result.getField(4))).as("rows added and removed").containsExactly(rows, rows);
+      assertThat(List.of(result.getField(3), result.getField(4)))
+          .as("rows added and removed")
+          .containsExactly(rows, rows);
       Oracle.assertCurrent(lake, "v", query);
     }
     int jobs = lake.sql("SHOW JOBS").size();
@@ -78,7 +103,9 @@ class RefreshTest {
     LongStream.rangeClosed(1, 5).forEach(k -> u.appendAll(Collections.nCopies(10, row(k, 0))));
     Kind.INCREMENTAL.create(lake, "SELECT t.k, v, w FROM t JOIN u ON t.k = u.k");
     t.append(row(4, 1));
-    assertThat(lake.text("EXPLAIN REFRESH MATERIALIZED VIEW v")).contains("Mode: INCREMENTAL", ".t, changes, 1 files", ".u, after, 1 files").doesNotContain("before");
+    assertThat(lake.text("EXPLAIN REFRESH MATERIALIZED VIEW v"))
+        .contains("Mode: INCREMENTAL", ".t, changes, 1 files", ".u, after, 1 files")
+        .doesNotContain("before");
     assertThat(refresh("").getField(2)).as("rows read").isEqualTo(11L);
     t.compact();
     assertThat(refresh("").getField(2)).as("rows read").isEqualTo(0L);
@@ -86,37 +113,59 @@ class RefreshTest {
   }
 
   @ParameterizedTest
-  @CsvSource(delimiter = '|', value = {
-    "PCT | d | d | 3", "PCT | month(d) | d | 3", "PCT | year(d) | d | 4", "PCT | d | FLOOR(d TO MONTH) | 3", "PCT | d | YEAR(d) | 4", "PCT | d | MONTH(d) | 5", "INCREMENTAL | d | d | -1"})
-  void aLateRowAfterThePartitioningChanged(String mode, String partitioning, String column, long rowsRead) {
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "PCT | d | d | 3",
+        "PCT | month(d) | d | 3",
+        "PCT | year(d) | d | 4",
+        "PCT | d | FLOOR(d TO MONTH) | 3",
+        "PCT | d | YEAR(d) | 4",
+        "PCT | d | MONTH(d) | 5",
+        "INCREMENTAL | d | d | -1"
+      })
+  void aLateRowAfterThePartitioningChanged(
+      String mode, String partitioning, String column, long rowsRead) {
     TableWriter t = lake.create("t", "(d DATE, v INT)");
     t.table().updateSpec().addField(Expressions.month("d")).commit();
-    t.append(row(day(1, 5), 1), row(day(1, 20), 2), row(day(2, 1), 4), row(LocalDate.of(2023, 1, 5), 8));
-    t.table().updateSpec().removeField(Expressions.month("d")).addField(Expressions.day("d")).commit();
+    t.append(
+        row(day(1, 5), 1), row(day(1, 20), 2), row(day(2, 1), 4), row(LocalDate.of(2023, 1, 5), 8));
+    t.table()
+        .updateSpec()
+        .removeField(Expressions.month("d"))
+        .addField(Expressions.day("d"))
+        .commit();
     String query = "SELECT %s AS d, SUM(v) AS s FROM t GROUP BY %1$s";
     create("PARTITION BY (" + partitioning + ") REFRESH MANUAL", mode, query.formatted(column));
-    String duckdb = query.formatted(column.replace("FLOOR(d TO MONTH)", "CAST(date_trunc('month', d) AS DATE)"));
+    String duckdb =
+        query.formatted(
+            column.replace("FLOOR(d TO MONTH)", "CAST(date_trunc('month', d) AS DATE)"));
     t.append(row(day(1, 5), 16));
     Row result = refresh("");
     Oracle.assertCurrent(lake, "v", duckdb);
     if (rowsRead >= 0) {
       assertThat(result.getField(2)).as("rows read").isEqualTo(rowsRead);
     }
-    t.append(row(null, 32)).update(TableWriter.Deletion.POSITION, row -> row.get(1).equals(2), List.of());
+    t.append(row(null, 32))
+        .update(TableWriter.Deletion.POSITION, row -> row.get(1).equals(2), List.of());
     refresh("");
     Oracle.assertCurrent(lake, "v", duckdb);
   }
 
   @Test
   void aRangeClaimsNoPositionAndIsComputedAgain() {
-    TableWriter t = lake.create("t", "(k INT, v INT) PARTITIONED BY (k)").append(row(1, 10), row(2, 20));
+    TableWriter t =
+        lake.create("t", "(k INT, v INT) PARTITIONED BY (k)").append(row(1, 10), row(2, 20));
     long first = t.table().currentSnapshot().snapshotId();
     create("PARTITION BY k REFRESH MANUAL", "pct", SUMS);
     t.append(row(1, 1), row(2, 2));
     refresh("PARTITION START ('1') END ('2')");
     assertThat(lake.rows("v")).containsExactlyInAnyOrder(row(1, 11), row(2, 20));
-    assertThat(lake.load("v").currentSnapshot().summary()).containsKey("freshet.partial").doesNotContainKey("freshet.source-states");
-    assertThatThrownBy(() -> refresh("PARTITION START ('x') END ('2')")).hasMessageContaining("values of partition column k");
+    assertThat(lake.load("v").currentSnapshot().summary())
+        .containsKey("freshet.partial")
+        .doesNotContainKey("freshet.source-states");
+    assertThatThrownBy(() -> refresh("PARTITION START ('x') END ('2')"))
+        .hasMessageContaining("values of partition column k");
     t.table().manageSnapshots().rollbackTo(first).commit();
     assertThat(refresh("").getField(2)).as("rows read").isEqualTo(1L);
     Oracle.assertCurrent(lake, "v", SUMS);
@@ -134,7 +183,8 @@ class RefreshTest {
     assertThat(refresh("FORCE").getField(0)).isEqualTo("FULL");
     assertThat(lake.status("v").getField(2)).isEqualTo("FRESH");
 
-    lake.writer("v").update(TableWriter.Deletion.POSITION, row(2, 20)::equals, List.of(row(7, 7), row(7, 7)));
+    lake.writer("v")
+        .update(TableWriter.Deletion.POSITION, row(2, 20)::equals, List.of(row(7, 7), row(7, 7)));
     assertThat(lake.sql("CHECK MATERIALIZED VIEW v")).containsExactly(Row.of(1L, 2L));
     assertThatThrownBy(() -> refresh("")).hasMessageContainingAll("another writer", "FORCE");
     refresh("FORCE");
@@ -163,7 +213,8 @@ class RefreshTest {
     Statement.RefreshView statement = new Statement.RefreshView(List.of("v"), null, false, true);
     Session session = lake.session();
     try (OpenCatalogs catalogs = new OpenCatalogs()) {
-      Refresh other = new Refresh(RefreshedView.of(session, session.view(List.of("v"))), catalogs, statement);
+      Refresh other =
+          new Refresh(RefreshedView.of(session, session.view(List.of("v"))), catalogs, statement);
       Decision decided = other.decide();
       refresh("WITH ASYNC MODE");
       refresh("");
@@ -176,7 +227,9 @@ class RefreshTest {
 
   @Test
   void autoGoesByTheSizeOfTheChange() {
-    TableWriter t = lake.create("t", "(k INT, v INT) PARTITIONED BY (k)").appendAll(IntStream.range(0, 18_000).mapToObj(i -> row(i % 3, i)).toList());
+    TableWriter t =
+        lake.create("t", "(k INT, v INT) PARTITIONED BY (k)")
+            .appendAll(IntStream.range(0, 18_000).mapToObj(i -> row(i % 3, i)).toList());
     String query = "SELECT k, v FROM t WHERE MOD(v, 100) = 0";
     create("PARTITION BY k REFRESH MANUAL", "AUTO", query);
     t.update(TableWriter.Deletion.COPY_ON_WRITE, row(0, 0)::equals, List.of());
@@ -192,13 +245,16 @@ class RefreshTest {
   void whatIncrementalRefusesAutoComputes() {
     TableWriter t = lake.createT(2);
     String query = "SELECT k, LISTAGG(CAST(k AS STRING)) AS ks FROM t GROUP BY k";
-    assertThatThrownBy(() -> Kind.INCREMENTAL.create(lake, query)).hasMessageContainingAll("LISTAGG", "AUTO, PCT or FULL");
-    assertThatThrownBy(() -> create("REFRESH MANUAL", "FAST", query)).hasMessageContaining("[AUTO, INCREMENTAL, PCT, FULL]");
+    assertThatThrownBy(() -> Kind.INCREMENTAL.create(lake, query))
+        .hasMessageContainingAll("LISTAGG", "AUTO, PCT or FULL");
+    assertThatThrownBy(() -> create("REFRESH MANUAL", "FAST", query))
+        .hasMessageContaining("[AUTO, INCREMENTAL, PCT, FULL]");
     Kind.AUTO.create(lake, query);
     t.append(row(1, 0));
     assertThat(refresh("").toString()).contains("FULL", "LISTAGG");
     assertThat(lake.rows("v")).containsExactlyInAnyOrder(row(1, "1,1"), row(2, "2"));
-    assertThatThrownBy(() -> refresh("PARTITION START ('1') END ('2')")).hasMessageContaining("needs refresh_mode PCT");
+    assertThatThrownBy(() -> refresh("PARTITION START ('1') END ('2')"))
+        .hasMessageContaining("needs refresh_mode PCT");
   }
 
   @Test

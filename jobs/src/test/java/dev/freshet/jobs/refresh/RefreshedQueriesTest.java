@@ -1,5 +1,7 @@
 package dev.freshet.jobs.refresh;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.freshet.jobs.Kind;
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.Oracle;
@@ -8,9 +10,11 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class RefreshedQueriesTest {
-  static IntStream queries() { return IntStream.range(0, RandomTables.queries().size()); }
+  static IntStream queries() {
+    return IntStream.range(0, RandomTables.queries().size());
+  }
 
   @ParameterizedTest
   @MethodSource("queries")
@@ -19,9 +23,12 @@ class RefreshedQueriesTest {
     try (Lake lake = new Lake()) {
       RandomTables tables = new RandomTables(lake, number);
       Kind.INCREMENTAL.create(lake, query);
-      for (Runnable change : List.<Runnable>of(tables::append, () -> tables.change(6), tables::deleteAll)) {
+      for (Runnable change :
+          List.<Runnable>of(tables::append, () -> tables.change(6), tables::deleteAll)) {
         change.run();
-        assertThat(lake.text("REFRESH MATERIALIZED VIEW v")).as(query).isIn("INCREMENTAL", "SKIPPED");
+        assertThat(lake.text("REFRESH MATERIALIZED VIEW v"))
+            .as(query)
+            .isIn("INCREMENTAL", "SKIPPED");
       }
       Oracle.assertCurrent(lake, "v", query);
       Oracle.assertEverySnapshot(lake, "v", query);

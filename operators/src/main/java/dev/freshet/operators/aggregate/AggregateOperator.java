@@ -17,6 +17,7 @@ import java.util.Objects;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.jspecify.annotations.Nullable;
+
 /**
  * {@code GROUP BY}: for each touched group, retracts the old result and emits the new one.
  *
@@ -25,13 +26,21 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class AggregateOperator implements RunOperator {
-  /** The output is the {@code groupColumns}, which are the layout's key in some order, then the calls. */
-  public record Spec(Layout layout, List<Integer> groupColumns, List<Aggregation> calls) implements RunOperator.Factory {
+  /**
+   * The output is the {@code groupColumns}, which are the layout's key in some order, then the
+   * calls.
+   */
+  public record Spec(Layout layout, List<Integer> groupColumns, List<Aggregation> calls)
+      implements RunOperator.Factory {
     @Override
-    public List<Layout> layouts() { return List.of(layout); }
+    public List<Layout> layouts() {
+      return List.of(layout);
+    }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) { return new AggregateOperator(this); }
+    public RunOperator open(GeneratedFunctions functions) {
+      return new AggregateOperator(this);
+    }
   }
 
   private final Spec spec;
@@ -48,11 +57,14 @@ public final class AggregateOperator implements RunOperator {
     this.totalCalls = spec.calls().stream().filter(call -> !call.picksAValue()).toList();
     this.pickCalls = spec.calls().stream().filter(Aggregation::picksAValue).toList();
     this.pickOrders = pickCalls.stream().map(call -> call.pickOrder(spec.layout().type())).toList();
-    this.isScalarSubquery = pickCalls.stream().anyMatch(call -> call.kind() == Aggregation.Kind.SINGLE_VALUE);
+    this.isScalarSubquery =
+        pickCalls.stream().anyMatch(call -> call.kind() == Aggregation.Kind.SINGLE_VALUE);
   }
 
   @Override
-  public boolean alwaysHasEmptyKey() { return spec.groupColumns().isEmpty(); }
+  public boolean alwaysHasEmptyKey() {
+    return spec.groupColumns().isEmpty();
+  }
 
   @Override
   public void process(Run run, RowSink out) {
@@ -120,7 +132,9 @@ public final class AggregateOperator implements RunOperator {
     return rows;
   }
 
-  private ByteSink valuesPrefix(Run run, int pick) { return scratch.clear().put(run.key()).putVarint(pick); }
+  private ByteSink valuesPrefix(Run run, int pick) {
+    return scratch.clear().put(run.key()).putVarint(pick);
+  }
 
   private GenericRowData result(Run run, Total[] totals) {
     GenericRowData key = codec.decodeKey(run.key());
@@ -132,7 +146,8 @@ public final class AggregateOperator implements RunOperator {
     int total = 0;
     int pick = 0;
     for (Aggregation call : spec.calls()) {
-      result.setField(at++, call.picksAValue() ? firstValue(run, pick++) : totals[total++].result());
+      result.setField(
+          at++, call.picksAValue() ? firstValue(run, pick++) : totals[total++].result());
     }
     return result;
   }
@@ -140,6 +155,8 @@ public final class AggregateOperator implements RunOperator {
   private @Nullable Object firstValue(Run run, int pick) {
     byte[] prefix = valuesPrefix(run, pick).toArray();
     ChangeCursor values = run.state(1).scan(prefix);
-    return values.next() ? pickOrders.get(pick).read(new ByteSource(values.row(), prefix.length)) : null;
+    return values.next()
+        ? pickOrders.get(pick).read(new ByteSource(values.row(), prefix.length))
+        : null;
   }
 }

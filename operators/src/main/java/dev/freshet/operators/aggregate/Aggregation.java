@@ -7,6 +7,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
+
 /**
  * One aggregate function in a query.
  *
@@ -14,19 +15,25 @@ import org.apache.flink.table.types.logical.RowType;
  * @param filter the column of a {@code FILTER} clause, or -1
  */
 @Internal
-public record Aggregation(Kind kind, List<Integer> arguments, int filter, LogicalType resultType) implements Serializable {
+public record Aggregation(Kind kind, List<Integer> arguments, int filter, LogicalType resultType)
+    implements Serializable {
   /** The functions that can be kept under retractions. */
   public enum Kind {
-    COUNT, SUM,
+    COUNT,
+    SUM,
     /** A sum that is zero, not null, over no values. */
     SUM_OR_ZERO,
-    AVG, MIN, MAX,
+    AVG,
+    MIN,
+    MAX,
     /** The value of a scalar subquery, which may have one row at most. */
     SINGLE_VALUE
   }
 
   /** Whether the result is the first of the values in some order, rather than a total. */
-  public boolean picksAValue() { return kind == Kind.MIN || kind == Kind.MAX || kind == Kind.SINGLE_VALUE; }
+  public boolean picksAValue() {
+    return kind == Kind.MIN || kind == Kind.MAX || kind == Kind.SINGLE_VALUE;
+  }
 
   /** An encoding of the argument in which the value to pick comes first. */
   public ValueCodec pickOrder(RowType input) {

@@ -4,6 +4,7 @@ import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import java.math.BigDecimal;
 import java.math.BigInteger;
+
 /**
  * A sum without rounding, so that taking a value out leaves no trace of it. The value is {@code
  * (small + large) * 2^exponent}, beside counts of the values that are not finite.
@@ -19,14 +20,17 @@ final class ExactSum {
   void addLong(long value, long weight) {
     long product = value * weight;
     long sum = small + product;
-    if (Math.multiplyHigh(value, weight) == product >> 63 && ((small ^ sum) & (product ^ sum)) >= 0) {
+    if (Math.multiplyHigh(value, weight) == product >> 63
+        && ((small ^ sum) & (product ^ sum)) >= 0) {
       small = sum;
     } else {
       addBig(BigInteger.valueOf(value), weight);
     }
   }
 
-  void addBig(BigInteger value, long weight) { large = large.add(value.multiply(BigInteger.valueOf(weight))); }
+  void addBig(BigInteger value, long weight) {
+    large = large.add(value.multiply(BigInteger.valueOf(weight)));
+  }
 
   void addDouble(double value, long weight) {
     if (Double.isNaN(value)) {
@@ -50,12 +54,18 @@ final class ExactSum {
   }
 
   /** The sum of the integers, wrapped around as Java's are. */
-  long wrapped() { return small + large.longValue(); }
+  long wrapped() {
+    return small + large.longValue();
+  }
 
-  BigInteger integer() { return large.add(BigInteger.valueOf(small)); }
+  BigInteger integer() {
+    return large.add(BigInteger.valueOf(small));
+  }
 
   BigDecimal decimal(int scale) {
-    return large.signum() == 0 ? BigDecimal.valueOf(small, scale) : new BigDecimal(integer(), scale);
+    return large.signum() == 0
+        ? BigDecimal.valueOf(small, scale)
+        : new BigDecimal(integer(), scale);
   }
 
   /** The double nearest to the sum of the doubles. */
@@ -69,17 +79,25 @@ final class ExactSum {
     BigInteger sum = integer();
     BigInteger magnitude = sum.abs();
     int excess = Math.max(0, magnitude.bitLength() - 62);
-    // The lowest bit stands for all that were shifted out, so that the cast rounds once and rightly.
+    // The lowest bit stands for all that were shifted out, so that the cast rounds once and
+    // rightly.
     long sticky = excess > 0 && magnitude.getLowestSetBit() < excess ? 1 : 0;
     long top = magnitude.shiftRight(excess).longValue() | sticky;
     return sum.signum() * Math.scalb((double) top, exponent + excess);
   }
 
   void write(ByteSink out) {
-    boolean plain = large.signum() == 0 && exponent == 0 && (nans | positiveInfinities | negativeInfinities) == 0;
+    boolean plain =
+        large.signum() == 0
+            && exponent == 0
+            && (nans | positiveInfinities | negativeInfinities) == 0;
     out.putVarint(small).put(plain ? 0 : 1);
     if (!plain) {
-      out.putSized(large.toByteArray()).putVarint(exponent).putVarint(nans).putVarint(positiveInfinities).putVarint(negativeInfinities);
+      out.putSized(large.toByteArray())
+          .putVarint(exponent)
+          .putVarint(nans)
+          .putVarint(positiveInfinities)
+          .putVarint(negativeInfinities);
     }
   }
 

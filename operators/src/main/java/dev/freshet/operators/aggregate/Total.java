@@ -1,5 +1,7 @@
 package dev.freshet.operators.aggregate;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import java.math.BigDecimal;
@@ -11,16 +13,18 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.types.logical.DecimalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
  * A running {@code COUNT}, {@code SUM} or {@code AVG} that takes weights.
  *
  * <p>Results follow Flink's batch functions: integers wrap, an integer average is truncated, and a
- * decimal that overflows is null. Flink's own accumulators take no weights, and their float sums drift.
+ * decimal that overflows is null. Flink's own accumulators take no weights, and their float sums
+ * drift.
  */
 @Internal
 public final class Total {
-  private static final MathContext DIVISION = new MathContext(DecimalType.MAX_PRECISION, RoundingMode.HALF_UP);
+  private static final MathContext DIVISION =
+      new MathContext(DecimalType.MAX_PRECISION, RoundingMode.HALF_UP);
 
   private final Aggregation call;
   private final int scale;
@@ -29,10 +33,15 @@ public final class Total {
 
   public Total(Aggregation call, RowType input) {
     this.call = call;
-    this.scale = isSum() && input.getTypeAt(call.arguments().get(0)) instanceof DecimalType decimal ? decimal.getScale() : 0;
+    this.scale =
+        isSum() && input.getTypeAt(call.arguments().get(0)) instanceof DecimalType decimal
+            ? decimal.getScale()
+            : 0;
   }
 
-  private boolean isSum() { return call.kind() != Aggregation.Kind.COUNT; }
+  private boolean isSum() {
+    return call.kind() != Aggregation.Kind.COUNT;
+  }
 
   public void add(GenericRowData row, long weight) {
     if (!call.takes(row)) {
@@ -73,7 +82,10 @@ public final class Total {
       case DOUBLE -> sum.rounded() / divisor;
       default -> {
         DecimalType type = (DecimalType) call.resultType();
-        BigDecimal value = divisor == 1 ? sum.decimal(scale) : sum.decimal(scale).divide(BigDecimal.valueOf(divisor), DIVISION);
+        BigDecimal value =
+            divisor == 1
+                ? sum.decimal(scale)
+                : sum.decimal(scale).divide(BigDecimal.valueOf(divisor), DIVISION);
         yield DecimalData.fromBigDecimal(value, type.getPrecision(), type.getScale());
       }
     };

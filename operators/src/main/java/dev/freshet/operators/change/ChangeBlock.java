@@ -4,6 +4,7 @@ import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import java.util.Iterator;
 import org.apache.flink.annotation.Internal;
+
 /**
  * The record that travels between tasks: many changes for one key group of one input of one stage.
  * Its fields are public so that Flink serializes it as a POJO.
@@ -47,10 +48,14 @@ public final class ChangeBlock {
       }
 
       @Override
-      public byte[] row() { return row; }
+      public byte[] row() {
+        return row;
+      }
 
       @Override
-      public long weight() { return weight; }
+      public long weight() {
+        return weight;
+      }
     };
   }
 }

@@ -1,6 +1,7 @@
 package dev.freshet.operators.change;
 
 import org.apache.flink.annotation.Internal;
+
 /** Changes, one at a time: an encoded row and its signed weight. */
 @Internal
 public interface ChangeCursor {

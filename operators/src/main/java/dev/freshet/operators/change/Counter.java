@@ -5,6 +5,7 @@ import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.functions.RuntimeContext;
+
 /** What a view's job counts, as Flink accumulators. Each starts from zero when the job restarts. */
 @Internal
 public enum Counter {
@@ -13,17 +14,23 @@ public enum Counter {
   /** Key groups that stages have finished in a backfill, out of stages times key groups. */
   GROUPS_DRAINED,
   /** The sizes of the file ranges that a batch job has read from. */
- BYTES_READ,
- ROWS_ADDED,
- ROWS_REMOVED,
- STATE_READS,
+  BYTES_READ,
+  ROWS_ADDED,
+  ROWS_REMOVED,
+  STATE_READS,
   STATE_BYTES_WRITTEN,
   BYTES_SPILLED,
   BYTES_SHUFFLED;
 
-  public LongCounter in(RuntimeContext context) { return context.getLongCounter(key()); }
+  public LongCounter in(RuntimeContext context) {
+    return context.getLongCounter(key());
+  }
 
-  public long in(Map<String, Object> accumulators) { return (Long) accumulators.getOrDefault(key(), 0L); }
+  public long in(Map<String, Object> accumulators) {
+    return (Long) accumulators.getOrDefault(key(), 0L);
+  }
 
-  private String key() { return "freshet." + name().toLowerCase(Locale.ROOT); }
+  private String key() {
+    return "freshet." + name().toLowerCase(Locale.ROOT);
+  }
 }

@@ -4,6 +4,7 @@ import java.io.Serializable;
 import java.util.Arrays;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
+
 /**
  * The end of an epoch. It travels as a watermark, which Flink aligns across inputs and shuffles:
  * when it reaches an operator, all of the epoch's changes have.
@@ -21,10 +22,14 @@ public record EpochEnd(long epoch, Kind kind) implements Serializable {
 
     private final int bits;
 
-    Kind(int bits) { this.bits = bits; }
+    Kind(int bits) {
+      this.bits = bits;
+    }
   }
 
-  public long toWatermark() { return epoch << 2 | kind.bits; }
+  public long toWatermark() {
+    return epoch << 2 | kind.bits;
+  }
 
   /** Empty for the final watermark, which a draining stop sends in the middle of an epoch. */
   public static Optional<EpochEnd> fromWatermark(long watermark) {

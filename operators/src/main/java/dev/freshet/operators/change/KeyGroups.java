@@ -2,6 +2,7 @@ package dev.freshet.operators.change;
 
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.state.KeyGroupRangeAssignment;
+
 /**
  * Maps encoded keys to Flink's key groups. State has one Flink key for each key group, so that its
  * rows can be kept in order.
@@ -22,11 +23,17 @@ public final class KeyGroups {
     }
   }
 
-  public int count() { return flinkKeys.length; }
+  public int count() {
+    return flinkKeys.length;
+  }
 
-  public int flinkKey(int group) { return flinkKeys[group]; }
+  public int flinkKey(int group) {
+    return flinkKeys[group];
+  }
 
-  public int groupOfFlinkKey(int key) { return KeyGroupRangeAssignment.assignToKeyGroup(key, count()); }
+  public int groupOfFlinkKey(int key) {
+    return KeyGroupRangeAssignment.assignToKeyGroup(key, count());
+  }
 
   /** The key group of the first {@code length} bytes. Checkpoints depend on this hash. */
   public int groupOf(byte[] bytes, int length) {

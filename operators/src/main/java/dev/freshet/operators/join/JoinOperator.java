@@ -18,6 +18,7 @@ import org.apache.flink.table.data.utils.JoinedRowData;
 import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
 import org.apache.flink.table.runtime.generated.JoinCondition;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Inner, outer, semi and anti joins.
  *
@@ -29,17 +30,33 @@ import org.jspecify.annotations.Nullable;
 @Internal
 public final class JoinOperator implements RunOperator {
   /** Which rows a join keeps. */
-  public enum Kind { INNER, LEFT, RIGHT, FULL, SEMI, ANTI }
+  public enum Kind {
+    INNER,
+    LEFT,
+    RIGHT,
+    FULL,
+    SEMI,
+    ANTI
+  }
 
   /**
    * Describes a join.
    *
-   * @param strictKeys the left key columns that are compared with {@code =}, so that null matches nothing
+   * @param strictKeys the left key columns that are compared with {@code =}, so that null matches
+   *     nothing
    * @param condition what a pair must meet besides equal keys
    */
-  public record Spec(Kind kind, Layout left, Layout right, List<Integer> strictKeys, @Nullable GeneratedJoinCondition condition) implements RunOperator.Factory {
+  public record Spec(
+      Kind kind,
+      Layout left,
+      Layout right,
+      List<Integer> strictKeys,
+      @Nullable GeneratedJoinCondition condition)
+      implements RunOperator.Factory {
     @Override
-    public List<Layout> layouts() { return List.of(left, right); }
+    public List<Layout> layouts() {
+      return List.of(left, right);
+    }
 
     @Override
     public RunOperator open(GeneratedFunctions functions) {
@@ -106,7 +123,9 @@ public final class JoinOperator implements RunOperator {
       boolean isLeft = input == 0;
       for (ChangeCursor changes = run.changes(input); changes.next(); ) {
         if (keepsAlone(isLeft) && kind != Kind.SEMI) {
-          out.accept(alone((isLeft ? leftCodec : rightCodec).decode(changes.row()), isLeft), changes.weight());
+          out.accept(
+              alone((isLeft ? leftCodec : rightCodec).decode(changes.row()), isLeft),
+              changes.weight());
         }
       }
     }
@@ -151,7 +170,9 @@ public final class JoinOperator implements RunOperator {
         continue;
       }
       Matched matched = forAll != null ? forAll : matched(row, other, isLeft);
-      long weight = (matched.after() == keepsMatched ? row.after() : 0) - (matched.before() == keepsMatched ? row.before() : 0);
+      long weight =
+          (matched.after() == keepsMatched ? row.after() : 0)
+              - (matched.before() == keepsMatched ? row.before() : 0);
       if (weight != 0) {
         out.accept(alone(row.row(), isLeft), weight);
       }
@@ -167,7 +188,9 @@ public final class JoinOperator implements RunOperator {
     return false;
   }
 
-  /** Tests only pairs that stood together before or stand together after. A null row matches all. */
+  /**
+   * Tests only pairs that stood together before or stand together after. A null row matches all.
+   */
   private Matched matched(@Nullable RowCount row, KeyRows other, boolean isLeft) {
     boolean askBefore = !other.wasEmpty() && (row == null || row.before() > 0);
     boolean askAfter = row == null || row.after() > 0;
@@ -176,7 +199,8 @@ public final class JoinOperator implements RunOperator {
     for (RowCount candidate : other.all()) {
       boolean tellsBefore = askBefore && !before && candidate.before() > 0;
       boolean tellsAfter = askAfter && !after && candidate.after() > 0;
-      if ((tellsBefore || tellsAfter) && (row == null || (isLeft ? matches(row, candidate) : matches(candidate, row)))) {
+      if ((tellsBefore || tellsAfter)
+          && (row == null || (isLeft ? matches(row, candidate) : matches(candidate, row)))) {
         before |= tellsBefore;
         after |= tellsAfter;
       }

@@ -6,6 +6,7 @@ import dev.freshet.operators.state.OrderedState;
 import dev.freshet.operators.state.StageState;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+
 /**
  * An input without a provider: each change goes to its key's place in state as it arrives. That is
  * sequential when the input is already in key order, and a random access for each row otherwise.
@@ -30,17 +31,25 @@ public final class ArrivalBuffer implements InputBuffer {
   }
 
   @Override
-  public long dirtyBytes() { return 0; }
+  public long dirtyBytes() {
+    return 0;
+  }
 
   @Override
   public void flush() {}
 
   @Override
-  public boolean prepare(int group) { return false; }
+  public boolean prepare(int group) {
+    return false;
+  }
 
   @Override
-  public ChangeCursor read(int group) { return state.area(group, area).scan(new byte[0]); }
+  public ChangeCursor read(int group) {
+    return state.area(group, area).scan(new byte[0]);
+  }
 
   @Override
-  public void clear(int group) { state.area(group, area).clear(); }
+  public void clear(int group) {
+    state.area(group, area).clear();
+  }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.operators.locality;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.row.ByteSink;
@@ -11,7 +13,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.LongStream;
 import org.apache.flink.annotation.Internal;
-import static java.util.Objects.requireNonNull;
+
 /**
  * Holds an epoch's changes for one input, and hands them on netted and in the order of state.
  *
@@ -20,7 +22,9 @@ import static java.util.Objects.requireNonNull;
  */
 @Internal
 public final class LocalityProvider implements InputBuffer {
-  /** A spill is the blocks numbered from {@code first} up to {@code end}. Number 0 lists the spills. */
+  /**
+   * A spill is the blocks numbered from {@code first} up to {@code end}. Number 0 lists the spills.
+   */
   private record Spill(long first, long end) {}
 
   private final Blobs blobs;
@@ -46,15 +50,18 @@ public final class LocalityProvider implements InputBuffer {
   }
 
   @Override
-  public long dirtyBytes() { return dirtyBytes; }
+  public long dirtyBytes() {
+    return dirtyBytes;
+  }
 
   @Override
   public void flush() {
-    memory.forEach((group, blocks) -> {
-      List<Spill> spills = spills(group);
-      spills.add(write(group, spills, new SortedChanges(blocks)));
-      store(group, spills);
-    });
+    memory.forEach(
+        (group, blocks) -> {
+          List<Spill> spills = spills(group);
+          spills.add(write(group, spills, new SortedChanges(blocks)));
+          store(group, spills);
+        });
     memory.clear();
     dirtyBytes = 0;
   }
@@ -97,8 +104,11 @@ public final class LocalityProvider implements InputBuffer {
   private List<ChangeCursor> open(int group, List<Spill> spills) {
     List<ChangeCursor> cursors = new ArrayList<>();
     for (Spill spill : spills) {
-      cursors.add(ChangeBlock.read(LongStream.range(spill.first(), spill.end())
-          .mapToObj(number -> requireNonNull(blobs.get(group, baseId + number))).iterator()));
+      cursors.add(
+          ChangeBlock.read(
+              LongStream.range(spill.first(), spill.end())
+                  .mapToObj(number -> requireNonNull(blobs.get(group, baseId + number)))
+                  .iterator()));
     }
     return cursors;
   }
@@ -120,7 +130,8 @@ public final class LocalityProvider implements InputBuffer {
   }
 
   private void delete(int group, Spill spill) {
-    LongStream.range(spill.first(), spill.end()).forEach(number -> blobs.remove(group, baseId + number));
+    LongStream.range(spill.first(), spill.end())
+        .forEach(number -> blobs.remove(group, baseId + number));
   }
 
   private List<Spill> spills(int group) {

@@ -3,10 +3,12 @@ package dev.freshet.operators.locality;
 import dev.freshet.operators.change.ChangeCursor;
 import java.util.Arrays;
 import java.util.List;
+
 /** Merges sorted changes, adds up the weights of equal rows, and drops the rows that cancel. */
 final class NettingMerge implements ChangeCursor {
   /** A binary heap of the inputs that have rows left, and their current rows. */
   private final ChangeCursor[] inputs;
+
   private final byte[][] heads;
   private int size;
   private byte[] row = new byte[0];
@@ -63,8 +65,12 @@ final class NettingMerge implements ChangeCursor {
   }
 
   @Override
-  public byte[] row() { return row; }
+  public byte[] row() {
+    return row;
+  }
 
   @Override
-  public long weight() { return weight; }
+  public long weight() {
+    return weight;
+  }
 }

@@ -1,15 +1,16 @@
 package dev.freshet.operators.locality;
 
-import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
-import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
 import java.util.List;
-/** The changes of some blocks, sorted in memory. Equal rows are next to each other, not yet netted. */
+
+/**
+ * The changes of some blocks, sorted in memory. Equal rows are next to each other, not yet netted.
+ */
 final class SortedChanges implements ChangeCursor {
   private static final int INDEX_BITS = 24;
   private static final int DIGIT_BYTES = 5;
@@ -116,14 +117,22 @@ final class SortedChanges implements ChangeCursor {
     }
   }
 
-  private int indexAt(int rank) { return (int) order[rank] & ((1 << INDEX_BITS) - 1); }
+  private int indexAt(int rank) {
+    return (int) order[rank] & ((1 << INDEX_BITS) - 1);
+  }
 
   @Override
-  public boolean next() { return ++position < order.length; }
+  public boolean next() {
+    return ++position < order.length;
+  }
 
   @Override
-  public byte[] row() { return Arrays.copyOfRange(bytes, starts[indexAt(position)], ends[indexAt(position)]); }
+  public byte[] row() {
+    return Arrays.copyOfRange(bytes, starts[indexAt(position)], ends[indexAt(position)]);
+  }
 
   @Override
-  public long weight() { return new ByteSource(bytes, ends[indexAt(position)]).getVarint(); }
+  public long weight() {
+    return new ByteSource(bytes, ends[indexAt(position)]).getVarint();
+  }
 }

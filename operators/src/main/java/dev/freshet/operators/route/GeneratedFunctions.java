@@ -4,17 +4,20 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.functions.DefaultOpenContext;
-import org.apache.flink.api.common.functions.RuntimeContext;
-import org.apache.flink.table.runtime.generated.GeneratedClass;
-import org.apache.flink.api.common.functions.util.FunctionUtils;
 import org.apache.flink.api.common.functions.Function;
+import org.apache.flink.api.common.functions.RuntimeContext;
+import org.apache.flink.api.common.functions.util.FunctionUtils;
+import org.apache.flink.table.runtime.generated.GeneratedClass;
+
 /** Compiles, opens and closes the functions that Flink's planner generated for one task. */
 @Internal
 public final class GeneratedFunctions {
   private final RuntimeContext context;
   private final List<Function> opened = new ArrayList<>();
 
-  public GeneratedFunctions(RuntimeContext context) { this.context = context; }
+  public GeneratedFunctions(RuntimeContext context) {
+    this.context = context;
+  }
 
   public <F extends Function> F open(GeneratedClass<F> code) {
     F function = code.newInstance(context.getUserCodeClassLoader());

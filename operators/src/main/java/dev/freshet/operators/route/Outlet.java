@@ -14,6 +14,7 @@ import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
+
 /** Where a task's routes end: it encodes rows, and gathers them into a block for each key group. */
 @Internal
 public final class Outlet {
@@ -30,10 +31,14 @@ public final class Outlet {
     this.bytesShuffled = Counter.BYTES_SHUFFLED.in(context);
   }
 
-  public GeneratedFunctions functions() { return functions; }
+  public GeneratedFunctions functions() {
+    return functions;
+  }
 
   /** Sends the unfinished blocks. It must precede each barrier and each end of an epoch. */
-  public void flush() { edges.forEach(EdgeSink::flush); }
+  public void flush() {
+    edges.forEach(EdgeSink::flush);
+  }
 
   RowSink open(Route.Edge edge) {
     EdgeSink sink = new EdgeSink(edge);

@@ -8,13 +8,15 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.generated.GeneratedFunction;
+
 /** The stateless steps from where rows are made to the inputs of the stages that take them. */
 @Internal
 public interface Route extends Serializable {
   RowSink open(Outlet outlet);
 
   /** Runs Flink's generated code for a filter, a projection or a table function. */
-  record Compute(GeneratedFunction<FlatMapFunction<RowData, RowData>> code, Route next) implements Route {
+  record Compute(GeneratedFunction<FlatMapFunction<RowData, RowData>> code, Route next)
+      implements Route {
     @Override
     public RowSink open(Outlet outlet) {
       return new WeightedCollector(outlet.functions().open(code), next.open(outlet));
@@ -25,7 +27,8 @@ public interface Route extends Serializable {
   record Fork(List<Route> branches) implements Route {
     @Override
     public RowSink open(Outlet outlet) {
-      RowSink[] sinks = branches.stream().map(branch -> branch.open(outlet)).toArray(RowSink[]::new);
+      RowSink[] sinks =
+          branches.stream().map(branch -> branch.open(outlet)).toArray(RowSink[]::new);
       if (sinks.length == 1) {
         return sinks[0];
       }
@@ -40,6 +43,8 @@ public interface Route extends Serializable {
   /** Ends at one input of a stage. */
   record Edge(int stage, int input, Layout layout) implements Route {
     @Override
-    public RowSink open(Outlet outlet) { return outlet.open(this); }
+    public RowSink open(Outlet outlet) {
+      return outlet.open(this);
+    }
   }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.operators.route;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.KeyGroups;
@@ -9,14 +11,16 @@ import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /** A Flink operator whose output is the blocks of an {@link Outlet}. */
 @Internal
-public abstract class RoutingOperator<T> extends AbstractStreamOperator<ChangeBlock> implements OneInputStreamOperator<T, ChangeBlock> {
+public abstract class RoutingOperator<T> extends AbstractStreamOperator<ChangeBlock>
+    implements OneInputStreamOperator<T, ChangeBlock> {
   private transient @Nullable Outlet outlet;
 
   protected final Outlet openOutlet(KeyGroups groups) {
-    outlet = new Outlet(getRuntimeContext(), groups, block -> output.collect(new StreamRecord<>(block)));
+    outlet =
+        new Outlet(getRuntimeContext(), groups, block -> output.collect(new StreamRecord<>(block)));
     return outlet;
   }
 
@@ -34,7 +38,9 @@ public abstract class RoutingOperator<T> extends AbstractStreamOperator<ChangeBl
   }
 
   @Override
-  public void prepareSnapshotPreBarrier(long checkpointId) { requireNonNull(outlet).flush(); }
+  public void prepareSnapshotPreBarrier(long checkpointId) {
+    requireNonNull(outlet).flush();
+  }
 
   @Override
   public void close() throws Exception {

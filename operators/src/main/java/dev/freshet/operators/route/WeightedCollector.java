@@ -4,6 +4,7 @@ import dev.freshet.operators.change.RowSink;
 import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.Collector;
+
 /** Gives each row that a generated function makes the weight of the row that it came from. */
 final class WeightedCollector implements RowSink, Collector<RowData> {
   private final FlatMapFunction<RowData, RowData> function;
@@ -43,6 +44,8 @@ final class WeightedCollector implements RowSink, Collector<RowData> {
 
   /** Tells a fault further down the route, which may pass, from one in the function. */
   private static final class SendFailure extends RuntimeException {
-    SendFailure(RuntimeException cause) { super(cause); }
+    SendFailure(RuntimeException cause) {
+      super(cause);
+    }
   }
 }

@@ -2,20 +2,30 @@ package dev.freshet.operators.row;
 
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
+
 /** A growing byte array. */
 @Internal
 public final class ByteSink {
   private byte[] bytes = new byte[64];
   private int size;
 
-  public int size() { return size; }
+  public int size() {
+    return size;
+  }
 
   /** The backing array, valid up to {@link #size} and until the next write. */
-  public byte[] array() { return bytes; }
+  public byte[] array() {
+    return bytes;
+  }
 
-  public ByteSink clear() { size = 0; return this; }
+  public ByteSink clear() {
+    size = 0;
+    return this;
+  }
 
-  public byte[] toArray() { return Arrays.copyOf(bytes, size); }
+  public byte[] toArray() {
+    return Arrays.copyOf(bytes, size);
+  }
 
   public ByteSink put(int value) {
     reserve(1);
@@ -23,7 +33,9 @@ public final class ByteSink {
     return this;
   }
 
-  public ByteSink put(byte[] source) { return put(source, 0, source.length); }
+  public ByteSink put(byte[] source) {
+    return put(source, 0, source.length);
+  }
 
   public ByteSink put(byte[] source, int offset, int length) {
     reserve(length);
@@ -53,7 +65,9 @@ public final class ByteSink {
     return this;
   }
 
-  public ByteSink putSized(byte[] source) { return putVarint(source.length).put(source); }
+  public ByteSink putSized(byte[] source) {
+    return putVarint(source.length).put(source);
+  }
 
   void invertFrom(int start) {
     for (int i = start; i < size; i++) {

@@ -2,6 +2,7 @@ package dev.freshet.operators.row;
 
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
+
 /** Reads what a {@link ByteSink} wrote. */
 @Internal
 public final class ByteSource {
@@ -9,20 +10,30 @@ public final class ByteSource {
   private int position;
   private int mask;
 
-  public ByteSource(byte[] bytes) { this(bytes, 0); }
+  public ByteSource(byte[] bytes) {
+    this(bytes, 0);
+  }
 
   public ByteSource(byte[] bytes, int position) {
     this.bytes = bytes;
     this.position = position;
   }
 
-  public int position() { return position; }
+  public int position() {
+    return position;
+  }
 
-  public boolean hasMore() { return position < bytes.length; }
+  public boolean hasMore() {
+    return position < bytes.length;
+  }
 
-  public void skip(int length) { position += length; }
+  public void skip(int length) {
+    position += length;
+  }
 
-  public int get() { return (bytes[position++] ^ mask) & 0xFF; }
+  public int get() {
+    return (bytes[position++] ^ mask) & 0xFF;
+  }
 
   public long getFixed(int width) {
     long value = 0;
@@ -49,7 +60,9 @@ public final class ByteSource {
     return Arrays.copyOfRange(bytes, position - length, position);
   }
 
-  int peek() { return (bytes[position] ^ mask) & 0xFF; }
+  int peek() {
+    return (bytes[position] ^ mask) & 0xFF;
+  }
 
   /** The bytes up to the next one below {@code 2}, which is left unread. */
   byte[] getUnescaped() {
@@ -67,5 +80,7 @@ public final class ByteSource {
   }
 
   /** Reads the bytes that follow as their complements, or plainly again. */
-  void invert(boolean inverted) { mask = inverted ? 0xFF : 0; }
+  void invert(boolean inverted) {
+    mask = inverted ? 0xFF : 0;
+  }
 }

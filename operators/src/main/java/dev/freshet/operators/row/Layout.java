@@ -5,6 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
+
 /**
  * How an operator wants the rows of one input spread over key groups and ordered within them.
  *
@@ -14,7 +15,8 @@ import org.apache.flink.table.types.logical.RowType;
  * @param keyed how many of those columns are the key of a run, or {@link #WHOLE_ROW}
  */
 @Internal
-public record Layout(RowType type, List<SortField> order, int distributed, int keyed) implements Serializable {
+public record Layout(RowType type, List<SortField> order, int distributed, int keyed)
+    implements Serializable {
   public static final int WHOLE_ROW = -1;
 
   /** Rows spread and grouped by the key, then ordered within each key. */

@@ -1,6 +1,7 @@
 package dev.freshet.operators.row;
 
 import java.math.BigInteger;
+
 /**
  * Encodings of integers and byte strings whose unsigned byte order is the values' order.
  *
@@ -29,7 +30,7 @@ final class OrderedBytes {
       return in.getFixed(header - WIDE);
     }
     if (header >= ZERO) {
-      return header - ZERO;
+      return (long) header - ZERO;
     }
     int width = ZERO - header;
     return in.getFixed(width) | (width == 8 ? 0 : -1L << (width * 8));
@@ -42,7 +43,8 @@ final class OrderedBytes {
     }
     int width = (value.bitLength() + 7) / 8;
     byte[] bytes = value.toByteArray();
-    out.put(value.signum() < 0 ? ZERO - width : WIDE + width).put(bytes, bytes.length - width, width);
+    out.put(value.signum() < 0 ? ZERO - width : WIDE + width)
+        .put(bytes, bytes.length - width, width);
   }
 
   static BigInteger getBig(ByteSource in) {
@@ -60,7 +62,9 @@ final class OrderedBytes {
     return new BigInteger(bytes);
   }
 
-  /** Ends the string with {@code 0}, so {@code 0} and {@code 1} within it are escaped by {@code 1}. */
+  /**
+   * Ends the string with {@code 0}, so {@code 0} and {@code 1} within it are escaped by {@code 1}.
+   */
   static void putBytes(byte[] value, ByteSink out) {
     out.put(1);
     int start = 0;

@@ -1,6 +1,5 @@
 package dev.freshet.operators.row;
 
-import org.apache.flink.table.types.logical.RowType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -10,7 +9,12 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
-/** Encodes rows in a {@link Layout}: equal rows get equal bytes, and byte order is the layout's order. */
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Encodes rows in a {@link Layout}: equal rows get equal bytes, and byte order is the layout's
+ * order.
+ */
 @Internal
 public final class RowCodec {
   private final Layout layout;
@@ -27,27 +31,37 @@ public final class RowCodec {
         .forEach(column -> fields.add(SortField.ascending(column)));
     columns = fields.stream().mapToInt(SortField::index).toArray();
     codecs = new ValueCodec[columns.length];
-    getters = Arrays.stream(columns).mapToObj(column -> getter(layout.type(), column)).toArray(RowData.FieldGetter[]::new);
+    getters =
+        Arrays.stream(columns)
+            .mapToObj(column -> getter(layout.type(), column))
+            .toArray(RowData.FieldGetter[]::new);
     for (int i = 0; i < columns.length; i++) {
       LogicalType type = layout.type().getTypeAt(columns[i]).copy(true);
       codecs[i] = new ValueCodec(type, fields.get(i).descending(), fields.get(i).nullsLast());
-      } }
+    }
+  }
 
- /** Getters that expect a null in any column. */
- public static RowData.FieldGetter[] getters(RowType type) {
-   return IntStream.range(0, type.getFieldCount()).mapToObj(column -> getter(type, column)).toArray(RowData.FieldGetter[]::new);
- }
+  /** Getters that expect a null in any column. */
+  public static RowData.FieldGetter[] getters(RowType type) {
+    return IntStream.range(0, type.getFieldCount())
+        .mapToObj(column -> getter(type, column))
+        .toArray(RowData.FieldGetter[]::new);
+  }
 
- private static RowData.FieldGetter getter(RowType row, int column) {
-   LogicalType type = row.getTypeAt(column).copy(true);
-   return type.is(LogicalTypeRoot.NULL) ? unused -> null : RowData.createFieldGetter(type, column);
- }
+  private static RowData.FieldGetter getter(RowType row, int column) {
+    LogicalType type = row.getTypeAt(column).copy(true);
+    return type.is(LogicalTypeRoot.NULL) ? unused -> null : RowData.createFieldGetter(type, column);
+  }
 
   /** Appends the row, and returns the end of the bytes that choose its key group. */
   public int encode(RowData row, ByteSink out) {
     int distributedEnd = out.size();
     for (int i = 0; i < columns.length; i++) {
-      codecs[i].write(row instanceof GenericRowData boxed ? boxed.getField(columns[i]) : getters[i].getFieldOrNull(row), out);
+      codecs[i].write(
+          row instanceof GenericRowData boxed
+              ? boxed.getField(columns[i])
+              : getters[i].getFieldOrNull(row),
+          out);
       if (i < layout.distributed() || layout.distributed() == Layout.WHOLE_ROW) {
         distributedEnd = out.size();
       }
@@ -55,13 +69,19 @@ public final class RowCodec {
     return distributedEnd;
   }
 
-  public GenericRowData decode(byte[] row) { return decode(row, columns.length); }
+  public GenericRowData decode(byte[] row) {
+    return decode(row, columns.length);
+  }
 
   /** A row that has the key's columns, and nulls for the others. */
-  public GenericRowData decodeKey(byte[] key) { return decode(key, layout.keyed()); }
+  public GenericRowData decodeKey(byte[] key) {
+    return decode(key, layout.keyed());
+  }
 
   public byte[] keyOf(byte[] row) {
-    return layout.keyed() == Layout.WHOLE_ROW ? row : Arrays.copyOf(row, lengthOf(row, layout.keyed()));
+    return layout.keyed() == Layout.WHOLE_ROW
+        ? row
+        : Arrays.copyOf(row, lengthOf(row, layout.keyed()));
   }
 
   /** Whether two rows tie on all the columns that the layout orders by. */

@@ -23,6 +23,7 @@ import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.apache.flink.table.types.logical.utils.LogicalTypeUtils;
 import org.jspecify.annotations.Nullable;
+
 /** Encodes values of one SQL type, in Flink's internal classes, so that byte order is SQL order. */
 @Internal
 public final class ValueCodec {
@@ -47,7 +48,26 @@ public final class ValueCodec {
 
   public static boolean supports(LogicalType type) {
     return switch (type.getTypeRoot()) {
-      case BOOLEAN, TINYINT, SMALLINT, INTEGER, BIGINT, FLOAT, DOUBLE, DECIMAL, CHAR, VARCHAR, BINARY, VARBINARY, DATE, TIME_WITHOUT_TIME_ZONE, TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE, INTERVAL_YEAR_MONTH, INTERVAL_DAY_TIME, NULL -> true;
+      case BOOLEAN,
+          TINYINT,
+          SMALLINT,
+          INTEGER,
+          BIGINT,
+          FLOAT,
+          DOUBLE,
+          DECIMAL,
+          CHAR,
+          VARCHAR,
+          BINARY,
+          VARBINARY,
+          DATE,
+          TIME_WITHOUT_TIME_ZONE,
+          TIMESTAMP_WITHOUT_TIME_ZONE,
+          TIMESTAMP_WITH_LOCAL_TIME_ZONE,
+          INTERVAL_YEAR_MONTH,
+          INTERVAL_DAY_TIME,
+          NULL ->
+          true;
       case ARRAY, MAP, ROW -> type.getChildren().stream().allMatch(ValueCodec::supports);
       default -> false;
     };
@@ -82,7 +102,8 @@ public final class ValueCodec {
 
   private void writePresent(Object value, ByteSink out) {
     switch (root) {
-      case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE, INTERVAL_YEAR_MONTH -> OrderedBytes.putLong((Integer) value, out);
+      case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE, INTERVAL_YEAR_MONTH ->
+          OrderedBytes.putLong((Integer) value, out);
       case BIGINT, INTERVAL_DAY_TIME -> OrderedBytes.putLong((Long) value, out);
       case TINYINT, SMALLINT -> OrderedBytes.putLong(((Number) value).longValue(), out);
       case BOOLEAN -> OrderedBytes.putLong((Boolean) value ? 1 : 0, out);
@@ -107,7 +128,8 @@ public final class ValueCodec {
 
   private Object readPresent(ByteSource in) {
     return switch (root) {
-      case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE, INTERVAL_YEAR_MONTH -> (int) OrderedBytes.getLong(in);
+      case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE, INTERVAL_YEAR_MONTH ->
+          (int) OrderedBytes.getLong(in);
       case BIGINT, INTERVAL_DAY_TIME -> OrderedBytes.getLong(in);
       case TINYINT -> (byte) OrderedBytes.getLong(in);
       case SMALLINT -> (short) OrderedBytes.getLong(in);
@@ -136,7 +158,8 @@ public final class ValueCodec {
     if (value.isCompact() && value.scale() == scale) {
       OrderedBytes.putLong(value.toUnscaledLong(), out);
     } else {
-      OrderedBytes.putBig(value.toBigDecimal().setScale(scale, RoundingMode.HALF_UP).unscaledValue(), out);
+      OrderedBytes.putBig(
+          value.toBigDecimal().setScale(scale, RoundingMode.HALF_UP).unscaledValue(), out);
     }
   }
 
@@ -147,9 +170,10 @@ public final class ValueCodec {
       return DecimalData.fromUnscaledLong(OrderedBytes.getLong(in), precision, decimal.getScale());
     }
     BigInteger unscaled = OrderedBytes.getBig(in);
-    BigDecimal value = unscaled.bitLength() < 64
-        ? BigDecimal.valueOf(unscaled.longValue(), decimal.getScale())
-        : new BigDecimal(unscaled, decimal.getScale());
+    BigDecimal value =
+        unscaled.bitLength() < 64
+            ? BigDecimal.valueOf(unscaled.longValue(), decimal.getScale())
+            : new BigDecimal(unscaled, decimal.getScale());
     return DecimalData.fromBigDecimal(value, precision, decimal.getScale());
   }
 
@@ -210,6 +234,7 @@ public final class ValueCodec {
     }
     // Generated code casts the backing array to its element's class.
     Class<?> element = LogicalTypeUtils.toInternalConversionClass(children.get(0).type);
-    return new GenericArrayData(elements.toArray((Object[]) java.lang.reflect.Array.newInstance(element, 0)));
+    return new GenericArrayData(
+        elements.toArray((Object[]) java.lang.reflect.Array.newInstance(element, 0)));
   }
 }

@@ -8,6 +8,7 @@ import dev.freshet.operators.state.StageState;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+
 /** Walks one key group's buffered changes key by key, across all inputs. */
 final class GroupDrain implements Run {
   private final int group;
@@ -17,7 +18,13 @@ final class GroupDrain implements Run {
   private boolean emptyKeyOwed;
 
   /** Starts after the key {@code done}, if there is one. */
-  GroupDrain(int group, StageState state, List<InputBuffer> buffers, List<RowCodec> codecs, byte @Nullable [] done, boolean hasEmptyKey) {
+  GroupDrain(
+      int group,
+      StageState state,
+      List<InputBuffer> buffers,
+      List<RowCodec> codecs,
+      byte @Nullable [] done,
+      boolean hasEmptyKey) {
     this.group = group;
     this.state = state;
     this.emptyKeyOwed = hasEmptyKey && done == null;
@@ -31,7 +38,9 @@ final class GroupDrain implements Run {
     }
   }
 
-  int group() { return group; }
+  int group() {
+    return group;
+  }
 
   /** The changes handed out so far, as a measure of work. */
   long changesRead() {
@@ -58,13 +67,19 @@ final class GroupDrain implements Run {
   }
 
   @Override
-  public byte[] key() { return key; }
+  public byte[] key() {
+    return key;
+  }
 
   @Override
-  public ChangeCursor changes(int input) { return inputs[input]; }
+  public ChangeCursor changes(int input) {
+    return inputs[input];
+  }
 
   @Override
-  public OrderedState state(int area) { return state.area(group, area); }
+  public OrderedState state(int area) {
+    return state.area(group, area);
+  }
 
   /** Ends at each change of key, and goes on once the drain has reached the next. */
   private final class KeyCursor implements ChangeCursor {
@@ -81,7 +96,9 @@ final class GroupDrain implements Run {
       this.ahead = sorted.next();
     }
 
-    byte[] nextKey() { return codec.keyOf(sorted.row()); }
+    byte[] nextKey() {
+      return codec.keyOf(sorted.row());
+    }
 
     @Override
     public boolean next() {
@@ -96,9 +113,13 @@ final class GroupDrain implements Run {
     }
 
     @Override
-    public byte[] row() { return row; }
+    public byte[] row() {
+      return row;
+    }
 
     @Override
-    public long weight() { return weight; }
+    public long weight() {
+      return weight;
+    }
   }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.operators.stage;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
@@ -12,7 +14,7 @@ import java.util.List;
 import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
  * Keeps all the rows of one input in state, and shows one key's rows as they were before an epoch
  * and are after it. A key's changes stay in memory while they are few, and overflow to state.
@@ -31,7 +33,10 @@ public final class KeyRows {
   private boolean overflowed;
   private @Nullable List<RowCount> cached;
 
-  /** Applies the run's changes for an input to state. It uses the areas {@code 2 * input} and the next. */
+  /**
+   * Applies the run's changes for an input to state. It uses the areas {@code 2 * input} and the
+   * next.
+   */
   public KeyRows(Run run, int input, RowCodec codec) {
     this.codec = codec;
     this.key = run.key();
@@ -49,14 +54,20 @@ public final class KeyRows {
       if (!overflowed) {
         changes.add(new RowCount(codec, cursor.row(), before, before + cursor.weight()));
       } else if (!wasEmpty) {
-        overflow.put(cursor.row(), new ByteSink().putVarint(before).putVarint(before + cursor.weight()).toArray());
+        overflow.put(
+            cursor.row(),
+            new ByteSink().putVarint(before).putVarint(before + cursor.weight()).toArray());
       }
     }
   }
 
-  public boolean hasChanges() { return overflowed || !changes.isEmpty(); }
+  public boolean hasChanges() {
+    return overflowed || !changes.isEmpty();
+  }
 
-  public boolean wasEmpty() { return wasEmpty; }
+  public boolean wasEmpty() {
+    return wasEmpty;
+  }
 
   /** The rows whose count changed, in order. */
   public Iterable<RowCount> changed() {
@@ -66,10 +77,15 @@ public final class KeyRows {
     if (wasEmpty) {
       return () -> read(stored, cursor -> new RowCount(codec, cursor.row(), 0, cursor.weight()));
     }
-    return () -> new Overlay(changes.iterator(), read(overflow, cursor -> {
-      ByteSource counts = new ByteSource(cursor.value());
-      return new RowCount(codec, cursor.row(), counts.getVarint(), counts.getVarint());
-    }));
+    return () ->
+        new Overlay(
+            changes.iterator(),
+            read(
+                overflow,
+                cursor -> {
+                  ByteSource counts = new ByteSource(cursor.value());
+                  return new RowCount(codec, cursor.row(), counts.getVarint(), counts.getVarint());
+                }));
   }
 
   /** The rows that were there or are, in order. They are read only as far as they are iterated. */
@@ -80,7 +96,12 @@ public final class KeyRows {
     if (cached != null) {
       return cached;
     }
-    return () -> new Overlay(changed().iterator(), read(stored, cursor -> new RowCount(codec, cursor.row(), cursor.weight(), cursor.weight())));
+    return () ->
+        new Overlay(
+            changed().iterator(),
+            read(
+                stored,
+                cursor -> new RowCount(codec, cursor.row(), cursor.weight(), cursor.weight())));
   }
 
   /** Keeps {@link #all} in memory if it is small, for a caller that will iterate it many times. */
@@ -107,13 +128,16 @@ public final class KeyRows {
     }
   }
 
-  private Iterator<RowCount> read(OrderedState state, Function<OrderedState.Cursor, RowCount> convert) {
+  private Iterator<RowCount> read(
+      OrderedState state, Function<OrderedState.Cursor, RowCount> convert) {
     OrderedState.Cursor cursor = state.scan(key);
     return new Iterator<>() {
       private boolean ahead = cursor.next();
 
       @Override
-      public boolean hasNext() { return ahead; }
+      public boolean hasNext() {
+        return ahead;
+      }
 
       @Override
       public RowCount next() {
@@ -139,11 +163,16 @@ public final class KeyRows {
     }
 
     @Override
-    public boolean hasNext() { return top != null || bottom != null; }
+    public boolean hasNext() {
+      return top != null || bottom != null;
+    }
 
     @Override
     public RowCount next() {
-      int order = top == null ? 1 : bottom == null ? -1 : Arrays.compareUnsigned(top.bytes(), bottom.bytes());
+      int order =
+          top == null
+              ? 1
+              : bottom == null ? -1 : Arrays.compareUnsigned(top.bytes(), bottom.bytes());
       RowCount next = requireNonNull(order <= 0 ? top : bottom);
       if (order <= 0) {
         top = upper.hasNext() ? upper.next() : null;

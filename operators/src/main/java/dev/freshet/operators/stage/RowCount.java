@@ -4,6 +4,7 @@ import dev.freshet.operators.row.RowCodec;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.jspecify.annotations.Nullable;
+
 /** A stored row, with how many copies of it there were before an epoch and are after it. */
 @Internal
 public final class RowCount {
@@ -20,13 +21,21 @@ public final class RowCount {
     this.after = after;
   }
 
-  public byte[] bytes() { return bytes; }
+  public byte[] bytes() {
+    return bytes;
+  }
 
-  public long before() { return before; }
+  public long before() {
+    return before;
+  }
 
-  public long after() { return after; }
+  public long after() {
+    return after;
+  }
 
-  public boolean changed() { return before != after; }
+  public boolean changed() {
+    return before != after;
+  }
 
   public GenericRowData row() {
     if (row == null) {

@@ -6,6 +6,7 @@ import dev.freshet.operators.row.Layout;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+
 /**
  * An operator that takes all of one key's changes in an epoch at once, and emits their net effect.
  * It emits only rows of the old result or of the new one, so no expression sees a passing value.
@@ -14,8 +15,12 @@ import org.apache.flink.annotation.Internal;
 public interface RunOperator {
   void process(Run run, RowSink out);
 
-  /** Whether it has a result for the empty key even without input, and so gets that run each epoch. */
-  default boolean alwaysHasEmptyKey() { return false; }
+  /**
+   * Whether it has a result for the empty key even without input, and so gets that run each epoch.
+   */
+  default boolean alwaysHasEmptyKey() {
+    return false;
+  }
 
   /** Emits whatever it holds back, ahead of a barrier or of the end of an epoch. */
   default void flush(RowSink out) {}
@@ -30,6 +35,8 @@ public interface RunOperator {
     RunOperator open(GeneratedFunctions functions);
 
     /** Whether changes pile up, and cancel, until an epoch that commits. */
-    default boolean waitsForCommit() { return false; }
+    default boolean waitsForCommit() {
+      return false;
+    }
   }
 }

@@ -4,6 +4,7 @@ import dev.freshet.operators.route.Route;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+
 /**
  * A stateful step of a view's plan.
  *
@@ -11,7 +12,8 @@ import org.apache.flink.annotation.Internal;
  * @param route where the operator's output goes
  */
 @Internal
-public record Stage(RunOperator.Factory operator, List<Boolean> provided, Route route) implements Serializable {
+public record Stage(RunOperator.Factory operator, List<Boolean> provided, Route route)
+    implements Serializable {
   /**
    * What bounds the memory of one task of a stage.
    *
@@ -21,7 +23,8 @@ public record Stage(RunOperator.Factory operator, List<Boolean> provided, Route 
    * @param fanIn spills merged at once
    * @param sliceChanges changes drained between two chances for a checkpoint
    */
-  public record Limits(long dirtyBytes, long cacheBytes, int pageBytes, int fanIn, int sliceChanges) implements Serializable {
+  public record Limits(long dirtyBytes, long cacheBytes, int pageBytes, int fanIn, int sliceChanges)
+      implements Serializable {
     public static final Limits DEFAULT = new Limits(16 << 20, 16 << 20, 8 << 10, 256, 20_000);
   }
 }

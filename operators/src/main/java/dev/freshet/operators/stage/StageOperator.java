@@ -25,6 +25,7 @@ import org.apache.flink.runtime.state.KeyGroupRange;
 import org.apache.flink.runtime.state.StateSnapshotContext;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Runs a {@link Stage} in a Flink task: buffers the blocks of all its inputs, and at the end of an
  * epoch drains them through the operator, key group by key group and key by key.
@@ -67,19 +68,35 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
     RuntimeContext context = getRuntimeContext();
     groups = new KeyGroups(context.getTaskInfo().getMaxNumberOfParallelSubtasks());
     LongCounter reads = Counter.STATE_READS.in(context);
-    spills = new Blobs("spills-v1", getKeyedStateBackend(), groups, reads, Counter.BYTES_SPILLED.in(context));
-    Blobs pages = new Blobs("pages-v1", getKeyedStateBackend(), groups, reads, Counter.STATE_BYTES_WRITTEN.in(context));
+    spills =
+        new Blobs(
+            "spills-v1", getKeyedStateBackend(), groups, reads, Counter.BYTES_SPILLED.in(context));
+    Blobs pages =
+        new Blobs(
+            "pages-v1",
+            getKeyedStateBackend(),
+            groups,
+            reads,
+            Counter.STATE_BYTES_WRITTEN.in(context));
     int inputs = stage.provided().size();
-    state = new StageState(pages, groups.count(), Run.AREAS + inputs, limits.pageBytes(), limits.cacheBytes());
+    state =
+        new StageState(
+            pages, groups.count(), Run.AREAS + inputs, limits.pageBytes(), limits.cacheBytes());
     buffers = new ArrayList<>();
     for (int input = 0; input < inputs; input++) {
-      buffers.add(stage.provided().get(input) ? new LocalityProvider(spills, input, limits.fanIn()) : new ArrivalBuffer(state, Run.AREAS + input));
+      buffers.add(
+          stage.provided().get(input)
+              ? new LocalityProvider(spills, input, limits.fanIn())
+              : new ArrivalBuffer(state, Run.AREAS + input));
     }
     codecs = stage.operator().layouts().stream().map(RowCodec::new).toList();
     Outlet outlet = openOutlet(groups);
     operator = stage.operator().open(outlet.functions());
     out = stage.route().open(outlet);
-    mailbox = getContainingTask().getMailboxExecutorFactory().createExecutor(getOperatorConfig().getChainIndex());
+    mailbox =
+        getContainingTask()
+            .getMailboxExecutorFactory()
+            .createExecutor(getOperatorConfig().getChainIndex());
     groupsDrained = Counter.GROUPS_DRAINED.in(context);
     pending = new BitSet();
     ownGroups().forEach(pending::set);
@@ -107,9 +124,9 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
       ownGroups().forEach(this::clearBuffers);
       state.clear(ownGroups());
       ownGroups().forEach(pending::set);
- groupsDrained.resetLocal();
- endEpoch(end);
- } else if (end.kind() == EpochEnd.Kind.APPLY && stage.operator().waitsForCommit()) {
+      groupsDrained.resetLocal();
+      endEpoch(end);
+    } else if (end.kind() == EpochEnd.Kind.APPLY && stage.operator().waitsForCommit()) {
       endEpoch(end);
     } else {
       drainSlice(end);
@@ -121,8 +138,8 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
     while (budget > 0) {
       if (drain == null && pending.isEmpty()) {
         operator.flush(out);
- reportDrained(end, ownGroups().getEndKeyGroup() + 1);
- endEpoch(end);
+        reportDrained(end, ownGroups().getEndKeyGroup() + 1);
+        endEpoch(end);
         return;
       }
       busySinceCheckpoint = true;
@@ -131,15 +148,20 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
         break;
       }
       reportDrained(end, current.group());
- budget -= advance(current, budget);
+      budget -= advance(current, budget);
     }
     mailbox.execute(() -> drainSlice(end), "drain");
   }
 
-  /** The count only rises, and is full once the first epoch that commits, a backfill, is through. */
+  /**
+   * The count only rises, and is full once the first epoch that commits, a backfill, is through.
+   */
   private void reportDrained(EpochEnd end, int nextGroup) {
     if (end.kind() == EpochEnd.Kind.COMMIT) {
-      groupsDrained.add(Math.max(0, nextGroup - ownGroups().getStartKeyGroup() - groupsDrained.getLocalValuePrimitive()));
+      groupsDrained.add(
+          Math.max(
+              0,
+              nextGroup - ownGroups().getStartKeyGroup() - groupsDrained.getLocalValuePrimitive()));
     }
   }
 
@@ -160,7 +182,7 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
       if (!current.nextKey()) {
         clearBuffers(current.group());
         pending.clear(current.group());
-        
+
         drain = null;
         break;
       }

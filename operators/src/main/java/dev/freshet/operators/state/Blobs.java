@@ -12,6 +12,7 @@ import org.apache.flink.runtime.state.VoidNamespace;
 import org.apache.flink.runtime.state.VoidNamespaceSerializer;
 import org.apache.flink.util.FlinkRuntimeException;
 import org.jspecify.annotations.Nullable;
+
 /** Numbered byte arrays for each key group, in one of Flink's keyed map states. */
 @Internal
 public final class Blobs {
@@ -21,13 +22,23 @@ public final class Blobs {
   private final LongCounter reads;
   private final LongCounter bytesWritten;
 
-  public Blobs(String name, KeyedStateBackend<Integer> backend, KeyGroups groups, LongCounter reads, LongCounter bytesWritten) throws Exception {
+  public Blobs(
+      String name,
+      KeyedStateBackend<Integer> backend,
+      KeyGroups groups,
+      LongCounter reads,
+      LongCounter bytesWritten)
+      throws Exception {
     this.backend = backend;
     this.groups = groups;
     this.reads = reads;
     this.bytesWritten = bytesWritten;
-    this.state = backend.getPartitionedState(VoidNamespace.INSTANCE, VoidNamespaceSerializer.INSTANCE,
-        new MapStateDescriptor<>(name, LongSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
+    this.state =
+        backend.getPartitionedState(
+            VoidNamespace.INSTANCE,
+            VoidNamespaceSerializer.INSTANCE,
+            new MapStateDescriptor<>(
+                name, LongSerializer.INSTANCE, BytePrimitiveArraySerializer.INSTANCE));
   }
 
   public byte @Nullable [] get(int group, long id) {
@@ -64,5 +75,7 @@ public final class Blobs {
     state.clear();
   }
 
-  private void select(int group) { backend.setCurrentKey(groups.flinkKey(group)); }
+  private void select(int group) {
+    backend.setCurrentKey(groups.flinkKey(group));
+  }
 }

@@ -6,6 +6,7 @@ import dev.freshet.operators.row.RowCodec;
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
+
 /**
  * An ordered map from bytes to bytes for one key group, laid out as a B+ tree of pages in Flink's
  * keyed state.
@@ -25,10 +26,13 @@ public final class OrderedState {
 
   /** The leaf used last, which holds the keys from {@code low} up to {@code high}; null is open. */
   private @Nullable Page finger;
+
   private byte @Nullable [] low;
   private byte @Nullable [] high;
 
-  /** Opens one of a key group's maps, told apart by {@code area}. Only one object may serve each. */
+  /**
+   * Opens one of a key group's maps, told apart by {@code area}. Only one object may serve each.
+   */
   public OrderedState(PageCache cache, int group, int area) {
     this.cache = cache;
     this.group = group;
@@ -76,7 +80,9 @@ public final class OrderedState {
   }
 
   /** The entries whose keys start with the prefix, in order. The map must not change meanwhile. */
-  public Cursor scan(byte[] prefix) { return new Cursor(prefix); }
+  public Cursor scan(byte[] prefix) {
+    return new Cursor(prefix);
+  }
 
   public void clear() {
     for (long number = cache.get(group, rootId).lastNumber; number >= 0; number--) {
@@ -86,11 +92,14 @@ public final class OrderedState {
   }
 
   /** Lets go of the last leaf, whose memory the cache has given up. */
-  public void release() { finger = null; }
+  public void release() {
+    finger = null;
+  }
 
   private Page leafOf(byte[] key) {
     Page leaf = finger;
-    if (leaf != null && leaf.cached
+    if (leaf != null
+        && leaf.cached
         && (high == null || Arrays.compareUnsigned(key, high) < 0)
         && (low == null || Arrays.compareUnsigned(key, low) >= 0)) {
       return leaf;
@@ -119,7 +128,9 @@ public final class OrderedState {
     return index >= 0 ? index : -index - 2;
   }
 
-  private Page child(Page inner, int index) { return cache.get(group, rootId + inner.number(index)); }
+  private Page child(Page inner, int index) {
+    return cache.get(group, rootId + inner.number(index));
+  }
 
   private void store(Page leaf, int found, byte[] key, byte[] value, int valueLength) {
     if (found >= 0) {
@@ -142,9 +153,13 @@ public final class OrderedState {
     }
   }
 
-  private boolean isOverfull(Page page) { return page.bytes() > cache.pageBytes() && page.count() >= 4; }
+  private boolean isOverfull(Page page) {
+    return page.bytes() > cache.pageBytes() && page.count() >= 4;
+  }
 
-  /** Splits the overfull pages on the way to the key, and returns this page's new sibling, if any. */
+  /**
+   * Splits the overfull pages on the way to the key, and returns this page's new sibling, if any.
+   */
   private @Nullable Page splitBelow(Page page, byte[] key, int indexInLeaf) {
     int inserted = indexInLeaf;
     if (!page.leaf) {
@@ -237,11 +252,17 @@ public final class OrderedState {
     }
 
     @Override
-    public byte[] row() { return key; }
+    public byte[] row() {
+      return key;
+    }
 
     @Override
-    public long weight() { return leaf.number(index); }
+    public long weight() {
+      return leaf.number(index);
+    }
 
-    public byte[] value() { return leaf.value(index); }
+    public byte[] value() {
+      return leaf.value(index);
+    }
   }
 }

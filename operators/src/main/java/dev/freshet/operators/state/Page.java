@@ -3,6 +3,7 @@ package dev.freshet.operators.state;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import java.util.Arrays;
+
 /** Sorted entries of an {@link OrderedState}. An inner page's values are its children's numbers. */
 final class Page {
   private static final int STRIDE = 3;
@@ -33,9 +34,13 @@ final class Page {
     this.id = id;
   }
 
-  int count() { return count; }
+  int count() {
+    return count;
+  }
 
-  int bytes() { return liveBytes + 2 * count; }
+  int bytes() {
+    return liveBytes + 2 * count;
+  }
 
   /** The key's index at or after {@code from}, or {@code -(insertion point) - 1}. */
   int search(byte[] key, int from) {
@@ -44,7 +49,8 @@ final class Page {
     // Keys mostly arrive in order, so the last entry is tried first.
     for (int probe = high; low <= high; probe = (low + high) >>> 1) {
       int at = slots[probe * STRIDE];
-      int order = Arrays.compareUnsigned(heap, at, at + slots[probe * STRIDE + 1], key, 0, key.length);
+      int order =
+          Arrays.compareUnsigned(heap, at, at + slots[probe * STRIDE + 1], key, 0, key.length);
       if (order == 0) {
         return probe;
       } else if (order < 0) {
@@ -66,7 +72,9 @@ final class Page {
     return Arrays.copyOfRange(heap, at, at + slots[index * STRIDE + 2]);
   }
 
-  long number(int index) { return new ByteSource(heap, valueAt(index)).getVarint(); }
+  long number(int index) {
+    return new ByteSource(heap, valueAt(index)).getVarint();
+  }
 
   void insert(int index, byte[] key, byte[] value, int valueLength) {
     int length = key.length + valueLength;
@@ -109,7 +117,9 @@ final class Page {
   byte[] serialize(ByteSink out) {
     out.clear().put(leaf ? 1 : 0).putVarint(lastNumber).putVarint(count);
     for (int slot = 0; slot < count * STRIDE; slot += STRIDE) {
-      out.putVarint(slots[slot + 1]).putVarint(slots[slot + 2]).put(heap, slots[slot], slots[slot + 1] + slots[slot + 2]);
+      out.putVarint(slots[slot + 1])
+          .putVarint(slots[slot + 2])
+          .put(heap, slots[slot], slots[slot + 1] + slots[slot + 2]);
     }
     return out.toArray();
   }
@@ -133,7 +143,9 @@ final class Page {
     stored = true;
   }
 
-  private int valueAt(int index) { return slots[index * STRIDE] + slots[index * STRIDE + 1]; }
+  private int valueAt(int index) {
+    return slots[index * STRIDE] + slots[index * STRIDE + 1];
+  }
 
   private void compact(int capacity) {
     byte[] fresh = new byte[capacity];

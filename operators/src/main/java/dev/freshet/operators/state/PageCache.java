@@ -5,7 +5,11 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
-/** A task's recently used pages. Changed ones are written when they are evicted, and at a checkpoint. */
+
+/**
+ * A task's recently used pages. Changed ones are written when they are evicted, and at a
+ * checkpoint.
+ */
 @Internal
 public final class PageCache {
   /** A page's rough size on the heap, as a multiple of its stored size. */
@@ -27,7 +31,9 @@ public final class PageCache {
   }
 
   /** Writes every changed page to Flink's state. */
-  public void flush() { pages.values().forEach(this::write); }
+  public void flush() {
+    pages.values().forEach(this::write);
+  }
 
   /** Gives up the cache's memory. Changed pages that were not flushed are lost. */
   public void drop() {
@@ -36,7 +42,9 @@ public final class PageCache {
     charged = 0;
   }
 
-  int pageBytes() { return pageBytes; }
+  int pageBytes() {
+    return pageBytes;
+  }
 
   /** The stored page, or an empty leaf where there is none. */
   Page get(int group, long id) {

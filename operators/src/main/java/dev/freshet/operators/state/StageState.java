@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.Objects;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
+
 /** All the ordered state of one task of a stage. */
 @Internal
 public final class StageState {
@@ -26,13 +27,18 @@ public final class StageState {
     return map;
   }
 
-  public void flush() { cache.flush(); }
+  public void flush() {
+    cache.flush();
+  }
 
   /** Flushes, and gives up the memory. */
   public void release() {
     cache.flush();
     cache.drop();
-    Arrays.stream(maps).flatMap(Arrays::stream).filter(Objects::nonNull).forEach(OrderedState::release);
+    Arrays.stream(maps)
+        .flatMap(Arrays::stream)
+        .filter(Objects::nonNull)
+        .forEach(OrderedState::release);
   }
 
   /** Forgets everything in the given key groups, which must be all that this task has. */

@@ -13,24 +13,37 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.utils.JoinedRowData;
 import org.jspecify.annotations.Nullable;
+
 /**
  * Keeps each key's rows whose rank lies in a range: {@code top(after) - top(before)}.
  *
  * <p>State holds all the rows in order, so both tops come from one walk that stops at the range's
- * end. Rows that tie are ordered by their other columns, so a retraction names the row that was emitted.
+ * end. Rows that tie are ordered by their other columns, so a retraction names the row that was
+ * emitted.
  */
 @Internal
 public final class TopNOperator implements RunOperator {
   /** How rows that tie are ranked. */
-  public enum Ranking { ROW_NUMBER, RANK, DENSE_RANK }
+  public enum Ranking {
+    ROW_NUMBER,
+    RANK,
+    DENSE_RANK
+  }
 
-  /** Keeps the ranks from {@code first} to {@code last}, counted from 1, and may append the rank. */
-  public record Spec(Layout layout, Ranking ranking, long first, long last, boolean emitsRank) implements RunOperator.Factory {
+  /**
+   * Keeps the ranks from {@code first} to {@code last}, counted from 1, and may append the rank.
+   */
+  public record Spec(Layout layout, Ranking ranking, long first, long last, boolean emitsRank)
+      implements RunOperator.Factory {
     @Override
-    public List<Layout> layouts() { return List.of(layout); }
+    public List<Layout> layouts() {
+      return List.of(layout);
+    }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) { return new TopNOperator(this); }
+    public RunOperator open(GeneratedFunctions functions) {
+      return new TopNOperator(this);
+    }
   }
 
   private final Spec spec;
@@ -86,6 +99,7 @@ public final class TopNOperator implements RunOperator {
 
     /** The rank of the last row's first kept copy, and how many of its copies are kept. */
     private long rank;
+
     private long kept;
 
     void take(RowCount row, long copies) {

@@ -1,5 +1,7 @@
 package dev.freshet.operators.window;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.aggregate.Aggregation;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ValueCodec;
@@ -10,7 +12,7 @@ import java.util.Deque;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /** The {@code MIN} or {@code MAX} of a frame that only moves forward. */
 final class SlidingExtreme {
   private record Candidate(long index, ByteBuffer order, Object value) {}
@@ -36,7 +38,8 @@ final class SlidingExtreme {
     ByteSink sink = new ByteSink();
     order.write(value, sink);
     byte[] bytes = sink.toArray();
-    while (!candidates.isEmpty() && Arrays.compareUnsigned(candidates.getLast().order().array(), bytes) >= 0) {
+    while (!candidates.isEmpty()
+        && Arrays.compareUnsigned(candidates.getLast().order().array(), bytes) >= 0) {
       candidates.removeLast();
     }
     if (rowsLeave || candidates.isEmpty()) {
@@ -50,5 +53,7 @@ final class SlidingExtreme {
     }
   }
 
-  @Nullable Object result() { return candidates.isEmpty() ? null : candidates.getFirst().value(); }
+  @Nullable Object result() {
+    return candidates.isEmpty() ? null : candidates.getFirst().value();
+  }
 }

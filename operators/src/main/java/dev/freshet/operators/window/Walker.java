@@ -1,10 +1,12 @@
 package dev.freshet.operators.window;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.stage.RowCount;
 import java.util.Iterator;
 import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /** A place in one version of a partition, which visits each copy of a row. */
 final class Walker {
   private final Iterator<RowCount> rows;
@@ -20,12 +22,18 @@ final class Walker {
     advance();
   }
 
-  boolean atEnd() { return current == null; }
+  boolean atEnd() {
+    return current == null;
+  }
 
-  RowCount current() { return requireNonNull(current); }
+  RowCount current() {
+    return requireNonNull(current);
+  }
 
   /** The number of rows before this place. */
-  long index() { return index; }
+  long index() {
+    return index;
+  }
 
   void advance() {
     index++;

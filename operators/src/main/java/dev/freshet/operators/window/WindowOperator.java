@@ -12,6 +12,7 @@ import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.utils.JoinedRowData;
+
 /**
  * {@code OVER} windows: {@code window(after) - window(before)} for each touched partition. Both are
  * computed in step, and only the rows whose values differ are emitted.
@@ -19,12 +20,17 @@ import org.apache.flink.table.data.utils.JoinedRowData;
 @Internal
 public final class WindowOperator implements RunOperator {
   /** The layout's key is the partition. The output is the input's columns, then the calls. */
-  public record Spec(Layout layout, Frame frame, List<WindowCall> calls) implements RunOperator.Factory {
+  public record Spec(Layout layout, Frame frame, List<WindowCall> calls)
+      implements RunOperator.Factory {
     @Override
-    public List<Layout> layouts() { return List.of(layout); }
+    public List<Layout> layouts() {
+      return List.of(layout);
+    }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) { return new WindowOperator(this); }
+    public RunOperator open(GeneratedFunctions functions) {
+      return new WindowOperator(this);
+    }
   }
 
   private final Spec spec;
@@ -40,7 +46,10 @@ public final class WindowOperator implements RunOperator {
   public void process(Run run, RowSink out) {
     KeyRows rows = new KeyRows(run, 0, codec);
     rows.cacheIfSmall();
-    WindowPass before = rows.wasEmpty() ? null : new WindowPass(spec, codec, () -> new Walker(rows.all(), RowCount::before));
+    WindowPass before =
+        rows.wasEmpty()
+            ? null
+            : new WindowPass(spec, codec, () -> new Walker(rows.all(), RowCount::before));
     WindowPass after = new WindowPass(spec, codec, () -> new Walker(rows.all(), RowCount::after));
     for (RowCount row : rows.all()) {
       for (long copy = 0; copy < Math.max(row.before(), row.after()); copy++) {

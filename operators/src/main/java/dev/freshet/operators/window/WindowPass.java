@@ -13,9 +13,10 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.jspecify.annotations.Nullable;
+
 /**
- * Computes the window functions over one version of a partition, in one forward pass. It holds a few
- * places in the partition and never the partition itself.
+ * Computes the window functions over one version of a partition, in one forward pass. It holds a
+ * few places in the partition and never the partition itself.
  */
 final class WindowPass {
   private static final long MILLIS_PER_DAY = 86_400_000;
@@ -34,6 +35,7 @@ final class WindowPass {
 
   /** The frame is the rows from {@code tail} up to {@code head}. */
   private final Walker tail;
+
   private final Walker head;
 
   private long peersStart;
@@ -58,7 +60,8 @@ final class WindowPass {
       denseRank++;
       do {
         peersEnd.advance();
-      } while (!peersEnd.atEnd() && codec.arePeers(current.current().bytes(), peersEnd.current().bytes()));
+      } while (!peersEnd.atEnd()
+          && codec.arePeers(current.current().bytes(), peersEnd.current().bytes()));
     }
     if (!totals.isEmpty() || !extremes.isEmpty()) {
       slideFrame();
@@ -87,7 +90,8 @@ final class WindowPass {
     }
     Aggregation aggregation = ((WindowCall.Framed) call).aggregation();
     if (aggregation.picksAValue()) {
-      SlidingExtreme extreme = new SlidingExtreme(aggregation, spec.layout().type(), spec.frame().lower() != null);
+      SlidingExtreme extreme =
+          new SlidingExtreme(aggregation, spec.layout().type(), spec.frame().lower() != null);
       extremes.add(extreme);
       return extreme::result;
     }
@@ -115,7 +119,9 @@ final class WindowPass {
     if (index >= 0 && !target.atEnd()) {
       return target.current().row().getField(shift.column());
     }
-    return shift.fallbackColumn() < 0 ? null : current.current().row().getField(shift.fallbackColumn());
+    return shift.fallbackColumn() < 0
+        ? null
+        : current.current().row().getField(shift.fallbackColumn());
   }
 
   private void slideFrame() {
@@ -160,7 +166,9 @@ final class WindowPass {
     if (value instanceof DecimalData decimal) {
       number = decimal.toBigDecimal();
     } else if (value instanceof TimestampData time) {
-      number = BigDecimal.valueOf(time.getMillisecond()).add(BigDecimal.valueOf(time.getNanoOfMillisecond(), 6));
+      number =
+          BigDecimal.valueOf(time.getMillisecond())
+              .add(BigDecimal.valueOf(time.getNanoOfMillisecond(), 6));
     } else {
       boolean isDate = spec.layout().type().getTypeAt(field.index()).is(LogicalTypeRoot.DATE);
       number = BigDecimal.valueOf(((Number) value).longValue() * (isDate ? MILLIS_PER_DAY : 1));

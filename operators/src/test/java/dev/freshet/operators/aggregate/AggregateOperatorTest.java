@@ -1,5 +1,7 @@
 package dev.freshet.operators.aggregate;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.freshet.operators.StageHarness;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
@@ -14,32 +16,63 @@ import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class AggregateOperatorTest {
-  private static final List<Aggregation> CALLS = List.of(
-      new Aggregation(Aggregation.Kind.COUNT, List.of(), -1, new BigIntType()),
-      new Aggregation(Aggregation.Kind.SUM, List.of(1), -1, new IntType()),
-      new Aggregation(Aggregation.Kind.MIN, List.of(1), -1, new IntType()),
-      new Aggregation(Aggregation.Kind.AVG, List.of(1), -1, new IntType()),
-      new Aggregation(Aggregation.Kind.MAX, List.of(1), -1, new IntType()));
+  private static final List<Aggregation> CALLS =
+      List.of(
+          new Aggregation(Aggregation.Kind.COUNT, List.of(), -1, new BigIntType()),
+          new Aggregation(Aggregation.Kind.SUM, List.of(1), -1, new IntType()),
+          new Aggregation(Aggregation.Kind.MIN, List.of(1), -1, new IntType()),
+          new Aggregation(Aggregation.Kind.AVG, List.of(1), -1, new IntType()),
+          new Aggregation(Aggregation.Kind.MAX, List.of(1), -1, new IntType()));
 
   private static Object[] results(List<List<Integer>> rows) {
-    IntSummaryStatistics values = rows.stream().map(row -> row.get(1)).filter(Objects::nonNull).mapToInt(value -> value).summaryStatistics();
-    return values.getCount() == 0 ? new Object[] {(long) rows.size(), null, null, null, null}
-        : new Object[] {(long) rows.size(), (int) values.getSum(), values.getMin(), (int) values.getAverage(), values.getMax()};
+    IntSummaryStatistics values =
+        rows.stream()
+            .map(row -> row.get(1))
+            .filter(Objects::nonNull)
+            .mapToInt(value -> value)
+            .summaryStatistics();
+    return values.getCount() == 0
+        ? new Object[] {(long) rows.size(), null, null, null, null}
+        : new Object[] {
+          (long) rows.size(),
+          (int) values.getSum(),
+          values.getMin(),
+          (int) values.getAverage(),
+          values.getMax()
+        };
   }
 
   @Test
   void grouped() throws Exception {
-    RowType output = RowType.of(new IntType(), new BigIntType(), new IntType(), new IntType(), new IntType(), new IntType());
-    StageHarness.check(new AggregateOperator.Spec(Layout.of(StageHarness.INPUT, List.of(0), List.of()), List.of(0), CALLS), output,
-        inputs -> StageHarness.byKey(inputs.get(0)).stream().map(group -> StageHarness.concat(group.get(0).subList(0, 1), results(group))).toList());
+    RowType output =
+        RowType.of(
+            new IntType(),
+            new BigIntType(),
+            new IntType(),
+            new IntType(),
+            new IntType(),
+            new IntType());
+    StageHarness.check(
+        new AggregateOperator.Spec(
+            Layout.of(StageHarness.INPUT, List.of(0), List.of()), List.of(0), CALLS),
+        output,
+        inputs ->
+            StageHarness.byKey(inputs.get(0)).stream()
+                .map(group -> StageHarness.concat(group.get(0).subList(0, 1), results(group)))
+                .toList());
   }
 
   @Test
   void global() throws Exception {
-    RowType output = RowType.of(new BigIntType(), new IntType(), new IntType(), new IntType(), new IntType());
-    StageHarness.check(new AggregateOperator.Spec(Layout.of(StageHarness.INPUT, List.of(), List.of()), List.of(), CALLS), output, inputs -> List.of(Arrays.asList(results(inputs.get(0)))));
+    RowType output =
+        RowType.of(new BigIntType(), new IntType(), new IntType(), new IntType(), new IntType());
+    StageHarness.check(
+        new AggregateOperator.Spec(
+            Layout.of(StageHarness.INPUT, List.of(), List.of()), List.of(), CALLS),
+        output,
+        inputs -> List.of(Arrays.asList(results(inputs.get(0)))));
   }
 
   @Test
@@ -50,7 +83,8 @@ class AggregateOperatorTest {
       BigDecimal exact = BigDecimal.ZERO;
       int spread = round % 2 == 0 ? 60 : 2000;
       for (int i = 0; i < 12; i++) {
-        double value = Math.scalb(random.nextDouble() - 0.5, random.nextInt(spread) - 1070 * spread / 2000);
+        double value =
+            Math.scalb(random.nextDouble() - 0.5, random.nextInt(spread) - 1070 * spread / 2000);
         sum.addDouble(value, 3);
         if (random.nextBoolean()) {
           sum.addDouble(value, -3);
@@ -72,6 +106,7 @@ class AggregateOperatorTest {
     sum.addLong(Long.MAX_VALUE, 1);
     sum.addLong(Long.MAX_VALUE, 1);
     sum.addLong(Long.MAX_VALUE, 2);
-    assertThat(sum.decimal(2)).isEqualTo(BigDecimal.valueOf(Long.MAX_VALUE, 2).multiply(BigDecimal.valueOf(4)));
+    assertThat(sum.decimal(2))
+        .isEqualTo(BigDecimal.valueOf(Long.MAX_VALUE, 2).multiply(BigDecimal.valueOf(4)));
   }
 }

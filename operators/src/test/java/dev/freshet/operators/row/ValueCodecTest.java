@@ -1,5 +1,7 @@
 package dev.freshet.operators.row;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -26,22 +28,82 @@ import org.apache.flink.table.types.logical.VarCharType;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
-import static org.assertj.core.api.Assertions.assertThat;
+
 class ValueCodecTest {
   /** For each type, values in ascending order. */
   static Stream<Arguments> ascendingValues() {
     return Stream.of(
-        Arguments.of(new BigIntType(), List.of(Long.MIN_VALUE, -65537L, -257L, -256L, -1L, 0L, 127L, 128L, 255L, 256L, 1L << 56, Long.MAX_VALUE)),
+        Arguments.of(
+            new BigIntType(),
+            List.of(
+                Long.MIN_VALUE,
+                -65537L,
+                -257L,
+                -256L,
+                -1L,
+                0L,
+                127L,
+                128L,
+                255L,
+                256L,
+                1L << 56,
+                Long.MAX_VALUE)),
         Arguments.of(new TinyIntType(), List.of(Byte.MIN_VALUE, (byte) 0, Byte.MAX_VALUE)),
         Arguments.of(new BooleanType(), List.of(false, true)),
-        Arguments.of(new DoubleType(), List.of(Double.NEGATIVE_INFINITY, -1.5, -Double.MIN_VALUE, 0.0, 1e-300, 2.0, Double.POSITIVE_INFINITY, Double.NaN)),
+        Arguments.of(
+            new DoubleType(),
+            List.of(
+                Double.NEGATIVE_INFINITY,
+                -1.5,
+                -Double.MIN_VALUE,
+                0.0,
+                1e-300,
+                2.0,
+                Double.POSITIVE_INFINITY,
+                Double.NaN)),
         Arguments.of(new FloatType(), List.of(Float.NEGATIVE_INFINITY, -1.5f, 0f, 2f, Float.NaN)),
-        Arguments.of(new DecimalType(38, 2), Stream.of("-9e35", "-184467440737095516.16", "-92233720368547758.09", "-92233720368547758.08", "-0.01", "0", "92233720368547758.07", "92233720368547758.08", "184467440737095516.16", "9e35")
-            .map(text -> DecimalData.fromBigDecimal(new BigDecimal(text), 38, 2)).toList()),
-        Arguments.of(VarCharType.STRING_TYPE, Stream.of("", "\0", "\0\0", "\1", "\2", "a", "a\0b", "ab", "é", "😀").map(StringData::fromString).toList()),
-        Arguments.of(new TimestampType(6), List.of(TimestampData.fromEpochMillis(-1, 999_000), TimestampData.fromEpochMillis(0), TimestampData.fromEpochMillis(0, 1000))),
-        Arguments.of(new ArrayType(new IntType()), Stream.of(new Integer[] {}, new Integer[] {null}, new Integer[] {1}, new Integer[] {1, 0}, new Integer[] {2}).map(GenericArrayData::new).toList()),
-        Arguments.of(RowType.of(new IntType(), VarCharType.STRING_TYPE), List.of(GenericRowData.of(null, StringData.fromString("z")), GenericRowData.of(1, null), GenericRowData.of(1, StringData.fromString("")))));
+        Arguments.of(
+            new DecimalType(38, 2),
+            Stream.of(
+                    "-9e35",
+                    "-184467440737095516.16",
+                    "-92233720368547758.09",
+                    "-92233720368547758.08",
+                    "-0.01",
+                    "0",
+                    "92233720368547758.07",
+                    "92233720368547758.08",
+                    "184467440737095516.16",
+                    "9e35")
+                .map(text -> DecimalData.fromBigDecimal(new BigDecimal(text), 38, 2))
+                .toList()),
+        Arguments.of(
+            VarCharType.STRING_TYPE,
+            Stream.of("", "\0", "\0\0", "\1", "\2", "a", "a\0b", "ab", "é", "😀")
+                .map(StringData::fromString)
+                .toList()),
+        Arguments.of(
+            new TimestampType(6),
+            List.of(
+                TimestampData.fromEpochMillis(-1, 999_000),
+                TimestampData.fromEpochMillis(0),
+                TimestampData.fromEpochMillis(0, 1000))),
+        Arguments.of(
+            new ArrayType(new IntType()),
+            Stream.of(
+                    new Integer[] {},
+                    new Integer[] {null},
+                    new Integer[] {1},
+                    new Integer[] {1, 0},
+                    new Integer[] {2})
+                .map(GenericArrayData::new)
+                .toList()),
+        Arguments.of(
+            RowType.of(new IntType(), VarCharType.STRING_TYPE),
+            List.of(
+                GenericRowData.of(null, StringData.fromString("z")),
+                GenericRowData.of(1, null),
+                GenericRowData.of(1, StringData.fromString("")))));
   }
 
   @ParameterizedTest
@@ -64,7 +126,9 @@ class ValueCodecTest {
         assertThat(codec.read(in)).isEqualTo(value);
         assertThat(in.hasMore()).isFalse();
         if (previous != null) {
-          assertThat(Arrays.compareUnsigned(previous, out.toArray())).as("order before %s", value).isNegative();
+          assertThat(Arrays.compareUnsigned(previous, out.toArray()))
+              .as("order before %s", value)
+              .isNegative();
           assertThat(RowCodec.hasKey(out.toArray(), previous)).as("prefix of %s", value).isFalse();
         }
         previous = out.toArray();

@@ -16,31 +16,60 @@ import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+
 class WindowOperatorTest {
-  private static final Layout LAYOUT = Layout.of(StageHarness.INPUT, List.of(0), List.of(SortField.ascending(1)));
-  private static final RowType OUTPUT = StageHarness.inputAnd(new BigIntType(), new IntType(), new IntType(), new IntType());
-  private static final List<WindowCall> CALLS = List.of(WindowCall.Placing.ROW_NUMBER, new WindowCall.Shift(2, -1, 1),
-      new WindowCall.Framed(new Aggregation(Aggregation.Kind.SUM, List.of(2), -1, new IntType())),
-      new WindowCall.Framed(new Aggregation(Aggregation.Kind.MAX, List.of(2), -1, new IntType())));
+  private static final Layout LAYOUT =
+      Layout.of(StageHarness.INPUT, List.of(0), List.of(SortField.ascending(1)));
+  private static final RowType OUTPUT =
+      StageHarness.inputAnd(new BigIntType(), new IntType(), new IntType(), new IntType());
+  private static final List<WindowCall> CALLS =
+      List.of(
+          WindowCall.Placing.ROW_NUMBER,
+          new WindowCall.Shift(2, -1, 1),
+          new WindowCall.Framed(
+              new Aggregation(Aggregation.Kind.SUM, List.of(2), -1, new IntType())),
+          new WindowCall.Framed(
+              new Aggregation(Aggregation.Kind.MAX, List.of(2), -1, new IntType())));
 
   @ParameterizedTest
-  @CsvSource({"true,,0", "true,-2,1", "true,1,3", "true,-3,-2", "false,,0", "false,-1,2", "false,0,", "false,,"})
-  void framesMatchTheirDefinition(boolean inRows, BigDecimal lower, BigDecimal upper) throws Exception {
+  @CsvSource({
+    "true,,0",
+    "true,-2,1",
+    "true,1,3",
+    "true,-3,-2",
+    "false,,0",
+    "false,-1,2",
+    "false,0,",
+    "false,,"
+  })
+  void framesMatchTheirDefinition(boolean inRows, BigDecimal lower, BigDecimal upper)
+      throws Exception {
     Frame frame = new Frame(inRows, lower, upper);
-    StageHarness.check(new WindowOperator.Spec(LAYOUT, frame, CALLS), OUTPUT, inputs -> window(frame, inputs.get(0)));
+    StageHarness.check(
+        new WindowOperator.Spec(LAYOUT, frame, CALLS),
+        OUTPUT,
+        inputs -> window(frame, inputs.get(0)));
   }
 
   @Test
   void aHotKey() throws Exception {
     Frame frame = new Frame(true, BigDecimal.valueOf(-2), BigDecimal.ONE);
-    StageHarness.checkHotKey(new WindowOperator.Spec(LAYOUT, frame, CALLS), OUTPUT, inputs -> window(frame, inputs.get(0)));
+    StageHarness.checkHotKey(
+        new WindowOperator.Spec(LAYOUT, frame, CALLS),
+        OUTPUT,
+        inputs -> window(frame, inputs.get(0)));
   }
 
   private static List<List<?>> window(Frame frame, List<List<Integer>> input) {
     List<List<?>> result = new ArrayList<>();
     for (List<List<Integer>> rows : StageHarness.byKey(input)) {
-      rows.sort(Comparator.<List<Integer>>comparingInt(row -> number(row.get(1))).thenComparingInt(row -> number(row.get(2))));
-      int[] places = IntStream.range(0, rows.size()).map(i -> frame.inRows() ? i : number(rows.get(i).get(1))).toArray();
+      rows.sort(
+          Comparator.<List<Integer>>comparingInt(row -> number(row.get(1)))
+              .thenComparingInt(row -> number(row.get(2))));
+      int[] places =
+          IntStream.range(0, rows.size())
+              .map(i -> frame.inRows() ? i : number(rows.get(i).get(1)))
+              .toArray();
       for (int i = 0; i < rows.size(); i++) {
         int low = frame.lower() == null ? Integer.MIN_VALUE : places[i] + frame.lower().intValue();
         int high = frame.upper() == null ? Integer.MAX_VALUE : places[i] + frame.upper().intValue();
@@ -51,12 +80,20 @@ class WindowOperatorTest {
           }
         }
         boolean none = values.getCount() == 0;
-        result.add(StageHarness.concat(rows.get(i), i + 1L, i == 0 ? rows.get(i).get(1) : rows.get(i - 1).get(2), none ? null : (Object) (int) values.getSum(), none ? null : (Object) values.getMax()));
+        result.add(
+            StageHarness.concat(
+                rows.get(i),
+                i + 1L,
+                i == 0 ? rows.get(i).get(1) : rows.get(i - 1).get(2),
+                none ? null : (Object) (int) values.getSum(),
+                none ? null : (Object) values.getMax()));
       }
     }
     return result;
   }
 
   /** Null comes first, and out of every value's reach. */
-  private static int number(Integer value) { return value == null ? -1000 : value; }
+  private static int number(Integer value) {
+    return value == null ? -1000 : value;
+  }
 }

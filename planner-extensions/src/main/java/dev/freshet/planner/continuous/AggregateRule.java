@@ -12,6 +12,7 @@ import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
+
 /** Plans {@code GROUP BY}, with its input in the order of the groups. */
 final class AggregateRule {
   private AggregateRule() {}
@@ -23,29 +24,58 @@ final class AggregateRule {
     List<Integer> groupColumns = aggregate.getGroupSet().asList();
     List<Aggregation> calls = new ArrayList<>();
     for (AggregateCall call : aggregate.getAggCallList()) {
-      calls.add(aggregation(call.getAggregation(), call.isDistinct(), call.getArgList(), call.filterArg, call.getType()));
+      calls.add(
+          aggregation(
+              call.getAggregation(),
+              call.isDistinct(),
+              call.getArgList(),
+              call.filterArg,
+              call.getType()));
     }
     PlanNode.Feed feed = locality.feedAnyOrder(input, groupColumns, List.of());
-    List<Set<Integer>> keyColumns = feed.layout().key().stream().map(column -> Set.of(groupColumns.indexOf(column))).toList();
-    String label = "Aggregate(group=" + PlanText.columns(input, groupColumns) + ", calls="
-        + aggregate.getAggCallList().stream().map(call -> PlanText.named(call.toString(), input.rowType())).toList() + ")";
-    return new PlanNode.Stateful(label, List.of(feed), new AggregateOperator.Spec(feed.layout(), List.copyOf(groupColumns), calls), keyColumns, aggregate.getRowType());
+    List<Set<Integer>> keyColumns =
+        feed.layout().key().stream().map(column -> Set.of(groupColumns.indexOf(column))).toList();
+    String label =
+        "Aggregate(group="
+            + PlanText.columns(input, groupColumns)
+            + ", calls="
+            + aggregate.getAggCallList().stream()
+                .map(call -> PlanText.named(call.toString(), input.rowType()))
+                .toList()
+            + ")";
+    return new PlanNode.Stateful(
+        label,
+        List.of(feed),
+        new AggregateOperator.Spec(feed.layout(), List.copyOf(groupColumns), calls),
+        keyColumns,
+        aggregate.getRowType());
   }
 
-  static Aggregation aggregation(SqlOperator function, boolean distinct, List<Integer> arguments, int filter, RelDataType type) {
-    Aggregation.Kind kind = switch (function.getKind()) {
-      case COUNT -> Aggregation.Kind.COUNT;
-      case SUM -> Aggregation.Kind.SUM;
-      case SUM0 -> Aggregation.Kind.SUM_OR_ZERO;
-      case AVG -> Aggregation.Kind.AVG;
-      case MIN -> Aggregation.Kind.MIN;
-      case MAX -> Aggregation.Kind.MAX;
-      case SINGLE_VALUE -> Aggregation.Kind.SINGLE_VALUE;
-      default -> throw new Unsupported("Function " + function.getName(), "Use COUNT, SUM, AVG, MIN or MAX.");
-    };
-    Aggregation aggregation = new Aggregation(kind, List.copyOf(arguments), filter, FlinkTypeFactory.toLogicalType(type));
+  static Aggregation aggregation(
+      SqlOperator function,
+      boolean distinct,
+      List<Integer> arguments,
+      int filter,
+      RelDataType type) {
+    Aggregation.Kind kind =
+        switch (function.getKind()) {
+          case COUNT -> Aggregation.Kind.COUNT;
+          case SUM -> Aggregation.Kind.SUM;
+          case SUM0 -> Aggregation.Kind.SUM_OR_ZERO;
+          case AVG -> Aggregation.Kind.AVG;
+          case MIN -> Aggregation.Kind.MIN;
+          case MAX -> Aggregation.Kind.MAX;
+          case SINGLE_VALUE -> Aggregation.Kind.SINGLE_VALUE;
+          default ->
+              throw new Unsupported(
+                  "Function " + function.getName(), "Use COUNT, SUM, AVG, MIN or MAX.");
+        };
+    Aggregation aggregation =
+        new Aggregation(kind, List.copyOf(arguments), filter, FlinkTypeFactory.toLogicalType(type));
     if (!aggregation.picksAValue() && (distinct || !SqlTypeUtil.isNumeric(type))) {
-      throw new Unsupported(function.getName() + (distinct ? "(DISTINCT) in this place" : " of " + type), "Compute it in a subquery of its own, on numbers.");
+      throw new Unsupported(
+          function.getName() + (distinct ? "(DISTINCT) in this place" : " of " + type),
+          "Compute it in a subquery of its own, on numbers.");
     }
     return aggregation;
   }

@@ -39,6 +39,7 @@ import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.planner.plan.nodes.calcite.Expand;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+
 /**
  * The plan of a continuous view.
  *
@@ -47,9 +48,14 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 @Internal
 public record ContinuousPlan(PlanNode root, List<Selection> needs) {
   /** Plans a query that is in {@link NormalForm}. */
-  public static ContinuousPlan of(RelNode tree, List<ViewDefinition.BaseTable> tables, QueryPlanner planner, boolean providers) {
+  public static ContinuousPlan of(
+      RelNode tree,
+      List<ViewDefinition.BaseTable> tables,
+      QueryPlanner planner,
+      boolean providers) {
     List<Selection> needs = TableNeeds.of(tree, tables);
-    return new ContinuousPlan(new Conversion(tables, needs, planner, new Locality(providers)).convert(tree), needs);
+    return new ContinuousPlan(
+        new Conversion(tables, needs, planner, new Locality(providers)).convert(tree), needs);
   }
 
   /** Lists the operators that it understands, and turns down all others. */
@@ -62,7 +68,11 @@ public record ContinuousPlan(PlanNode root, List<Selection> needs) {
     private final FlinkTypeFactory types;
     private final Map<RelDigest, PlanNode> converted = new HashMap<>();
 
-    Conversion(List<ViewDefinition.BaseTable> tables, List<Selection> needs, QueryPlanner planner, Locality locality) {
+    Conversion(
+        List<ViewDefinition.BaseTable> tables,
+        List<Selection> needs,
+        QueryPlanner planner,
+        Locality locality) {
       this.tables = tables;
       this.needs = needs;
       this.planner = planner;
@@ -74,7 +84,10 @@ public record ContinuousPlan(PlanNode root, List<Selection> needs) {
     PlanNode convert(RelNode node) {
       PlanNode known = converted.get(node.getRelDigest());
       if (known == null) {
-        known = ScanUse.of(node, tables).map(use -> scan(use, node.getRowType())).orElseGet(() -> operator(node));
+        known =
+            ScanUse.of(node, tables)
+                .map(use -> scan(use, node.getRowType()))
+                .orElseGet(() -> operator(node));
         converted.put(node.getRelDigest(), known);
       }
       return known;
@@ -83,70 +96,121 @@ public record ContinuousPlan(PlanNode root, List<Selection> needs) {
     private PlanNode operator(RelNode node) {
       if (node instanceof Project project) {
         ImmutableBitSet read = RelOptUtil.InputFinder.bits(project.getProjects(), null);
-        PlanNode input = project.getInput() instanceof Filter filter ? filter(filter, read) : convert(project.getInput());
+        PlanNode input =
+            project.getInput() instanceof Filter filter
+                ? filter(filter, read)
+                : convert(project.getInput());
         return PlanNode.Compute.of(input, null, project.getProjects(), node.getRowType());
       } else if (node instanceof Filter filter) {
         return filter(filter, ImmutableBitSet.range(node.getRowType().getFieldCount()));
       } else if (node instanceof Aggregate aggregate) {
         return AggregateRule.apply(aggregate, convert(aggregate.getInput()), locality);
       } else if (node instanceof Join join) {
-        return JoinRule.apply(join, convert(join.getLeft()), convert(join.getRight()), locality, planner);
+        return JoinRule.apply(
+            join, convert(join.getLeft()), convert(join.getRight()), locality, planner);
       } else if (node instanceof Sort sort) {
         return TopNRule.limit(sort, convert(sort.getInput()), locality);
       } else if (node instanceof Window window) {
         return WindowRule.apply(window, convert(window.getInput()), locality);
       } else if (node instanceof Union union && union.all) {
-        return new PlanNode.UnionAll(union.getInputs().stream().map(input -> cast(convert(input), node.getRowType())).toList(), node.getRowType());
+        return new PlanNode.UnionAll(
+            union.getInputs().stream()
+                .map(input -> cast(convert(input), node.getRowType()))
+                .toList(),
+            node.getRowType());
       } else if (node instanceof Expand expand) {
         return eachOf(expand.projects(), convert(expand.getInput()), node.getRowType());
       } else if (node instanceof Values values) {
-        return eachOf(values.getTuples(), new PlanNode.Unit(types.builder().build()), node.getRowType());
+        return eachOf(
+            values.getTuples(), new PlanNode.Unit(types.builder().build()), node.getRowType());
       }
       throw unknown(node);
     }
 
     private PlanNode filter(Filter filter, ImmutableBitSet read) {
-      Optional<PlanNode> topN = filter.getInput() instanceof Window window
-          ? TopNRule.ranked(filter, window, read.get(filter.getRowType().getFieldCount() - 1), () -> convert(window.getInput()), locality)
-          : Optional.empty();
-      return topN.orElseGet(() -> PlanNode.Compute.of(convert(filter.getInput()), filter.getCondition(), rex.identityProjects(filter.getRowType()), filter.getRowType()));
+      Optional<PlanNode> topN =
+          filter.getInput() instanceof Window window
+              ? TopNRule.ranked(
+                  filter,
+                  window,
+                  read.get(filter.getRowType().getFieldCount() - 1),
+                  () -> convert(window.getInput()),
+                  locality)
+              : Optional.empty();
+      return topN.orElseGet(
+          () ->
+              PlanNode.Compute.of(
+                  convert(filter.getInput()),
+                  filter.getCondition(),
+                  rex.identityProjects(filter.getRowType()),
+                  filter.getRowType()));
     }
 
     private PlanNode scan(ScanUse use, RelDataType rowType) {
       Selection read = needs.get(use.table());
       RelDataType readType = types.buildRelNodeRowType(FlinkSchemaUtil.convert(read.columns()));
-      String label = "Scan(table=" + tables.get(use.table()).identifier().asSummaryString() + ", columns=" + readType.getFieldNames()
-          + (read.filter().op() == Expression.Operation.TRUE ? "" : ", prune=[" + read.filter() + "]") + ")";
-      List<RexInputRef> columns = use.columns().stream().map(column -> RexInputRef.of(read.columns().columns().indexOf(column), readType)).toList();
-      return PlanNode.Compute.of(new PlanNode.Scan(use.table(), label, readType), null, columns, rowType);
+      String label =
+          "Scan(table="
+              + tables.get(use.table()).identifier().asSummaryString()
+              + ", columns="
+              + readType.getFieldNames()
+              + (read.filter().op() == Expression.Operation.TRUE
+                  ? ""
+                  : ", prune=[" + read.filter() + "]")
+              + ")";
+      List<RexInputRef> columns =
+          use.columns().stream()
+              .map(column -> RexInputRef.of(read.columns().columns().indexOf(column), readType))
+              .toList();
+      return PlanNode.Compute.of(
+          new PlanNode.Scan(use.table(), label, readType), null, columns, rowType);
     }
 
-    private PlanNode eachOf(List<? extends List<? extends RexNode>> rows, PlanNode input, RelDataType rowType) {
-      return new PlanNode.UnionAll(rows.stream().map(row -> PlanNode.Compute.of(input, null, cast(row, rowType), rowType)).toList(), rowType);
+    private PlanNode eachOf(
+        List<? extends List<? extends RexNode>> rows, PlanNode input, RelDataType rowType) {
+      return new PlanNode.UnionAll(
+          rows.stream()
+              .map(row -> PlanNode.Compute.of(input, null, cast(row, rowType), rowType))
+              .toList(),
+          rowType);
     }
 
     private PlanNode cast(PlanNode input, RelDataType rowType) {
-      return PlanNode.Compute.of(input, null, cast(rex.identityProjects(input.rowType()), rowType), rowType);
+      return PlanNode.Compute.of(
+          input, null, cast(rex.identityProjects(input.rowType()), rowType), rowType);
     }
 
     private List<RexNode> cast(List<? extends RexNode> row, RelDataType rowType) {
-      return IntStream.range(0, row.size()).mapToObj(i -> {
-        RelDataType wanted = rowType.getFieldList().get(i).getType();
-        return SqlTypeUtil.equalSansNullability(types, wanted, row.get(i).getType()) ? row.get(i) : rex.makeAbstractCast(wanted, row.get(i));
-      }).toList();
+      return IntStream.range(0, row.size())
+          .mapToObj(
+              i -> {
+                RelDataType wanted = rowType.getFieldList().get(i).getType();
+                return SqlTypeUtil.equalSansNullability(types, wanted, row.get(i).getType())
+                    ? row.get(i)
+                    : rex.makeAbstractCast(wanted, row.get(i));
+              })
+          .toList();
     }
 
     private static Unsupported unknown(RelNode node) {
       if (node instanceof Intersect || node instanceof Minus) {
-        return new Unsupported(node instanceof Minus ? "EXCEPT ALL" : "INTERSECT ALL", "Leave out ALL, or join the two sides' counts.");
-      } else if (node instanceof Correlate correlate && !(correlate.getRight() instanceof TableFunctionScan) && !RelOptUtil.toString(correlate.getRight()).contains("UNNEST")) {
+        return new Unsupported(
+            node instanceof Minus ? "EXCEPT ALL" : "INTERSECT ALL",
+            "Leave out ALL, or join the two sides' counts.");
+      } else if (node instanceof Correlate correlate
+          && !(correlate.getRight() instanceof TableFunctionScan)
+          && !RelOptUtil.toString(correlate.getRight()).contains("UNNEST")) {
         return new Unsupported("This correlated subquery", "Write it as a join.");
-      } else if (node instanceof Correlate || node instanceof TableFunctionScan || node instanceof Uncollect) {
+      } else if (node instanceof Correlate
+          || node instanceof TableFunctionScan
+          || node instanceof Uncollect) {
         return new Unsupported("UNNEST or a table function", "Store its rows in a base table.");
       } else if (node instanceof Match) {
         return new Unsupported("MATCH_RECOGNIZE", "Use LAG and LEAD.");
       }
-      return new Unsupported("Operator " + node.getRelTypeName().replace("Logical", ""), "Write the query with joins, GROUP BY and OVER.");
+      return new Unsupported(
+          "Operator " + node.getRelTypeName().replace("Logical", ""),
+          "Write the query with joins, GROUP BY and OVER.");
     }
   }
 }

@@ -11,35 +11,67 @@ import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUtil;
 import org.apache.flink.table.planner.plan.utils.JoinUtil;
 import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
-/** Plans a join, with both inputs in the order of its key. An input that is already ordered sets that order. */
+
+/**
+ * Plans a join, with both inputs in the order of its key. An input that is already ordered sets
+ * that order.
+ */
 final class JoinRule {
   private JoinRule() {}
 
-  static PlanNode apply(Join join, PlanNode left, PlanNode right, Locality locality, QueryPlanner planner) {
+  static PlanNode apply(
+      Join join, PlanNode left, PlanNode right, Locality locality, QueryPlanner planner) {
     JoinKeys written = JoinKeys.of(join);
-    JoinKeys keys = Locality.inheritedOrder(left, written.left()).or(() -> Locality.inheritedOrder(right, written.right()))
-        .map(order -> new JoinKeys(order.stream().map(written.keys()::get).toList(), written.rest())).orElse(written);
+    JoinKeys keys =
+        Locality.inheritedOrder(left, written.left())
+            .or(() -> Locality.inheritedOrder(right, written.right()))
+            .map(
+                order ->
+                    new JoinKeys(order.stream().map(written.keys()::get).toList(), written.rest()))
+            .orElse(written);
     PlanNode.Feed leftFeed = locality.feed(left, keys.left(), List.of());
     PlanNode.Feed rightFeed = locality.feed(right, keys.right(), List.of());
     RexNode rest = RexUtil.composeConjunction(join.getCluster().getRexBuilder(), keys.rest(), true);
-    GeneratedJoinCondition condition = rest == null ? null
-        : JoinUtil.generateConditionFunction(planner.config(), planner.classLoader(), rest, leftFeed.layout().type(), rightFeed.layout().type());
+    GeneratedJoinCondition condition =
+        rest == null
+            ? null
+            : JoinUtil.generateConditionFunction(
+                planner.config(),
+                planner.classLoader(),
+                rest,
+                leftFeed.layout().type(),
+                rightFeed.layout().type());
     JoinOperator.Kind kind = JoinOperator.Kind.valueOf(join.getJoinType().name());
-    List<Integer> strict = keys.keys().stream().filter(JoinKeys.Key::strict).map(JoinKeys.Key::left).toList();
+    List<Integer> strict =
+        keys.keys().stream().filter(JoinKeys.Key::strict).map(JoinKeys.Key::left).toList();
     List<String> names = new ArrayList<>(left.rowType().getFieldNames());
     names.addAll(right.rowType().getFieldNames());
-    String label = "Join(type=" + kind + ", on=[" + PlanText.named(join.getCondition().toString(), names) + "])";
-    return new PlanNode.Stateful(label, List.of(leftFeed, rightFeed), new JoinOperator.Spec(kind, leftFeed.layout(), rightFeed.layout(), strict, condition),
-        keyColumns(kind, keys, left.rowType().getFieldCount()), join.getRowType());
+    String label =
+        "Join(type="
+            + kind
+            + ", on=["
+            + PlanText.named(join.getCondition().toString(), names)
+            + "])";
+    return new PlanNode.Stateful(
+        label,
+        List.of(leftFeed, rightFeed),
+        new JoinOperator.Spec(kind, leftFeed.layout(), rightFeed.layout(), strict, condition),
+        keyColumns(kind, keys, left.rowType().getFieldCount()),
+        join.getRowType());
   }
 
   /** A side that can be padded with nulls does not carry the key. */
-  private static List<Set<Integer>> keyColumns(JoinOperator.Kind kind, JoinKeys keys, int leftWidth) {
-    return keys.keys().stream().<Set<Integer>>map(key -> switch (kind) {
-      case INNER -> Set.of(key.left(), leftWidth + key.right());
-      case LEFT, SEMI, ANTI -> Set.of(key.left());
-      case RIGHT -> Set.of(leftWidth + key.right());
-      case FULL -> Set.of();
-    }).toList();
+  private static List<Set<Integer>> keyColumns(
+      JoinOperator.Kind kind, JoinKeys keys, int leftWidth) {
+    return keys.keys().stream()
+        .<Set<Integer>>map(
+            key ->
+                switch (kind) {
+                  case INNER -> Set.of(key.left(), leftWidth + key.right());
+                  case LEFT, SEMI, ANTI -> Set.of(key.left());
+                  case RIGHT -> Set.of(leftWidth + key.right());
+                  case FULL -> Set.of();
+                })
+        .toList();
   }
 }

@@ -7,13 +7,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.flink.annotation.Internal;
+
 /** Prints a continuous plan for {@code EXPLAIN}. */
 @Internal
 public final class PlanText {
   private static final Pattern LITERAL_OR_COLUMN = Pattern.compile("'[^']*'|(?<![\\w$])\\$(\\d+)");
 
   private final StringBuilder text = new StringBuilder();
-  private final Map<PlanNode, Integer> printed = new IdentityHashMap<>();
+  private final IdentityHashMap<PlanNode, Integer> printed = new IdentityHashMap<>();
 
   private PlanText() {}
 
@@ -48,8 +49,14 @@ public final class PlanText {
       return;
     }
     RelDataType input = compute.input().rowType();
-    line(depth, "Compute(select=" + compute.projects().stream().map(project -> named(project.toString(), input)).toList()
-        + (compute.condition() == null ? "" : ", where=[" + named(compute.condition().toString(), input) + "]") + ")");
+    line(
+        depth,
+        "Compute(select="
+            + compute.projects().stream().map(project -> named(project.toString(), input)).toList()
+            + (compute.condition() == null
+                ? ""
+                : ", where=[" + named(compute.condition().toString(), input) + "]")
+            + ")");
     print(compute.input(), depth + 1);
   }
 
@@ -60,26 +67,55 @@ public final class PlanText {
     }
     String order = order(feed);
     boolean provided = feed.arrival() == PlanNode.Arrival.PROVIDED;
-    line(depth, (provided ? "LocalityProvider" : "Shuffle") + "(keys=" + columns(feed.input(), feed.layout().key()) + (provided && !order.equals("[]") ? ", order=" + order : "") + ")");
+    line(
+        depth,
+        (provided ? "LocalityProvider" : "Shuffle")
+            + "(keys="
+            + columns(feed.input(), feed.layout().key())
+            + (provided && !order.equals("[]") ? ", order=" + order : "")
+            + ")");
     print(feed.input(), depth + 1);
   }
 
-  private void line(int depth, String label) { text.append("  ".repeat(depth)).append(label).append('\n'); }
-
-  static String columns(PlanNode node, List<Integer> columns) { return columns.stream().map(node.rowType().getFieldNames()::get).toList().toString(); }
-
-  static String partitionAndOrder(PlanNode.Feed feed) { return "partition=" + columns(feed.input(), feed.layout().key()) + ", order=" + order(feed); }
-
-  private static String order(PlanNode.Feed feed) {
-    return feed.layout().order().stream().skip(feed.layout().keyed())
-        .map(field -> feed.input().rowType().getFieldNames().get(field.index()) + (field.descending() ? " DESC" : "")
-            + (field.nullsLast() == field.descending() ? "" : field.nullsLast() ? " NULLS LAST" : " NULLS FIRST")).toList().toString();
+  private void line(int depth, String label) {
+    text.append("  ".repeat(depth)).append(label).append('\n');
   }
 
-  static String named(String expression, RelDataType input) { return named(expression, input.getFieldNames()); }
+  static String columns(PlanNode node, List<Integer> columns) {
+    return columns.stream().map(node.rowType().getFieldNames()::get).toList().toString();
+  }
+
+  static String partitionAndOrder(PlanNode.Feed feed) {
+    return "partition=" + columns(feed.input(), feed.layout().key()) + ", order=" + order(feed);
+  }
+
+  private static String order(PlanNode.Feed feed) {
+    return feed.layout().order().stream()
+        .skip(feed.layout().keyed())
+        .map(
+            field ->
+                feed.input().rowType().getFieldNames().get(field.index())
+                    + (field.descending() ? " DESC" : "")
+                    + (field.nullsLast() == field.descending()
+                        ? ""
+                        : field.nullsLast() ? " NULLS LAST" : " NULLS FIRST"))
+        .toList()
+        .toString();
+  }
+
+  static String named(String expression, RelDataType input) {
+    return named(expression, input.getFieldNames());
+  }
 
   /** Puts names in the place of Calcite's {@code $0}, {@code $1} and so on. */
   static String named(String expression, List<String> names) {
-    return LITERAL_OR_COLUMN.matcher(expression).replaceAll(match -> Matcher.quoteReplacement(match.group(1) == null ? match.group() : names.get(Integer.parseInt(match.group(1)))));
+    return LITERAL_OR_COLUMN
+        .matcher(expression)
+        .replaceAll(
+            match ->
+                Matcher.quoteReplacement(
+                    match.group(1) == null
+                        ? match.group()
+                        : names.get(Integer.parseInt(match.group(1)))));
   }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.planner.continuous;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.window.Frame;
 import dev.freshet.operators.window.WindowCall;
 import dev.freshet.operators.window.WindowOperator;
@@ -22,8 +24,10 @@ import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.type.SqlTypeName;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-/** Plans {@code OVER} windows: one operator for each window, with its input in that window's order. */
+
+/**
+ * Plans {@code OVER} windows: one operator for each window, with its input in that window's order.
+ */
 final class WindowRule {
   private final Window window;
   private final RexBuilder rex;
@@ -39,23 +43,54 @@ final class WindowRule {
     this.arguments = new ArrayList<>(rex.identityProjects(window.getInput().getRowType()));
   }
 
-  static PlanNode apply(Window window, PlanNode input, Locality locality) { return new WindowRule(window).plan(input, locality); }
+  static PlanNode apply(Window window, PlanNode input, Locality locality) {
+    return new WindowRule(window).plan(input, locality);
+  }
 
   private PlanNode plan(PlanNode input, Locality locality) {
-    List<List<WindowCall>> calls = window.groups.stream().map(group -> group.aggCalls.stream().map(this::call).toList()).toList();
-    RelDataTypeFactory.Builder type = window.getCluster().getTypeFactory().builder().addAll(window.getInput().getRowType().getFieldList());
-    arguments.stream().skip(inputWidth).forEach(argument -> type.add("$argument" + type.getFieldCount(), argument.getType()));
+    List<List<WindowCall>> calls =
+        window.groups.stream()
+            .map(group -> group.aggCalls.stream().map(this::call).toList())
+            .toList();
+    RelDataTypeFactory.Builder type =
+        window
+            .getCluster()
+            .getTypeFactory()
+            .builder()
+            .addAll(window.getInput().getRowType().getFieldList());
+    arguments.stream()
+        .skip(inputWidth)
+        .forEach(argument -> type.add("$argument" + type.getFieldCount(), argument.getType()));
     PlanNode node = PlanNode.Compute.of(input, null, arguments, type.build());
-    Iterator<RelDataTypeField> results = window.getRowType().getFieldList().listIterator(inputWidth);
+    Iterator<RelDataTypeField> results =
+        window.getRowType().getFieldList().listIterator(inputWidth);
     for (int i = 0; i < calls.size(); i++) {
       Window.Group group = window.groups.get(i);
-      PlanNode.Feed feed = locality.feedAnyOrder(node, group.keys.asList(), TopNRule.order(group.orderKeys));
+      PlanNode.Feed feed =
+          locality.feedAnyOrder(node, group.keys.asList(), TopNRule.order(group.orderKeys));
       group.aggCalls.forEach(unused -> type.add(results.next()));
       Frame frame = frame(group);
-      List<String> functions = group.aggCalls.stream().map(call -> call.getOperator().getName()).toList();
-      String label = "Window(" + PlanText.partitionAndOrder(feed) + ", " + (frame.inRows() ? "rows" : "range") + "=["
-          + Objects.toString(frame.lower(), "") + ".." + Objects.toString(frame.upper(), "") + "], calls=" + functions + ")";
-      node = new PlanNode.Stateful(label, List.of(feed), new WindowOperator.Spec(feed.layout(), frame, calls.get(i)), Locality.keyOf(feed), type.build());
+      List<String> functions =
+          group.aggCalls.stream().map(call -> call.getOperator().getName()).toList();
+      String label =
+          "Window("
+              + PlanText.partitionAndOrder(feed)
+              + ", "
+              + (frame.inRows() ? "rows" : "range")
+              + "=["
+              + Objects.toString(frame.lower(), "")
+              + ".."
+              + Objects.toString(frame.upper(), "")
+              + "], calls="
+              + functions
+              + ")";
+      node =
+          new PlanNode.Stateful(
+              label,
+              List.of(feed),
+              new WindowOperator.Spec(feed.layout(), frame, calls.get(i)),
+              Locality.keyOf(feed),
+              type.build());
     }
     List<RexNode> output = new ArrayList<>(rex.identityProjects(node.rowType()));
     output.subList(inputWidth, arguments.size()).clear();
@@ -68,22 +103,41 @@ final class WindowRule {
     }
     List<RexNode> operands = call.getOperands().stream().map(this::resolve).toList();
     return switch (call.getKind()) {
-      case ROW_NUMBER, RANK, DENSE_RANK, PERCENT_RANK, CUME_DIST -> WindowCall.Placing.valueOf(call.getKind().name());
+      case ROW_NUMBER, RANK, DENSE_RANK, PERCENT_RANK, CUME_DIST ->
+          WindowCall.Placing.valueOf(call.getKind().name());
       case LAG, LEAD -> {
- if (operands.get(0).getType().isNullable() && !call.getType().isNullable()) {
-   throw new Unsupported(call.getKind() + " with a default, inside another SQL view,", "Move it into this view's own query.");
- }
-        long offset = operands.size() < 2 ? 1 : constant(operands.get(1), "An offset of " + call.getKind()).longValue();
-        yield new WindowCall.Shift(column(operands.get(0)), call.getKind() == SqlKind.LAG ? -offset : offset,
-            operands.size() < 3 ? -1 : column(rex.ensureType(call.getType(), operands.get(2), true)));
+        if (operands.get(0).getType().isNullable() && !call.getType().isNullable()) {
+          throw new Unsupported(
+              call.getKind() + " with a default, inside another SQL view,",
+              "Move it into this view's own query.");
+        }
+        long offset =
+            operands.size() < 2
+                ? 1
+                : constant(operands.get(1), "An offset of " + call.getKind()).longValue();
+        yield new WindowCall.Shift(
+            column(operands.get(0)),
+            call.getKind() == SqlKind.LAG ? -offset : offset,
+            operands.size() < 3
+                ? -1
+                : column(rex.ensureType(call.getType(), operands.get(2), true)));
       }
-      default -> new WindowCall.Framed(AggregateRule.aggregation(call.getOperator(), call.distinct, operands.stream().map(this::column).toList(), -1, call.getType()));
+      default ->
+          new WindowCall.Framed(
+              AggregateRule.aggregation(
+                  call.getOperator(),
+                  call.distinct,
+                  operands.stream().map(this::column).toList(),
+                  -1,
+                  call.getType()));
     };
   }
 
   /** A window refers to its constants as if they were columns after its input's. */
   private RexNode resolve(RexNode operand) {
-    return operand instanceof RexInputRef ref && ref.getIndex() >= inputWidth ? window.constants.get(ref.getIndex() - inputWidth) : operand;
+    return operand instanceof RexInputRef ref && ref.getIndex() >= inputWidth
+        ? window.constants.get(ref.getIndex() - inputWidth)
+        : operand;
   }
 
   private int column(RexNode value) {
@@ -101,7 +155,10 @@ final class WindowRule {
     throw new Unsupported(what + " that is not a constant", "Write a number.");
   }
 
-  private Frame frame(Window.Group group) { return new Frame(group.isRows, offset(group, group.lowerBound), offset(group, group.upperBound)); }
+  private Frame frame(Window.Group group) {
+    return new Frame(
+        group.isRows, offset(group, group.lowerBound), offset(group, group.upperBound));
+  }
 
   private @Nullable BigDecimal offset(Window.Group group, RexWindowBound bound) {
     if (bound.isUnbounded()) {
@@ -113,8 +170,11 @@ final class WindowRule {
     RexNode distance = resolve(requireNonNull(bound.getOffset()));
     if (!group.isRows) {
       RelDataType ordered = arguments.get(group.orderKeys.getKeys().get(0)).getType();
-      if (SqlTypeUtil.isApproximateNumeric(ordered) || SqlTypeName.YEAR_INTERVAL_TYPES.contains(distance.getType().getSqlTypeName())) {
-        throw new Unsupported("A RANGE frame in months, years or floating point", "Use days, a DECIMAL column, or ROWS.");
+      if (SqlTypeUtil.isApproximateNumeric(ordered)
+          || SqlTypeName.YEAR_INTERVAL_TYPES.contains(distance.getType().getSqlTypeName())) {
+        throw new Unsupported(
+            "A RANGE frame in months, years or floating point",
+            "Use days, a DECIMAL column, or ROWS.");
       }
     }
     BigDecimal offset = constant(distance, "A frame's bound");

@@ -8,13 +8,13 @@ import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.table.api.DataTypes;
-import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 import org.apache.flink.table.catalog.CatalogBaseTable;
 import org.apache.flink.table.catalog.CatalogTable;
 import org.apache.flink.table.catalog.CatalogView;
 import org.apache.flink.table.catalog.GenericInMemoryCatalog;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.ObjectPath;
+import org.apache.flink.table.catalog.exceptions.TableNotExistException;
 import org.apache.flink.table.connector.ChangelogMode;
 import org.apache.flink.table.connector.ProviderContext;
 import org.apache.flink.table.connector.source.DataStreamScanProvider;
@@ -26,6 +26,7 @@ import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.factories.Factory;
 import org.apache.flink.table.types.DataType;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+
 /**
  * Shows {@link Names} to Flink's planner. Its tables have no keys, since Iceberg enforces none, and
  * take no push-downs, so filters and projections stay in the plan.
@@ -39,10 +40,14 @@ final class BoundCatalog extends GenericInMemoryCatalog {
   }
 
   @Override
-  public boolean databaseExists(String database) { return names.hasDatabase(getName(), database); }
+  public boolean databaseExists(String database) {
+    return names.hasDatabase(getName(), database);
+  }
 
   @Override
-  public boolean tableExists(ObjectPath path) { return find(path).isPresent(); }
+  public boolean tableExists(ObjectPath path) {
+    return find(path).isPresent();
+  }
 
   @Override
   public CatalogBaseTable getTable(ObjectPath path) throws TableNotExistException {
@@ -50,57 +55,93 @@ final class BoundCatalog extends GenericInMemoryCatalog {
   }
 
   private Optional<CatalogBaseTable> find(ObjectPath path) {
-    ObjectIdentifier name = ObjectIdentifier.of(getName(), path.getDatabaseName(), path.getObjectName());
-    return names.sqlView(name).map(BoundCatalog::toFlink).or(() -> names.table(name).map(BoundCatalog::toFlink));
+    ObjectIdentifier name =
+        ObjectIdentifier.of(getName(), path.getDatabaseName(), path.getObjectName());
+    return names
+        .sqlView(name)
+        .map(BoundCatalog::toFlink)
+        .or(() -> names.table(name).map(BoundCatalog::toFlink));
   }
 
   private static CatalogBaseTable toFlink(ViewDefinition.SqlView view) {
-    return CatalogView.of(org.apache.flink.table.api.Schema.newBuilder().fromFields(view.columns(), view.types().stream().map(DataTypes::of).toList()).build(),
-        null, view.query(), view.query(), Map.of());
+    return CatalogView.of(
+        org.apache.flink.table.api.Schema.newBuilder()
+            .fromFields(view.columns(), view.types().stream().map(DataTypes::of).toList())
+            .build(),
+        null,
+        view.query(),
+        view.query(),
+        Map.of());
   }
 
   private static CatalogBaseTable toFlink(ViewDefinition.BaseTable table) {
     DataType row = DataTypes.of(FlinkSchemaUtil.convert(table.schema()));
-    return CatalogTable.newBuilder().schema(org.apache.flink.table.api.Schema.newBuilder().fromRowDataType(row).build()).options(Map.of("connector", PlannedOnly.NAME)).build();
+    return CatalogTable.newBuilder()
+        .schema(org.apache.flink.table.api.Schema.newBuilder().fromRowDataType(row).build())
+        .options(Map.of("connector", PlannedOnly.NAME))
+        .build();
   }
 
   @Override
-  public Optional<Factory> getFactory() { return Optional.of(new PlannedOnly()); }
+  public Optional<Factory> getFactory() {
+    return Optional.of(new PlannedOnly());
+  }
 
   /** A source that is planned and never run: each scan of it is replaced by a read of snapshots. */
-  private static final class PlannedOnly implements DynamicTableSourceFactory, ScanTableSource, DataStreamScanProvider {
+  private static final class PlannedOnly
+      implements DynamicTableSourceFactory, ScanTableSource, DataStreamScanProvider {
     static final String NAME = "base-table";
 
     @Override
-    public DynamicTableSource createDynamicTableSource(DynamicTableFactory.Context context) { return this; }
+    public DynamicTableSource createDynamicTableSource(DynamicTableFactory.Context context) {
+      return this;
+    }
 
     @Override
-    public String factoryIdentifier() { return NAME; }
+    public String factoryIdentifier() {
+      return NAME;
+    }
 
     @Override
-    public Set<ConfigOption<?>> requiredOptions() { return Set.of(); }
+    public Set<ConfigOption<?>> requiredOptions() {
+      return Set.of();
+    }
 
     @Override
-    public Set<ConfigOption<?>> optionalOptions() { return Set.of(); }
+    public Set<ConfigOption<?>> optionalOptions() {
+      return Set.of();
+    }
 
     @Override
-    public ChangelogMode getChangelogMode() { return ChangelogMode.insertOnly(); }
+    public ChangelogMode getChangelogMode() {
+      return ChangelogMode.insertOnly();
+    }
 
     @Override
-    public ScanTableSource.ScanRuntimeProvider getScanRuntimeProvider(ScanTableSource.ScanContext context) { return this; }
+    public ScanTableSource.ScanRuntimeProvider getScanRuntimeProvider(
+        ScanTableSource.ScanContext context) {
+      return this;
+    }
 
     @Override
-    public DataStream<RowData> produceDataStream(ProviderContext context, StreamExecutionEnvironment env) {
+    public DataStream<RowData> produceDataStream(
+        ProviderContext context, StreamExecutionEnvironment env) {
       throw new IllegalStateException("A base table was not bound to a snapshot");
     }
 
     @Override
-    public boolean isBounded() { return true; }
+    public boolean isBounded() {
+      return true;
+    }
 
     @Override
-    public DynamicTableSource copy() { return this; }
+    public DynamicTableSource copy() {
+      return this;
+    }
 
     @Override
-    public String asSummaryString() { return NAME; }
+    public String asSummaryString() {
+      return NAME;
+    }
   }
 }

@@ -15,7 +15,11 @@ import org.apache.calcite.sql.SqlNode;
 import org.apache.calcite.sql.SqlSelect;
 import org.apache.calcite.sql.SqlWith;
 import org.apache.calcite.util.Util;
-/** Names the columns that a query leaves without an alias after their function: {@code count}, {@code sum}. */
+
+/**
+ * Names the columns that a query leaves without an alias after their function: {@code count},
+ * {@code sum}.
+ */
 final class ColumnNames {
   private static final Pattern GENERATED = Pattern.compile("EXPR\\$\\d+");
 
@@ -27,7 +31,9 @@ final class ColumnNames {
     List<String> names = new ArrayList<>(flinkNames);
     for (int i = 0; i < names.size(); i++) {
       if (GENERATED.matcher(names.get(i)).matches()) {
-        String base = (i < items.size() ? nameOf(items.get(i)) : Optional.<String>empty()).orElse("column" + (i + 1));
+        String base =
+            (i < items.size() ? nameOf(items.get(i)) : Optional.<String>empty())
+                .orElse("column" + (i + 1));
         String name = base;
         for (int suffix = 2; !taken.add(name); suffix++) {
           name = base + "_" + suffix;
@@ -49,14 +55,17 @@ final class ColumnNames {
 
   private static Optional<String> nameOf(SqlNode item) {
     if (item instanceof SqlIdentifier column) {
-      return Optional.of(Util.last(column.names)).filter(name -> !GENERATED.matcher(name).matches());
+      return Optional.of(Util.last(column.names))
+          .filter(name -> !GENERATED.matcher(name).matches());
     }
     if (!(item instanceof SqlCall call)) {
       return Optional.empty();
     }
     return switch (call.getKind()) {
       case AS, CAST, OVER, FILTER -> nameOf(call.operand(0));
-      default -> Optional.of(call.getOperator().getName().toLowerCase(Locale.ROOT)).filter(name -> call.getOperator() instanceof SqlFunction);
+      default ->
+          Optional.of(call.getOperator().getName().toLowerCase(Locale.ROOT))
+              .filter(name -> call.getOperator() instanceof SqlFunction);
     };
   }
 }

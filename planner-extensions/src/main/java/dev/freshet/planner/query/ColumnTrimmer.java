@@ -6,7 +6,11 @@ import org.apache.calcite.tools.RelBuilder;
 import org.apache.calcite.util.mapping.Mappings;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
-/** Calcite's removal of unread columns, mended for a projection that has none. It is called by reflection. */
+
+/**
+ * Calcite's removal of unread columns, mended for a projection that has none. It is called by
+ * reflection.
+ */
 @Internal
 public final class ColumnTrimmer extends RelFieldTrimmer {
   private final RelBuilder builder;
@@ -17,7 +21,10 @@ public final class ColumnTrimmer extends RelFieldTrimmer {
   }
 
   @Override
-  protected RelFieldTrimmer.TrimResult dummyProject(int fieldCount, RelNode input, @Nullable RelNode original) {
-    return fieldCount > 0 ? super.dummyProject(fieldCount, input, original) : result(builder.push(input).project().build(), Mappings.createIdentity(0));
+  protected RelFieldTrimmer.TrimResult dummyProject(
+      int fieldCount, RelNode input, @Nullable RelNode original) {
+    return fieldCount > 0
+        ? super.dummyProject(fieldCount, input, original)
+        : result(builder.push(input).project().build(), Mappings.createIdentity(0));
   }
 }

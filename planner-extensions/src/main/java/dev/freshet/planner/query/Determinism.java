@@ -4,46 +4,57 @@ import dev.freshet.planner.statement.StatementException;
 import java.util.Set;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Sample;
-import org.apache.calcite.rel.core.TableScan;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.rex.RexSubQuery;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.flink.annotation.Internal;
+
 /** Refuses a query whose result depends on more than its base tables' snapshots. */
 @Internal
 public final class Determinism {
-  private static final Set<String> SESSION_FUNCTIONS = Set.of("CURRENT_DATABASE", "PROCTIME", "CURRENT_WATERMARK", "SOURCE_WATERMARK");
+  private static final Set<String> SESSION_FUNCTIONS =
+      Set.of("CURRENT_DATABASE", "PROCTIME", "CURRENT_WATERMARK", "SOURCE_WATERMARK");
 
   private Determinism() {}
 
   /** The tree must be as it was written: Flink's optimizer folds {@code NOW()} into a constant. */
   public static void require(RelNode tree) {
     if (tree instanceof Sample) {
-      throw new StatementException("TABLESAMPLE is not deterministic. Filter on a hash of a key instead.");
+      throw new StatementException(
+          "TABLESAMPLE is not deterministic. Filter on a hash of a key instead.");
     }
     if (tree instanceof org.apache.calcite.rel.core.Snapshot) {
-      throw new StatementException("FOR SYSTEM_TIME AS OF is not supported: a view follows its tables' current snapshots. Use a plain join.");
+      throw new StatementException(
+          "FOR SYSTEM_TIME AS OF is not supported: a view follows its tables' current snapshots. Use a plain join.");
     }
-    
-    tree.accept(new RexShuttle() {
-      @Override
-      public RexNode visitCall(RexCall call) {
-        SqlOperator function = call.getOperator();
-        boolean parsesATime = function.getName().equals("UNIX_TIMESTAMP") && !call.getOperands().isEmpty();
-        if (!parsesATime && (!function.isDeterministic() || function.isDynamicFunction() || SESSION_FUNCTIONS.contains(function.getName()))) {
-          throw new StatementException("Function " + function.getName() + " is not deterministic. Store its value in a base table, or apply it when you read the view.");
-        }
-        return super.visitCall(call);
-      }
 
-      @Override
-      public RexNode visitSubQuery(RexSubQuery subQuery) {
-        require(subQuery.rel);
-        return super.visitSubQuery(subQuery);
-      }
-    });
+    tree.accept(
+        new RexShuttle() {
+          @Override
+          public RexNode visitCall(RexCall call) {
+            SqlOperator function = call.getOperator();
+            boolean parsesATime =
+                function.getName().equals("UNIX_TIMESTAMP") && !call.getOperands().isEmpty();
+            if (!parsesATime
+                && (!function.isDeterministic()
+                    || function.isDynamicFunction()
+                    || SESSION_FUNCTIONS.contains(function.getName()))) {
+              throw new StatementException(
+                  "Function "
+                      + function.getName()
+                      + " is not deterministic. Store its value in a base table, or apply it when you read the view.");
+            }
+            return super.visitCall(call);
+          }
+
+          @Override
+          public RexNode visitSubQuery(RexSubQuery subQuery) {
+            require(subQuery.rel);
+            return super.visitSubQuery(subQuery);
+          }
+        });
     tree.getInputs().forEach(Determinism::require);
   }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.planner.query;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.diff.RowBounds;
 import java.math.BigDecimal;
 import java.math.BigInteger;
@@ -21,13 +23,17 @@ import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.DateTimeUtil;
-import static java.util.Objects.requireNonNull;
-/** Turns a condition into an Iceberg filter that passes at least the rows that the condition does. */
+
+/**
+ * Turns a condition into an Iceberg filter that passes at least the rows that the condition does.
+ */
 @Internal
 public final class IcebergFilter {
   private final List<Types.NestedField> columns;
 
-  private IcebergFilter(List<Types.NestedField> columns) { this.columns = columns; }
+  private IcebergFilter(List<Types.NestedField> columns) {
+    this.columns = columns;
+  }
 
   /** {@code columns} are what the condition's input references stand for. */
   public static Expression of(RexNode condition, List<Types.NestedField> columns, RexBuilder rex) {
@@ -40,9 +46,18 @@ public final class IcebergFilter {
     }
     List<RexNode> operands = call.getOperands();
     return switch (call.getKind()) {
-      case AND -> operands.stream().map(this::convert).reduce(Expressions.alwaysTrue(), Expressions::and);
-      case OR -> operands.size() > 200 ? Expressions.alwaysTrue() : operands.stream().map(this::convert).reduce(Expressions.alwaysFalse(), Expressions::or);
-      case IS_NULL -> column(operands.get(0)).<Expression>map(column -> Expressions.isNull(column.name())).orElse(Expressions.alwaysTrue());
+      case AND ->
+          operands.stream().map(this::convert).reduce(Expressions.alwaysTrue(), Expressions::and);
+      case OR ->
+          operands.size() > 200
+              ? Expressions.alwaysTrue()
+              : operands.stream()
+                  .map(this::convert)
+                  .reduce(Expressions.alwaysFalse(), Expressions::or);
+      case IS_NULL ->
+          column(operands.get(0))
+              .<Expression>map(column -> Expressions.isNull(column.name()))
+              .orElse(Expressions.alwaysTrue());
       case EQUALS, LESS_THAN, LESS_THAN_OR_EQUAL, GREATER_THAN, GREATER_THAN_OR_EQUAL ->
           compare(call.getKind(), operands.get(0), operands.get(1))
               .or(() -> compare(call.getKind().reverse(), operands.get(1), operands.get(0)))
@@ -52,7 +67,9 @@ public final class IcebergFilter {
   }
 
   private Optional<Types.NestedField> column(RexNode node) {
-    return node instanceof RexInputRef ref ? Optional.of(columns.get(ref.getIndex())).filter(column -> RowBounds.prunes(column.type())) : Optional.empty();
+    return node instanceof RexInputRef ref
+        ? Optional.of(columns.get(ref.getIndex())).filter(column -> RowBounds.prunes(column.type()))
+        : Optional.empty();
   }
 
   private Optional<Expression> compare(SqlKind kind, RexNode left, RexNode right) {
@@ -60,14 +77,21 @@ public final class IcebergFilter {
       return Optional.empty();
     }
     // Iceberg orders strings by UTF-16 in some places and by code point in others.
-    return column(left).filter(column -> kind == SqlKind.EQUALS || column.type().typeId() != Type.TypeID.STRING)
-        .flatMap(column -> value(literal, column.type()).map(value -> switch (kind) {
-          case EQUALS -> Expressions.equal(column.name(), value);
-          case LESS_THAN -> Expressions.lessThan(column.name(), value);
-          case LESS_THAN_OR_EQUAL -> Expressions.lessThanOrEqual(column.name(), value);
-          case GREATER_THAN -> Expressions.greaterThan(column.name(), value);
-          default -> Expressions.greaterThanOrEqual(column.name(), value);
-        }));
+    return column(left)
+        .filter(column -> kind == SqlKind.EQUALS || column.type().typeId() != Type.TypeID.STRING)
+        .flatMap(
+            column ->
+                value(literal, column.type())
+                    .map(
+                        value ->
+                            switch (kind) {
+                              case EQUALS -> Expressions.equal(column.name(), value);
+                              case LESS_THAN -> Expressions.lessThan(column.name(), value);
+                              case LESS_THAN_OR_EQUAL ->
+                                  Expressions.lessThanOrEqual(column.name(), value);
+                              case GREATER_THAN -> Expressions.greaterThan(column.name(), value);
+                              default -> Expressions.greaterThanOrEqual(column.name(), value);
+                            }));
   }
 
   /** The literal as a value of the column's type, where it is exactly one. */
@@ -93,9 +117,12 @@ public final class IcebergFilter {
     if (SqlTypeName.CHAR_TYPES.contains(sqlType) && type.typeId() == Type.TypeID.STRING) {
       return Optional.ofNullable(literal.getValueAs(String.class));
     }
-    if (sqlType == SqlTypeName.TIMESTAMP && type.equals(Types.TimestampType.withoutZone()) && literal.getType().getPrecision() <= 6) {
+    if (sqlType == SqlTypeName.TIMESTAMP
+        && type.equals(Types.TimestampType.withoutZone())
+        && literal.getType().getPrecision() <= 6) {
       String text = requireNonNull(literal.getValueAs(TimestampString.class)).toString();
-      return Optional.of(DateTimeUtil.microsFromTimestamp(LocalDateTime.parse(text.replace(' ', 'T'))));
+      return Optional.of(
+          DateTimeUtil.microsFromTimestamp(LocalDateTime.parse(text.replace(' ', 'T'))));
     }
     return Optional.empty();
   }

@@ -7,10 +7,13 @@ import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.logical.LogicalJoin;
 import org.apache.calcite.tools.RelBuilder;
 import org.jspecify.annotations.Nullable;
+
 /** A Calcite rule on one logical join. */
 abstract class JoinRewrite extends RelOptRule {
   @SuppressWarnings("deprecation") // The other way to make a rule needs an annotation processor.
-  JoinRewrite(String name) { super(operand(LogicalJoin.class, any()), name); }
+  JoinRewrite(String name) {
+    super(operand(LogicalJoin.class, any()), name);
+  }
 
   /** Null when the rule does not apply. */
   abstract @Nullable RelNode rewrite(Join join, RelBuilder builder);

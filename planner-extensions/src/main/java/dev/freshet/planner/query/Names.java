@@ -1,20 +1,22 @@
 package dev.freshet.planner.query;
 
-import java.util.List;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import dev.freshet.connectors.format.ViewDefinition;
-import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
-/** Where the names in a view's query are looked up: in a session at first, in its definition later. */
+
+/**
+ * Where the names in a view's query are looked up: in a session at first, in its definition later.
+ */
 @Internal
 public interface Names {
   Set<String> catalogs();
 
- boolean hasDatabase(String catalog, String database);
+  boolean hasDatabase(String catalog, String database);
 
   Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name);
 
@@ -22,38 +24,56 @@ public interface Names {
 
   Set<String> functionNames();
 
-/** The class of a user's function. */
+  /** The class of a user's function. */
   Optional<String> function(String name);
 
   static Names of(ViewDefinition definition) {
     return new Names() {
       @Override
- public Set<String> catalogs() { return databases().map(database -> database.get(0)).collect(Collectors.toSet()); }
+      public Set<String> catalogs() {
+        return databases().map(database -> database.get(0)).collect(Collectors.toSet());
+      }
 
- @Override
- public boolean hasDatabase(String catalog, String database) { return databases().anyMatch(List.of(catalog, database)::equals); }
+      @Override
+      public boolean hasDatabase(String catalog, String database) {
+        return databases().anyMatch(List.of(catalog, database)::equals);
+      }
 
- private Stream<List<String>> databases() {
-   return Stream.of(Stream.of(List.of(definition.currentCatalog(), definition.currentDatabase())),
-       definition.tables().stream().map(table -> List.of(table.catalog(), table.database())),
-       definition.sqlViews().stream().map(view -> List.of(view.catalog(), view.database()))).flatMap(names -> names);
- }
+      private Stream<List<String>> databases() {
+        return Stream.of(
+                Stream.of(List.of(definition.currentCatalog(), definition.currentDatabase())),
+                definition.tables().stream()
+                    .map(table -> List.of(table.catalog(), table.database())),
+                definition.sqlViews().stream()
+                    .map(view -> List.of(view.catalog(), view.database())))
+            .flatMap(names -> names);
+      }
 
- @Override
- public Set<String> functionNames() { return definition.functions().keySet(); }
+      @Override
+      public Set<String> functionNames() {
+        return definition.functions().keySet();
+      }
 
       @Override
       public Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name) {
-        return definition.tables().stream().filter(table -> table.identifier().equals(name)).findAny();
+        return definition.tables().stream()
+            .filter(table -> table.identifier().equals(name))
+            .findAny();
       }
 
       @Override
       public Optional<ViewDefinition.SqlView> sqlView(ObjectIdentifier name) {
-        return definition.sqlViews().stream().filter(view -> ObjectIdentifier.of(view.catalog(), view.database(), view.name()).equals(name)).findAny();
+        return definition.sqlViews().stream()
+            .filter(
+                view ->
+                    ObjectIdentifier.of(view.catalog(), view.database(), view.name()).equals(name))
+            .findAny();
       }
 
       @Override
-      public Optional<String> function(String name) { return Optional.ofNullable(definition.functions().get(name)); }
+      public Optional<String> function(String name) {
+        return Optional.ofNullable(definition.functions().get(name));
+      }
     };
   }
 }

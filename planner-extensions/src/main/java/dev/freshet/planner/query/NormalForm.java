@@ -11,42 +11,66 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.rules.AggregateReduceFunctionsRule;
 import org.apache.calcite.rel.rules.CoreRules;
 import org.apache.calcite.sql.SqlKind;
-import org.apache.calcite.sql2rel.RelFieldTrimmer;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
 import org.apache.flink.table.planner.plan.rules.logical.DecomposeGroupingSetsRule;
 import org.apache.flink.table.planner.plan.rules.logical.FlinkAggregateExpandDistinctAggregatesRule;
 import org.apache.flink.table.planner.plan.rules.logical.ReplaceIntersectWithSemiJoinRule;
 import org.apache.flink.table.planner.plan.rules.logical.ReplaceMinusWithAntiJoinRule;
+
 /**
  * Brings a query into the few operators that views are maintained through: scans, values, filters,
  * projections, {@code UNION ALL}, expansions, joins, plain aggregates, windows and limits.
  *
- * <p>It runs Flink's rule-based programs and none of its cost-based ones, so that the same query gives
- * the same plan whatever the data.
+ * <p>It runs Flink's rule-based programs and none of its cost-based ones, so that the same query
+ * gives the same plan whatever the data.
  */
 @Internal
 public final class NormalForm {
-  private static final RelOptRule REDUCE_STATISTICS = AggregateReduceFunctionsRule.Config.DEFAULT
-      .withFunctionsToReduce(EnumSet.of(SqlKind.STDDEV_POP, SqlKind.STDDEV_SAMP, SqlKind.VAR_POP, SqlKind.VAR_SAMP)).toRule();
+  private static final RelOptRule REDUCE_STATISTICS =
+      AggregateReduceFunctionsRule.Config.DEFAULT
+          .withFunctionsToReduce(
+              EnumSet.of(
+                  SqlKind.STDDEV_POP, SqlKind.STDDEV_SAMP, SqlKind.VAR_POP, SqlKind.VAR_SAMP))
+          .toRule();
 
   private NormalForm() {}
 
   public static RelNode of(RelNode query, QueryPlanner planner) {
-    RelNode tree = planner.run(query, FlinkBatchProgram.SUBQUERY_REWRITE(), FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(), FlinkBatchProgram.DECORRELATE(),
-        FlinkBatchProgram.DEFAULT_REWRITE(), FlinkBatchProgram.PREDICATE_PUSHDOWN());
-    tree = apply(tree, CoreRules.UNION_TO_DISTINCT, ReplaceIntersectWithSemiJoinRule.INSTANCE, ReplaceMinusWithAntiJoinRule.INSTANCE,
-        REDUCE_STATISTICS, DecomposeGroupingSetsRule.INSTANCE(), FlinkAggregateExpandDistinctAggregatesRule.INSTANCE);
-    tree = apply(tree, DecomposeGroupingSetsRule.INSTANCE(), SplitAntiJoinRule.INSTANCE, CoreRules.JOIN_PUSH_EXPRESSIONS);
+    RelNode tree =
+        planner.run(
+            query,
+            FlinkBatchProgram.SUBQUERY_REWRITE(),
+            FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(),
+            FlinkBatchProgram.DECORRELATE(),
+            FlinkBatchProgram.DEFAULT_REWRITE(),
+            FlinkBatchProgram.PREDICATE_PUSHDOWN());
+    tree =
+        apply(
+            tree,
+            CoreRules.UNION_TO_DISTINCT,
+            ReplaceIntersectWithSemiJoinRule.INSTANCE,
+            ReplaceMinusWithAntiJoinRule.INSTANCE,
+            REDUCE_STATISTICS,
+            DecomposeGroupingSetsRule.INSTANCE(),
+            FlinkAggregateExpandDistinctAggregatesRule.INSTANCE);
+    tree =
+        apply(
+            tree,
+            DecomposeGroupingSetsRule.INSTANCE(),
+            SplitAntiJoinRule.INSTANCE,
+            JoinKeyRule.INSTANCE,
+            CoreRules.JOIN_PUSH_EXPRESSIONS);
     tree = planner.run(tree, FlinkBatchProgram.PROJECT_REWRITE());
     return apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE);
   }
 
   /** Applies each rule in turn, wherever it matches. */
-    private static RelNode apply(RelNode tree, RelOptRule... rules) {
+  private static RelNode apply(RelNode tree, RelOptRule... rules) {
     HepProgramBuilder program = HepProgram.builder().addMatchOrder(HepMatchOrder.BOTTOM_UP);
     Arrays.stream(rules).forEach(program::addRuleInstance);
-    HepPlanner planner = new HepPlanner(program.build(), tree.getCluster().getPlanner().getContext());
+    HepPlanner planner =
+        new HepPlanner(program.build(), tree.getCluster().getPlanner().getContext());
     planner.setRoot(tree);
     return planner.findBestExp();
   }

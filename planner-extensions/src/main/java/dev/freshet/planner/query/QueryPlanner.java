@@ -35,9 +35,10 @@ import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.apache.flink.table.planner.plan.optimize.program.BatchOptimizeContext;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkChainedProgram;
+
 /**
- * A batch planner of its own for one view's query, which sees nothing but {@link Names} and the view's
- * settings. So a query has the meaning that Flink's batch mode gives it, and keeps it.
+ * A batch planner of its own for one view's query, which sees nothing but {@link Names} and the
+ * view's settings. So a query has the meaning that Flink's batch mode gives it, and keeps it.
  *
  * <p>It leans on {@code PlannerBase}, and on the context that Flink's optimizer programs take.
  */
@@ -48,38 +49,58 @@ public final class QueryPlanner {
   private final PlannerBase planner;
 
   /** {@code config} is for the jobs that it plans, and {@code settings} are the view's. */
-  public QueryPlanner(Names names, String catalog, String database, Map<String, String> settings, Configuration config) {
+  public QueryPlanner(
+      Names names,
+      String catalog,
+      String database,
+      Map<String, String> settings,
+      Configuration config) {
     Configuration all = new Configuration(config);
     settings.forEach(all::setString);
     all.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
     streams = new StreamExecutionEnvironment(all);
-    tables = (StreamTableEnvironmentImpl) StreamTableEnvironment.create(streams,
-        EnvironmentSettings.newInstance().withConfiguration(all).withBuiltInCatalogName("$freshet").withCatalogStore(new GenericInMemoryCatalogStore()).build());
+    tables =
+        (StreamTableEnvironmentImpl)
+            StreamTableEnvironment.create(
+                streams,
+                EnvironmentSettings.newInstance()
+                    .withConfiguration(all)
+                    .withBuiltInCatalogName("$freshet")
+                    .withCatalogStore(new GenericInMemoryCatalogStore())
+                    .build());
     planner = (PlannerBase) tables.getPlanner();
     names.catalogs().forEach(name -> register(name, names));
     tables.useCatalog(catalog);
     tables.useDatabase(database);
-    tables.loadModule("user", new org.apache.flink.table.module.Module() {
- @Override
- public Set<String> listFunctions() { return names.functionNames(); }
+    tables.loadModule(
+        "user",
+        new org.apache.flink.table.module.Module() {
+          @Override
+          public Set<String> listFunctions() {
+            return names.functionNames();
+          }
 
-      @Override
-      public Optional<FunctionDefinition> getFunctionDefinition(String name) {
-        return names.function(name.toLowerCase(Locale.ROOT)).map(QueryPlanner::instantiate);
-      }
-    });
+          @Override
+          public Optional<FunctionDefinition> getFunctionDefinition(String name) {
+            return names.function(name.toLowerCase(Locale.ROOT)).map(QueryPlanner::instantiate);
+          }
+        });
     tables.useModules("user", "core");
   }
 
   public static QueryPlanner of(ViewDefinition view, Configuration config) {
- return new QueryPlanner(Names.of(view), view.currentCatalog(), view.currentDatabase(), view.settings(), config);
-}
+    return new QueryPlanner(
+        Names.of(view), view.currentCatalog(), view.currentDatabase(), view.settings(), config);
+  }
 
-@SuppressWarnings("deprecation") // The only way to register a catalog object.
-  private void register(String name, Names names) { tables.registerCatalog(name, new BoundCatalog(name, names)); }
+  @SuppressWarnings("deprecation") // The only way to register a catalog object.
+  private void register(String name, Names names) {
+    tables.registerCatalog(name, new BoundCatalog(name, names));
+  }
 
   private static FunctionDefinition instantiate(String className) {
-    return UserDefinedFunctionHelper.instantiateFunction(QueryPlanner.class.getClassLoader(), null, className, new CatalogFunctionImpl(className));
+    return UserDefinedFunctionHelper.instantiateFunction(
+        QueryPlanner.class.getClassLoader(), null, className, new CatalogFunctionImpl(className));
   }
 
   /** The query's tree as it was written, with a readable name for each column. */
@@ -90,21 +111,36 @@ public final class QueryPlanner {
       throw new StatementException("AS must be followed by a query.");
     }
     parsed.accept(new SyntaxCheck());
- SqlNode validated = flink.validate(parsed);
+    SqlNode validated = flink.validate(parsed);
     RelNode tree = flink.rel(validated).project();
     List<String> names = ColumnNames.of(validated, tree.getRowType().getFieldNames());
-    return LogicalProject.create(tree, List.of(), tree.getCluster().getRexBuilder().identityProjects(tree.getRowType()), names, Set.of());
+    return LogicalProject.create(
+        tree,
+        List.of(),
+        tree.getCluster().getRexBuilder().identityProjects(tree.getRowType()),
+        names,
+        Set.of());
   }
 
-  public FlinkRelBuilder builder() { return planner.createRelBuilder(); }
+  public FlinkRelBuilder builder() {
+    return planner.createRelBuilder();
+  }
 
-  public TableConfig config() { return tables.getConfig(); }
+  public TableConfig config() {
+    return tables.getConfig();
+  }
 
-  public ClassLoader classLoader() { return planner.getFlinkContext().getClassLoader(); }
+  public ClassLoader classLoader() {
+    return planner.getFlinkContext().getClassLoader();
+  }
 
-  public StreamExecutionEnvironment streams() { return streams; }
+  public StreamExecutionEnvironment streams() {
+    return streams;
+  }
 
-  public StreamTableEnvironmentImpl tables() { return tables; }
+  public StreamTableEnvironmentImpl tables() {
+    return tables;
+  }
 
   /** Runs some of the programs of Flink's batch optimizer, by their names. */
   RelNode run(RelNode tree, String... programs) {
@@ -120,30 +156,48 @@ public final class QueryPlanner {
     private final FlinkContext flink = planner.getFlinkContext();
 
     @Override
-    public boolean isBatchMode() { return true; }
+    public boolean isBatchMode() {
+      return true;
+    }
 
     @Override
-    public TableConfig getTableConfig() { return config(); }
+    public TableConfig getTableConfig() {
+      return config();
+    }
 
     @Override
-    public FunctionCatalog getFunctionCatalog() { return flink.getFunctionCatalog(); }
+    public FunctionCatalog getFunctionCatalog() {
+      return flink.getFunctionCatalog();
+    }
 
     @Override
-    public CatalogManager getCatalogManager() { return flink.getCatalogManager(); }
+    public CatalogManager getCatalogManager() {
+      return flink.getCatalogManager();
+    }
 
     @Override
-    public ModuleManager getModuleManager() { return flink.getModuleManager(); }
+    public ModuleManager getModuleManager() {
+      return flink.getModuleManager();
+    }
 
     @Override
-    public RexFactory getRexFactory() { return flink.getRexFactory(); }
+    public RexFactory getRexFactory() {
+      return flink.getRexFactory();
+    }
 
     @Override
-    public FlinkRelBuilder getFlinkRelBuilder() { return builder(); }
+    public FlinkRelBuilder getFlinkRelBuilder() {
+      return builder();
+    }
 
     @Override
-    public boolean needFinalTimeIndicatorConversion() { return true; }
+    public boolean needFinalTimeIndicatorConversion() {
+      return true;
+    }
 
     @Override
-    public ClassLoader getClassLoader() { return classLoader(); }
+    public ClassLoader getClassLoader() {
+      return classLoader();
+    }
   }
 }

@@ -14,6 +14,7 @@ import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
+
 /**
  * A scan with the choice of columns right above it.
  *
@@ -26,18 +27,30 @@ public record ScanUse(int table, List<Types.NestedField> columns) {
   public static Optional<ScanUse> of(RelNode node, List<ViewDefinition.BaseTable> tables) {
     if (node instanceof TableScan scan) {
       List<String> name = scan.getTable().getQualifiedName();
-      return IntStream.range(0, tables.size()).filter(i -> tables.get(i).identifier().toList().equals(name))
-          .mapToObj(i -> new ScanUse(i, tables.get(i).schema().columns())).findAny();
+      return IntStream.range(0, tables.size())
+          .filter(i -> tables.get(i).identifier().toList().equals(name))
+          .mapToObj(i -> new ScanUse(i, tables.get(i).schema().columns()))
+          .findAny();
     }
-    if (node instanceof Project project && project.getInput() instanceof TableScan && project.getProjects().stream().allMatch(RexInputRef.class::isInstance)) {
-      return of(project.getInput(), tables).map(scan -> new ScanUse(scan.table(),
-          project.getProjects().stream().map(ref -> scan.columns().get(((RexInputRef) ref).getIndex())).toList()));
+    if (node instanceof Project project
+        && project.getInput() instanceof TableScan
+        && project.getProjects().stream().allMatch(RexInputRef.class::isInstance)) {
+      return of(project.getInput(), tables)
+          .map(
+              scan ->
+                  new ScanUse(
+                      scan.table(),
+                      project.getProjects().stream()
+                          .map(ref -> scan.columns().get(((RexInputRef) ref).getIndex()))
+                          .toList()));
     }
     return Optional.empty();
   }
 
   /** The filter for a scan whose parent is the given node. */
   public Expression filterUnder(@Nullable RelNode parent) {
-    return parent instanceof Filter filter ? IcebergFilter.of(filter.getCondition(), columns, parent.getCluster().getRexBuilder()) : Expressions.alwaysTrue();
+    return parent instanceof Filter filter
+        ? IcebergFilter.of(filter.getCondition(), columns, parent.getCluster().getRexBuilder())
+        : Expressions.alwaysTrue();
   }
 }

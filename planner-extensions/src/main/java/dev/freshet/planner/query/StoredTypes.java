@@ -13,25 +13,35 @@ import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.TypeUtil;
+
 /** The Iceberg types in which a query's columns are stored. */
 @Internal
 public final class StoredTypes {
   private StoredTypes() {}
 
   /** Whether a value comes back from an Iceberg file as it went in. */
-  public static boolean isStorable(RelDataType type) { return isStorable(FlinkTypeFactory.toLogicalType(type)); }
+  public static boolean isStorable(RelDataType type) {
+    return isStorable(FlinkTypeFactory.toLogicalType(type));
+  }
 
   private static boolean isStorable(LogicalType type) {
     return switch (type.getTypeRoot()) {
       case NULL, INTERVAL_DAY_TIME, INTERVAL_YEAR_MONTH -> false;
-      case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE -> LogicalTypeChecks.getPrecision(type) <= 6;
-      default -> ValueCodec.supports(type) && type.getChildren().stream().allMatch(StoredTypes::isStorable);
+      case TIMESTAMP_WITHOUT_TIME_ZONE, TIMESTAMP_WITH_LOCAL_TIME_ZONE ->
+          LogicalTypeChecks.getPrecision(type) <= 6;
+      default ->
+          ValueCodec.supports(type)
+              && type.getChildren().stream().allMatch(StoredTypes::isStorable);
     };
   }
 
   /** Every column is optional, and the field ids are those that a new table gives. */
   public static Schema schema(List<String> names, RelDataType row) {
-    List<DataType> types = row.getFieldList().stream().map(field -> DataTypes.of(FlinkTypeFactory.toLogicalType(field.getType()).copy(true))).toList();
-    return TypeUtil.assignIncreasingFreshIds(FlinkSchemaUtil.convert(ResolvedSchema.physical(names, types)));
+    List<DataType> types =
+        row.getFieldList().stream()
+            .map(field -> DataTypes.of(FlinkTypeFactory.toLogicalType(field.getType()).copy(true)))
+            .toList();
+    return TypeUtil.assignIncreasingFreshIds(
+        FlinkSchemaUtil.convert(ResolvedSchema.physical(names, types)));
   }
 }

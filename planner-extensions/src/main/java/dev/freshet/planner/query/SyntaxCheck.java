@@ -10,18 +10,29 @@ import org.apache.calcite.sql.fun.SqlCase;
 import org.apache.calcite.sql.parser.SqlParserPos;
 import org.apache.calcite.sql.util.SqlBasicVisitor;
 import org.jspecify.annotations.Nullable;
+
 /** Deals with what must be caught in a query's syntax tree, because validation loses it. */
 final class SyntaxCheck extends SqlBasicVisitor<Void> {
   @Override
   public @Nullable Void visit(SqlCall call) {
     if (call instanceof SqlHint hint && hint.getName().equalsIgnoreCase("OPTIONS")) {
-      throw new StatementException("An OPTIONS hint is not supported: a view follows its tables' current snapshots. Remove the hint.");
+      throw new StatementException(
+          "An OPTIONS hint is not supported: a view follows its tables' current snapshots. Remove the hint.");
     }
     String name = call.getOperator().getName();
-    if ((name.equalsIgnoreCase("LAG") || name.equalsIgnoreCase("LEAD")) && call.operandCount() == 3) {
-      // Calcite takes these to be NOT NULL when their default is, though the value found may be null.
+    if ((name.equalsIgnoreCase("LAG") || name.equalsIgnoreCase("LEAD"))
+        && call.operandCount() == 3) {
+      // Calcite takes these to be NOT NULL when their default is, though the value found may be
+      // null.
       SqlParserPos at = call.getParserPosition();
-      call.setOperand(2, new SqlCase(at, null, SqlNodeList.of(SqlLiteral.createBoolean(true, at)), SqlNodeList.of(call.<SqlNode>operand(2)), SqlLiteral.createNull(at)));
+      call.setOperand(
+          2,
+          new SqlCase(
+              at,
+              null,
+              SqlNodeList.of(SqlLiteral.createBoolean(true, at)),
+              SqlNodeList.of(call.<SqlNode>operand(2)),
+              SqlLiteral.createNull(at)));
     }
     return super.visit(call);
   }

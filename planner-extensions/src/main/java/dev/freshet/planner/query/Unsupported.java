@@ -1,6 +1,7 @@
 package dev.freshet.planner.query;
 
 import org.apache.flink.annotation.Internal;
+
 /** A construct that Freshet cannot keep right from changes alone, and a way out. */
 @Internal
 public final class Unsupported extends RuntimeException {
@@ -13,7 +14,11 @@ public final class Unsupported extends RuntimeException {
     this.wayOut = wayOut;
   }
 
-  public String construct() { return construct; }
+  public String construct() {
+    return construct;
+  }
 
-  public String wayOut() { return wayOut; }
+  public String wayOut() {
+    return wayOut;
+  }
 }

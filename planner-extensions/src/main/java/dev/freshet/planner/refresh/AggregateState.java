@@ -1,5 +1,7 @@
 package dev.freshet.planner.refresh;
 
+import static java.util.Objects.requireNonNull;
+
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,9 +24,10 @@ import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.tools.RelBuilder;
 import org.apache.calcite.util.ImmutableBitSet;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
- * Splits an aggregate into totals that can be merged, and a projection that makes its result of them.
+ * Splits an aggregate into totals that can be merged, and a projection that makes its result of
+ * them.
  *
  * <pre>
  * Aggregate(k, AVG(v))   becomes   Project(k, sum / count)
@@ -37,7 +40,8 @@ final class AggregateState {
   private final Aggregate aggregate;
   private final RelBuilder builder;
   private final RexBuilder rex;
-  private final List<Total> totals = new ArrayList<>(List.of(new Total(SqlStdOperatorTable.COUNT, null)));
+  private final List<Total> totals =
+      new ArrayList<>(List.of(new Total(SqlStdOperatorTable.COUNT, null)));
   private final List<Function<RelNode, RexNode>> results = new ArrayList<>();
 
   AggregateState(Aggregate aggregate, RelBuilder builder) {
@@ -50,19 +54,39 @@ final class AggregateState {
   /** The groups, their number of rows, and the other totals. */
   RelNode query() {
     List<RexNode> columns = new ArrayList<>();
-    aggregate.getGroupSet().forEach(column -> columns.add(rex.makeInputRef(aggregate.getInput(), column)));
-    totals.stream().map(Total::argument).filter(argument -> argument != null && !columns.contains(argument)).forEachOrdered(columns::add);
+    aggregate
+        .getGroupSet()
+        .forEach(column -> columns.add(rex.makeInputRef(aggregate.getInput(), column)));
+    totals.stream()
+        .map(Total::argument)
+        .filter(argument -> argument != null && !columns.contains(argument))
+        .forEachOrdered(columns::add);
     if (columns.isEmpty()) {
       columns.add(builder.literal(0));
     }
-    RelNode input = LogicalProject.create(aggregate.getInput(), List.of(), columns, (List<String>) null, Set.of());
-    List<AggregateCall> calls = totals.stream().map(total -> Weights.call(total.function(), input, aggregate.getGroupCount(),
-        total.argument() == null ? List.of() : List.of(columns.indexOf(total.argument())))).toList();
-    return LogicalAggregate.create(input, List.of(), ImmutableBitSet.range(aggregate.getGroupCount()), null, calls);
+    RelNode input =
+        LogicalProject.create(
+            aggregate.getInput(), List.of(), columns, (List<String>) null, Set.of());
+    List<AggregateCall> calls =
+        totals.stream()
+            .map(
+                total ->
+                    Weights.call(
+                        total.function(),
+                        input,
+                        aggregate.getGroupCount(),
+                        total.argument() == null
+                            ? List.of()
+                            : List.of(columns.indexOf(total.argument()))))
+            .toList();
+    return LogicalAggregate.create(
+        input, List.of(), ImmutableBitSet.range(aggregate.getGroupCount()), null, calls);
   }
 
   RelNode resultFrom(RelNode stored) {
-    List<RexNode> columns = new ArrayList<>(rex.identityProjects(stored.getRowType()).subList(0, aggregate.getGroupCount()));
+    List<RexNode> columns =
+        new ArrayList<>(
+            rex.identityProjects(stored.getRowType()).subList(0, aggregate.getGroupCount()));
     results.forEach(result -> columns.add(result.apply(stored)));
     return Weights.project(stored, columns, aggregate.getRowType());
   }
@@ -78,20 +102,46 @@ final class AggregateState {
     RelDataType type = requireNonNull(value).getType();
     boolean widens = kind == SqlKind.AVG && !SqlTypeUtil.isDecimal(type);
     Function<RelNode, RexNode> count = total(SqlStdOperatorTable.COUNT, value);
-    Function<RelNode, RexNode> sum = total(SqlStdOperatorTable.SUM, widens ? rex.makeAbstractCast(nullable(SqlTypeUtil.isIntType(type) ? SqlTypeName.BIGINT : SqlTypeName.DOUBLE), value) : value);
+    Function<RelNode, RexNode> sum =
+        total(
+            SqlStdOperatorTable.SUM,
+            widens
+                ? rex.makeAbstractCast(
+                    nullable(SqlTypeUtil.isIntType(type) ? SqlTypeName.BIGINT : SqlTypeName.DOUBLE),
+                    value)
+                : value);
     RelDataType resultType = rex.getTypeFactory().createTypeWithNullability(call.getType(), true);
     return stored -> {
       RexNode total = sum.apply(stored);
-      RexNode result = kind != SqlKind.AVG ? total : rex.makeCall(widens ? total.getType() : resultType, SqlStdOperatorTable.DIVIDE, List.of(total, count.apply(stored)));
-      return rex.makeCall(resultType, SqlStdOperatorTable.CASE, List.of(builder.equals(count.apply(stored), rex.makeBigintLiteral(BigDecimal.ZERO)),
-          kind == SqlKind.SUM0 ? rex.makeAbstractCast(resultType, builder.literal(0)) : rex.makeNullLiteral(resultType), Weights.cast(rex, result, resultType)));
+      RexNode result =
+          kind != SqlKind.AVG
+              ? total
+              : rex.makeCall(
+                  widens ? total.getType() : resultType,
+                  SqlStdOperatorTable.DIVIDE,
+                  List.of(total, count.apply(stored)));
+      return rex.makeCall(
+          resultType,
+          SqlStdOperatorTable.CASE,
+          List.of(
+              builder.equals(count.apply(stored), rex.makeBigintLiteral(BigDecimal.ZERO)),
+              kind == SqlKind.SUM0
+                  ? rex.makeAbstractCast(resultType, builder.literal(0))
+                  : rex.makeNullLiteral(resultType),
+              Weights.cast(rex, result, resultType)));
     };
   }
 
-  /** The call's argument, which is null in the rows that it passes over. {@code COUNT(*)} has none. */
+  /**
+   * The call's argument, which is null in the rows that it passes over. {@code COUNT(*)} has none.
+   */
   private @Nullable RexNode argument(AggregateCall call) {
-    List<RexNode> arguments = call.getArgList().stream().<RexNode>map(column -> rex.makeInputRef(aggregate.getInput(), column)).toList();
-    List<RexNode> tests = new ArrayList<>(arguments.stream().skip(1).map(builder::isNotNull).toList());
+    List<RexNode> arguments =
+        call.getArgList().stream()
+            .<RexNode>map(column -> rex.makeInputRef(aggregate.getInput(), column))
+            .toList();
+    List<RexNode> tests =
+        new ArrayList<>(arguments.stream().skip(1).map(builder::isNotNull).toList());
     if (call.hasFilter()) {
       tests.add(rex.makeInputRef(aggregate.getInput(), call.filterArg));
     }
@@ -99,7 +149,11 @@ final class AggregateState {
       return arguments.isEmpty() ? null : arguments.get(0);
     }
     RexNode value = arguments.isEmpty() ? builder.literal(1) : arguments.get(0);
-    return rex.makeCall(SqlStdOperatorTable.CASE, RexUtil.composeConjunction(rex, tests), value, rex.makeNullLiteral(value.getType()));
+    return rex.makeCall(
+        SqlStdOperatorTable.CASE,
+        RexUtil.composeConjunction(rex, tests),
+        value,
+        rex.makeNullLiteral(value.getType()));
   }
 
   private Function<RelNode, RexNode> total(SqlAggFunction function, @Nullable RexNode argument) {
@@ -111,5 +165,8 @@ final class AggregateState {
     return stored -> rex.makeInputRef(stored, column);
   }
 
-  private RelDataType nullable(SqlTypeName name) { return rex.getTypeFactory().createTypeWithNullability(rex.getTypeFactory().createSqlType(name), true); }
+  private RelDataType nullable(SqlTypeName name) {
+    return rex.getTypeFactory()
+        .createTypeWithNullability(rex.getTypeFactory().createSqlType(name), true);
+  }
 }

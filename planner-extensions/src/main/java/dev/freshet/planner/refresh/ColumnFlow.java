@@ -3,6 +3,7 @@ package dev.freshet.planner.refresh;
 import dev.freshet.planner.query.JoinKeys;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.Filter;
@@ -11,15 +12,19 @@ import org.apache.calcite.rel.core.JoinRelType;
 import org.apache.calcite.rel.core.Project;
 import org.apache.calcite.rel.core.SetOp;
 import org.apache.calcite.rel.core.Window;
+import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexInputRef;
 import org.apache.calcite.rex.RexLiteral;
 import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.sql.SqlKind;
+import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.util.ImmutableBitSet;
 import org.apache.iceberg.types.Types;
+
 /**
- * Follows a column of a plan down to its leaves. Each {@link Source} says: the plan's rows with some
- * values in that column depend only on the leaf's rows with those values in this one.
+ * Follows a column of a plan down to its leaves. Each {@link Source} says: the plan's rows with
+ * some values in that column depend only on the leaf's rows with those values in this one.
  */
 final class ColumnFlow {
   /**
@@ -31,10 +36,37 @@ final class ColumnFlow {
 
   private ColumnFlow() {}
 
-  static List<Source> of(RelNode node, int column) { return follow(node, column, List.of()); }
+  static List<Source> of(RelNode node, int column) {
+    return follow(node, column, List.of());
+  }
+
+  /** The input column whose values an expression has, if it is that column or a widening of it. */
+  static Optional<Integer> columnOf(RexNode value) {
+    if (value instanceof RexCall call && keepsValue(call)) {
+      return columnOf(call.getOperands().get(0));
+    }
+    return value instanceof RexInputRef ref ? Optional.of(ref.getIndex()) : Optional.empty();
+  }
+
+  private static boolean keepsValue(RexCall call) {
+    if (!call.isA(SqlKind.CAST)) {
+      return false;
+    }
+    RelDataType from = call.getOperands().get(0).getType();
+    RelDataType to = call.getType();
+    return (SqlTypeUtil.isIntType(from)
+            && SqlTypeUtil.isIntType(to)
+            && from.getPrecision() <= to.getPrecision())
+        || (from.getSqlTypeName() == to.getSqlTypeName()
+            && from.getPrecision() == to.getPrecision()
+            && from.getScale() == to.getScale());
+  }
 
   static ImmutableBitSet partitionKeys(Window window) {
-    return window.groups.stream().map(group -> group.keys).reduce(ImmutableBitSet::intersect).orElseThrow();
+    return window.groups.stream()
+        .map(group -> group.keys)
+        .reduce(ImmutableBitSet::intersect)
+        .orElseThrow();
   }
 
   private static List<Source> follow(RelNode node, int column, List<RexCall> through) {
@@ -44,18 +76,31 @@ final class ColumnFlow {
       List<RexCall> functions = new ArrayList<>(through);
       RexNode value = project.getProjects().get(column);
       while (value instanceof RexCall call) {
-        List<RexNode> variables = call.getOperands().stream().filter(operand -> !(operand instanceof RexLiteral)).toList();
+        List<RexNode> variables =
+            call.getOperands().stream()
+                .filter(operand -> !(operand instanceof RexLiteral))
+                .toList();
         if (variables.size() != 1) {
           return List.of();
         }
-        functions.add(call);
+        if (!keepsValue(call)) {
+          functions.add(call);
+        }
         value = variables.get(0);
       }
-      return value instanceof RexInputRef ref ? follow(project.getInput(), ref.getIndex(), functions) : List.of();
-    } else if (node instanceof Aggregate aggregate && column < aggregate.getGroupCount() && aggregate.getGroupType() == Aggregate.Group.SIMPLE) {
+      return value instanceof RexInputRef ref
+          ? follow(project.getInput(), ref.getIndex(), functions)
+          : List.of();
+    } else if (node instanceof Aggregate aggregate
+        && column < aggregate.getGroupCount()
+        && aggregate.getGroupType() == Aggregate.Group.SIMPLE) {
       return follow(aggregate.getInput(), aggregate.getGroupSet().nth(column), through);
-    } else if (node instanceof Filter || node instanceof SetOp || (node instanceof Window window && partitionKeys(window).get(column))) {
-      return node.getInputs().stream().flatMap(input -> follow(input, column, through).stream()).toList();
+    } else if (node instanceof Filter
+        || node instanceof SetOp
+        || (node instanceof Window window && partitionKeys(window).get(column))) {
+      return node.getInputs().stream()
+          .flatMap(input -> follow(input, column, through).stream())
+          .toList();
     } else if (node instanceof Join join) {
       return followJoin(join, column, through);
     }
@@ -66,14 +111,23 @@ final class ColumnFlow {
   private static List<Source> followJoin(Join join, int column, List<RexCall> through) {
     int leftWidth = join.getLeft().getRowType().getFieldCount();
     boolean isLeft = column < leftWidth;
-    if (isLeft ? join.getJoinType().generatesNullsOnLeft() : join.getJoinType().generatesNullsOnRight()) {
+    if (isLeft
+        ? join.getJoinType().generatesNullsOnLeft()
+        : join.getJoinType().generatesNullsOnRight()) {
       return List.of();
     }
     RelNode own = isLeft ? join.getLeft() : join.getRight();
     int ownColumn = isLeft ? column : column - leftWidth;
     List<Source> sources = new ArrayList<>(follow(own, ownColumn, through));
-    JoinKeys.of(join).keys().stream().filter(key -> areEqual(own, ownColumn, isLeft ? key.left() : key.right())).findFirst()
-        .ifPresent(key -> sources.addAll(isLeft ? follow(join.getRight(), key.right(), through) : follow(join.getLeft(), key.left(), through)));
+    JoinKeys.of(join).keys().stream()
+        .filter(key -> areEqual(own, ownColumn, isLeft ? key.left() : key.right()))
+        .findFirst()
+        .ifPresent(
+            key ->
+                sources.addAll(
+                    isLeft
+                        ? follow(join.getRight(), key.right(), through)
+                        : follow(join.getLeft(), key.left(), through)));
     return sources;
   }
 
@@ -82,7 +136,12 @@ final class ColumnFlow {
     if (a == b) {
       return true;
     } else if (node instanceof Project project) {
-      return project.getProjects().get(a) instanceof RexInputRef x && project.getProjects().get(b) instanceof RexInputRef y && areEqual(project.getInput(), x.getIndex(), y.getIndex());
+      return columnOf(project.getProjects().get(a))
+          .flatMap(
+              x ->
+                  columnOf(project.getProjects().get(b))
+                      .map(y -> areEqual(project.getInput(), x, y)))
+          .orElse(false);
     } else if (node instanceof Filter filter) {
       return areEqual(filter.getInput(), a, b);
     } else if (node instanceof Join join && join.getJoinType() == JoinRelType.INNER) {
@@ -90,9 +149,15 @@ final class ColumnFlow {
       int low = Math.min(a, b);
       int high = Math.max(a, b);
       if (high < width || low >= width) {
-        return high < width ? areEqual(join.getLeft(), a, b) : areEqual(join.getRight(), a - width, b - width);
+        return high < width
+            ? areEqual(join.getLeft(), a, b)
+            : areEqual(join.getRight(), a - width, b - width);
       }
-      return JoinKeys.of(join).keys().stream().anyMatch(key -> areEqual(join.getLeft(), low, key.left()) && areEqual(join.getRight(), high - width, key.right()));
+      return JoinKeys.of(join).keys().stream()
+          .anyMatch(
+              key ->
+                  areEqual(join.getLeft(), low, key.left())
+                      && areEqual(join.getRight(), high - width, key.right()));
     }
     return false;
   }

@@ -1,5 +1,7 @@
 package dev.freshet.planner.refresh;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -7,7 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.calcite.rel.RelNode;
-import static java.util.Objects.requireNonNull;
+
 /**
  * The plan of a node's change.
  *
@@ -24,12 +26,22 @@ record Delta(RelNode rows, boolean insertsOnly, Map<Integer, Set<Reads.Origin>> 
     Map<Integer, Set<Reads.Origin>> origins = new HashMap<>();
     for (int column : terms.get(0).origins().keySet()) {
       if (terms.stream().allMatch(term -> term.origins().containsKey(column))) {
-        origins.put(column, terms.stream().flatMap(term -> requireNonNull(term.origins().get(column)).stream()).collect(Collectors.toSet()));
+        origins.put(
+            column,
+            terms.stream()
+                .flatMap(term -> requireNonNull(term.origins().get(column)).stream())
+                .collect(Collectors.toSet()));
       }
     }
-    return Optional.of(new Delta(Weights.union(terms.stream().map(Delta::rows).toList()), terms.stream().allMatch(Delta::insertsOnly), origins));
+    return Optional.of(
+        new Delta(
+            Weights.union(terms.stream().map(Delta::rows).toList()),
+            terms.stream().allMatch(Delta::insertsOnly),
+            origins));
   }
 
   /** Without the rows that cancel, which may be of neither the old result nor the new. */
-  Delta netted() { return insertsOnly ? this : new Delta(Weights.net(rows), false, origins); }
+  Delta netted() {
+    return insertsOnly ? this : new Delta(Weights.net(rows), false, origins);
+  }
 }

@@ -15,10 +15,10 @@ import org.apache.calcite.rel.core.Project;
 import org.apache.calcite.rel.core.Union;
 import org.apache.calcite.rel.core.Values;
 import org.apache.calcite.rel.logical.LogicalFilter;
-import org.apache.calcite.rex.RexInputRef;
 import org.apache.calcite.rex.RexNode;
 import org.apache.flink.table.planner.plan.nodes.calcite.Expand;
 import org.apache.iceberg.expressions.Expressions;
+
 /**
  * The change of a layer's stateless operators. That of a filter, a projection or a union is the
  * operator applied to its input's change. A node whose leaves have not changed has no plan at all.
@@ -30,13 +30,30 @@ final class DeltaRules {
     if (node instanceof Leaf leaf) {
       return leaf(leaf, reads);
     } else if (node instanceof Filter filter) {
-      return of(filter.getInput(), reads).map(input -> new Delta(LogicalFilter.create(input.rows(), filter.getCondition()), input.insertsOnly(), input.origins())).map(delta -> retyped(delta, node));
+      return of(filter.getInput(), reads)
+          .map(
+              input ->
+                  new Delta(
+                      LogicalFilter.create(input.rows(), filter.getCondition()),
+                      input.insertsOnly(),
+                      input.origins()))
+          .map(delta -> retyped(delta, node));
     } else if (node instanceof Project project) {
-      return of(project.getInput(), reads).map(input -> project(input, project.getProjects(), node));
+      return of(project.getInput(), reads)
+          .map(input -> project(input, project.getProjects(), node));
     } else if (node instanceof Expand expand) {
-      return of(expand.getInput(), reads).flatMap(input -> Delta.sum(expand.projects().stream().map(columns -> project(input, columns, node)).toList())).map(delta -> retyped(delta, node));
+      return of(expand.getInput(), reads)
+          .flatMap(
+              input ->
+                  Delta.sum(
+                      expand.projects().stream()
+                          .map(columns -> project(input, columns, node))
+                          .toList()))
+          .map(delta -> retyped(delta, node));
     } else if (node instanceof Union) {
-      return Delta.sum(node.getInputs().stream().flatMap(input -> of(input, reads).stream()).toList()).map(delta -> retyped(delta, node));
+      return Delta.sum(
+              node.getInputs().stream().flatMap(input -> of(input, reads).stream()).toList())
+          .map(delta -> retyped(delta, node));
     } else if (node instanceof Join join) {
       return new JoinDeltaRule(join, reads).apply().map(delta -> retyped(delta, node));
     } else if (node instanceof Values) {
@@ -54,25 +71,37 @@ final class DeltaRules {
     for (int i = 0; i < leaf.columns().size(); i++) {
       origins.put(i, Set.of(new Reads.Origin(leaf, leaf.columns().get(i))));
     }
-    Delta delta = new Delta(reads.scan(leaf, TableStep.Side.CHANGES, Expressions.alwaysTrue()), files.stream().allMatch(file -> file.before() == null), origins);
+    Delta delta =
+        new Delta(
+            reads.scan(leaf, TableStep.Side.CHANGES, Expressions.alwaysTrue()),
+            files.stream().allMatch(file -> file.before() == null),
+            origins);
     // Copy-on-write removes and adds mostly equal rows.
-    return Optional.of(files.stream().anyMatch(file -> file.before() == null) ? retyped(delta.netted(), leaf) : delta);
+    return Optional.of(
+        files.stream().anyMatch(file -> file.before() == null)
+            ? retyped(delta.netted(), leaf)
+            : delta);
   }
 
   private static Delta project(Delta input, List<RexNode> projects, RelNode node) {
     Map<Integer, Set<Reads.Origin>> origins = new HashMap<>();
     for (int i = 0; i < projects.size(); i++) {
-      if (projects.get(i) instanceof RexInputRef ref && input.origins().containsKey(ref.getIndex())) {
-        origins.put(i, input.origins().get(ref.getIndex()));
-      }
+      int column = i;
+      ColumnFlow.columnOf(projects.get(i))
+          .map(input.origins()::get)
+          .ifPresent(sources -> origins.put(column, sources));
     }
     List<RexNode> columns = new ArrayList<>(projects);
     columns.add(Weights.weightOf(input.rows()));
-    return new Delta(Weights.project(input.rows(), columns, node.getRowType()), input.insertsOnly(), origins);
+    return new Delta(
+        Weights.project(input.rows(), columns, node.getRowType()), input.insertsOnly(), origins);
   }
 
   /** The expressions above a node refer to its columns by their exact types. */
   private static Delta retyped(Delta delta, RelNode node) {
-    return new Delta(Weights.project(delta.rows(), Weights.columns(delta.rows()), node.getRowType()), delta.insertsOnly(), delta.origins());
+    return new Delta(
+        Weights.project(delta.rows(), Weights.columns(delta.rows()), node.getRowType()),
+        delta.insertsOnly(),
+        delta.origins());
   }
 }

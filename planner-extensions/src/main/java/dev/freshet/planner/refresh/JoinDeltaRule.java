@@ -1,5 +1,8 @@
 package dev.freshet.planner.refresh;
 
+import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
+import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
+
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.planner.query.JoinKeys;
 import java.util.ArrayList;
@@ -17,11 +20,10 @@ import org.apache.calcite.rel.logical.LogicalJoin;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.util.ImmutableBitSet;
-import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
-import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
+
 /**
- * The change of a join of {@code A} and {@code B}, with a prime for the rows after the step, and {@code
- * |K} for the rows whose keys are among those that changed.
+ * The change of a join of {@code A} and {@code B}, with a prime for the rows after the step, and
+ * {@code |K} for the rows whose keys are among those that changed.
  *
  * <pre>
  * inner              ΔA ⋈ B' + A ⋈ ΔB
@@ -48,14 +50,23 @@ final class JoinDeltaRule {
     Optional<Delta> left = DeltaRules.of(join.getLeft(), reads);
     Optional<Delta> right = DeltaRules.of(join.getRight(), reads);
     if (join.getJoinType() == JoinRelType.FULL) {
-      return Delta.sum(Stream.concat(left.map(delta -> keysOf(delta, keys.left())).stream(), right.map(delta -> keysOf(delta, keys.right())).stream()).toList())
+      return Delta.sum(
+              Stream.concat(
+                      left.map(delta -> keysOf(delta, keys.left())).stream(),
+                      right.map(delta -> keysOf(delta, keys.right())).stream())
+                  .toList())
           .map(touched -> new Delta(recompute(touched, AFTER), false, Map.of()).netted());
     }
     List<Delta> terms = new ArrayList<>();
     left.ifPresent(delta -> terms.add(leftChanged(delta)));
     right.ifPresent(delta -> terms.add(rightChanged(delta)));
     // Two terms can make, and then cancel, a pair that never existed. No expression may see it.
-    return Delta.sum(terms).map(sum -> terms.size() > 1 || (right.isPresent() && join.getJoinType() != JoinRelType.INNER) ? sum.netted() : sum);
+    return Delta.sum(terms)
+        .map(
+            sum ->
+                terms.size() > 1 || (right.isPresent() && join.getJoinType() != JoinRelType.INNER)
+                    ? sum.netted()
+                    : sum);
   }
 
   private Delta leftChanged(Delta delta) {
@@ -84,12 +95,22 @@ final class JoinDeltaRule {
   /** The touched keys' join with the right side after the step, less their join before it. */
   private RelNode recompute(Delta touched, TableStep.Side leftOfNew) {
     return Weights.difference(
-        join(near(join.getLeft(), leftOfNew, keys.left(), touched), near(join.getRight(), AFTER, keys.right(), touched), join.getCondition()),
-        join(near(join.getLeft(), BEFORE, keys.left(), touched), near(join.getRight(), BEFORE, keys.right(), touched), join.getCondition()));
+        join(
+            near(join.getLeft(), leftOfNew, keys.left(), touched),
+            near(join.getRight(), AFTER, keys.right(), touched),
+            join.getCondition()),
+        join(
+            near(join.getLeft(), BEFORE, keys.left(), touched),
+            near(join.getRight(), BEFORE, keys.right(), touched),
+            join.getCondition()));
   }
 
   private RelNode near(RelNode input, TableStep.Side side, List<Integer> columns, Delta touched) {
-    return Weights.withKeys(reads.bindNear(input, side, columns, touched, ImmutableBitSet.range(columns.size()).asList()), columns, touched.rows());
+    return Weights.withKeys(
+        reads.bindNear(
+            input, side, columns, touched, ImmutableBitSet.range(columns.size()).asList()),
+        columns,
+        touched.rows());
   }
 
   /** A change's key columns and weight. */
@@ -105,5 +126,7 @@ final class JoinDeltaRule {
     Optional.ofNullable(from.origins().get(column)).ifPresent(origins -> to.put(as, origins));
   }
 
-  private RelNode join(RelNode left, RelNode right, RexNode condition) { return LogicalJoin.create(left, right, List.of(), condition, Set.of(), join.getJoinType()); }
+  private RelNode join(RelNode left, RelNode right, RexNode condition) {
+    return LogicalJoin.create(left, right, List.of(), condition, Set.of(), join.getJoinType());
+  }
 }

@@ -1,12 +1,14 @@
 package dev.freshet.planner.refresh;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.util.List;
 import java.util.UUID;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /**
  * A part of a refreshed view's query whose result is stored: in a companion table, or for the last
  * layer in the view itself. It reads base tables and the layers before it.
@@ -27,6 +29,9 @@ public record Layer(Method method, RelNode query, List<Integer> keys, Schema sch
 
   /** Equal for layers that can take over each other's rows. */
   public String fingerprint(String earlierLayers) {
-    return UUID.nameUUIDFromBytes((earlierLayers + RelOptUtil.toString(query) + schema).getBytes(UTF_8)).toString().substring(0, 8);
+    return UUID.nameUUIDFromBytes(
+            (earlierLayers + RelOptUtil.toString(query) + schema).getBytes(UTF_8))
+        .toString()
+        .substring(0, 8);
   }
 }

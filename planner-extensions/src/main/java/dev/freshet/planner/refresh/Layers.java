@@ -1,5 +1,7 @@
 package dev.freshet.planner.refresh;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.query.ScanUse;
 import dev.freshet.planner.query.StoredTypes;
@@ -24,12 +26,12 @@ import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.expressions.Expressions;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
  * Cuts a query in {@link NormalForm} into {@link Layer}s, one at each aggregate, window and limit.
  *
- * <p>The old result of these is then always read, never computed again, so float sums and ties cannot
- * come out differently from what the view was built on.
+ * <p>The old result of these is then always read, never computed again, so float sums and ties
+ * cannot come out differently from what the view was built on.
  */
 @Internal
 public final class Layers {
@@ -45,38 +47,62 @@ public final class Layers {
   }
 
   /** The companions in order, then the view. */
-  public static List<Layer> of(RelNode tree, List<ViewDefinition.BaseTable> tables, Schema view, RelBuilder builder) {
+  public static List<Layer> of(
+      RelNode tree, List<ViewDefinition.BaseTable> tables, Schema view, RelBuilder builder) {
     Layers cut = new Layers(tables, builder, true);
     RelNode top = cut.rewrite(tree, null);
     cut.layers.add(new Layer(Layer.Method.DELTA, top, List.of(), view));
     return List.copyOf(cut.layers);
   }
 
-  /** The whole query over leaves, for a refresh that computes it again. It may have any operator. */
-  public static Layer whole(RelNode tree, List<ViewDefinition.BaseTable> tables, Schema view, RelBuilder builder) {
-    return new Layer(Layer.Method.RECOMPUTE, new Layers(tables, builder, false).rewrite(tree, null), List.of(), view);
+  /**
+   * The whole query over leaves, for a refresh that computes it again. It may have any operator.
+   */
+  public static Layer whole(
+      RelNode tree, List<ViewDefinition.BaseTable> tables, Schema view, RelBuilder builder) {
+    return new Layer(
+        Layer.Method.RECOMPUTE,
+        new Layers(tables, builder, false).rewrite(tree, null),
+        List.of(),
+        view);
   }
 
   private RelNode rewrite(RelNode node, @Nullable RelNode parent) {
     Optional<ScanUse> scan = ScanUse.of(node, tables);
     if (scan.isPresent()) {
-      return new Leaf(node.getCluster(), scan.get().table(), scan.get().columns(), scan.get().filterUnder(parent), node.getRowType());
+      return new Leaf(
+          node.getCluster(),
+          scan.get().table(),
+          scan.get().columns(),
+          scan.get().filterUnder(parent),
+          node.getRowType());
     }
     if (node instanceof Sort sort && sort.fetch == null && sort.offset == null) {
       return rewrite(sort.getInput(), node);
     }
-    RelNode copy = node.copy(node.getTraitSet(), node.getInputs().stream().map(input -> rewrite(input, node)).toList());
+    RelNode copy =
+        node.copy(
+            node.getTraitSet(),
+            node.getInputs().stream().map(input -> rewrite(input, node)).toList());
     return cuts ? cut(copy, parent) : copy;
   }
 
   private RelNode cut(RelNode node, @Nullable RelNode parent) {
     if (node instanceof Aggregate aggregate) {
       AggregateState state = new AggregateState(aggregate, builder);
-      return state.resultFrom(store(Layer.Method.MERGE, state.query(), ImmutableBitSet.range(aggregate.getGroupCount()).asList()));
+      return state.resultFrom(
+          store(
+              Layer.Method.MERGE,
+              state.query(),
+              ImmutableBitSet.range(aggregate.getGroupCount()).asList()));
     } else if (node instanceof Sort sort) {
       // A limit has no key, so each change runs it again. Its joins are not run again with it.
-      RelNode input = Leaf.allIn(sort).size() > 1 ? store(Layer.Method.DELTA, sort.getInput(), List.of()) : sort.getInput();
-      return store(Layer.Method.RECOMPUTE, sort.copy(sort.getTraitSet(), List.of(input)), List.of());
+      RelNode input =
+          Leaf.allIn(sort).size() > 1
+              ? store(Layer.Method.DELTA, sort.getInput(), List.of())
+              : sort.getInput();
+      return store(
+          Layer.Method.RECOMPUTE, sort.copy(sort.getTraitSet(), List.of(input)), List.of());
     } else if (node instanceof Window window && !(parent instanceof Filter)) {
       return store(Layer.Method.RECOMPUTE, window, ColumnFlow.partitionKeys(window).asList());
     } else if (node instanceof Filter filter && filter.getInput() instanceof Window window) {
@@ -91,14 +117,26 @@ public final class Layers {
     RelDataType type = query.getRowType();
     for (RelDataTypeField field : type.getFieldList()) {
       if (!StoredTypes.isStorable(field.getType())) {
-        throw new Unsupported("An intermediate value of type " + field.getType(), "Cast it to another type.");
+        throw new Unsupported(
+            "An intermediate value of type " + field.getType(), "Cast it to another type.");
       }
     }
-    Schema schema = StoredTypes.schema(IntStream.range(0, type.getFieldCount()).mapToObj(i -> "c" + i).toList(), type);
-    int number = IntStream.range(0, layers.size()).filter(i -> layers.get(i).query().deepEquals(query)).findFirst().orElse(layers.size());
+    Schema schema =
+        StoredTypes.schema(
+            IntStream.range(0, type.getFieldCount()).mapToObj(i -> "c" + i).toList(), type);
+    int number =
+        IntStream.range(0, layers.size())
+            .filter(i -> layers.get(i).query().deepEquals(query))
+            .findFirst()
+            .orElse(layers.size());
     if (number == layers.size()) {
       layers.add(new Layer(method, query, keys, schema));
     }
-    return new Leaf(query.getCluster(), tables.size() + number, schema.columns(), Expressions.alwaysTrue(), type);
+    return new Leaf(
+        query.getCluster(),
+        tables.size() + number,
+        schema.columns(),
+        Expressions.alwaysTrue(),
+        type);
   }
 }

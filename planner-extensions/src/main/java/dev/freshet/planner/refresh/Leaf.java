@@ -12,15 +12,27 @@ import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.types.Types;
-/** One use of a base table or a companion table in a refreshed view's query, not yet bound to a snapshot. */
+
+/**
+ * One use of a base table or a companion table in a refreshed view's query, not yet bound to a
+ * snapshot.
+ */
 @Internal
 public final class Leaf extends AbstractRelNode {
   private final int input;
   private final List<Types.NestedField> columns;
   private final Expression filter;
 
-  /** Inputs are numbered through the base tables, then the companions. The row type is the query's, which storage may widen. */
-  Leaf(RelOptCluster cluster, int input, List<Types.NestedField> columns, Expression filter, RelDataType rowType) {
+  /**
+   * Inputs are numbered through the base tables, then the companions. The row type is the query's,
+   * which storage may widen.
+   */
+  Leaf(
+      RelOptCluster cluster,
+      int input,
+      List<Types.NestedField> columns,
+      Expression filter,
+      RelDataType rowType) {
     super(cluster, cluster.traitSetOf(Convention.NONE));
     this.input = input;
     this.columns = columns;
@@ -28,18 +40,28 @@ public final class Leaf extends AbstractRelNode {
     this.rowType = rowType;
   }
 
-  public int input() { return input; }
+  public int input() {
+    return input;
+  }
 
-  List<Types.NestedField> columns() { return columns; }
+  List<Types.NestedField> columns() {
+    return columns;
+  }
 
-  public Selection selection() { return new Selection(new Schema(columns.stream().distinct().toList()), filter); }
+  public Selection selection() {
+    return new Selection(new Schema(columns.stream().distinct().toList()), filter);
+  }
 
   public static List<Leaf> allIn(RelNode tree) {
-    return tree instanceof Leaf leaf ? List.of(leaf) : tree.getInputs().stream().flatMap(input -> allIn(input).stream()).toList();
+    return tree instanceof Leaf leaf
+        ? List.of(leaf)
+        : tree.getInputs().stream().flatMap(input -> allIn(input).stream()).toList();
   }
 
   @Override
   public RelWriter explainTerms(RelWriter writer) {
-    return writer.item("input", input).item("columns", columns.stream().map(Types.NestedField::fieldId).toList());
+    return writer
+        .item("input", input)
+        .item("columns", columns.stream().map(Types.NestedField::fieldId).toList());
   }
 }

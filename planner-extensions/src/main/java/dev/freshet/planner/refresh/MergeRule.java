@@ -17,8 +17,10 @@ import org.apache.calcite.sql.fun.SqlStdOperatorTable;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.util.ImmutableBitSet;
 import org.jspecify.annotations.Nullable;
+
 /**
- * The new totals of the groups that a change touches, from their stored totals and the change alone.
+ * The new totals of the groups that a change touches, from their stored totals and the change
+ * alone.
  *
  * <pre>
  * COUNT' = COUNT + Σ weight      SUM' = SUM + Σ value × weight      MIN' = min(MIN, values)
@@ -29,12 +31,15 @@ final class MergeRule {
 
   /** {@code MIN}, {@code MAX} and a float sum cannot give a value back. */
   static boolean applies(Aggregate aggregate, Delta input) {
-    return aggregate.getAggCallList().stream().allMatch(call -> switch (call.getAggregation().getKind()) {
-      case COUNT -> true;
-      case SUM -> input.insertsOnly() || SqlTypeUtil.isExactNumeric(call.getType());
-      case MIN, MAX -> input.insertsOnly();
-      default -> false;
-    });
+    return aggregate.getAggCallList().stream()
+        .allMatch(
+            call ->
+                switch (call.getAggregation().getKind()) {
+                  case COUNT -> true;
+                  case SUM -> input.insertsOnly() || SqlTypeUtil.isExactNumeric(call.getType());
+                  case MIN, MAX -> input.insertsOnly();
+                  default -> false;
+                });
   }
 
   /** The change's own totals, in the aggregate's columns. */
@@ -42,7 +47,12 @@ final class MergeRule {
     List<RexNode> columns = Weights.columns(input.rows());
     List<RexNode> shares = new ArrayList<>(columns.subList(0, aggregate.getGroupCount()));
     for (AggregateCall call : aggregate.getAggCallList()) {
-      shares.add(share(call, call.getArgList().stream().map(columns::get).findFirst().orElse(null), Weights.weightOf(input.rows()), Weights.rex(aggregate)));
+      shares.add(
+          share(
+              call,
+              call.getArgList().stream().map(columns::get).findFirst().orElse(null),
+              Weights.weightOf(input.rows()),
+              Weights.rex(aggregate)));
     }
     return combine(aggregate, Weights.project(input.rows(), shares));
   }
@@ -51,19 +61,33 @@ final class MergeRule {
   static RelNode merge(Aggregate aggregate, RelNode stored, RelNode totals) {
     RelNode merged = combine(aggregate, Weights.union(List.of(stored, totals)));
     RexBuilder rex = Weights.rex(aggregate);
-    RexNode hasRows = rex.makeCall(SqlStdOperatorTable.GREATER_THAN, rex.makeInputRef(merged, aggregate.getGroupCount()), rex.makeBigintLiteral(BigDecimal.ZERO));
+    RexNode hasRows =
+        rex.makeCall(
+            SqlStdOperatorTable.GREATER_THAN,
+            rex.makeInputRef(merged, aggregate.getGroupCount()),
+            rex.makeBigintLiteral(BigDecimal.ZERO));
     return aggregate.getGroupCount() == 0 ? merged : LogicalFilter.create(merged, hasRows);
   }
 
-  private static RexNode share(AggregateCall call, @Nullable RexNode value, RexNode weight, RexBuilder rex) {
+  private static RexNode share(
+      AggregateCall call, @Nullable RexNode value, RexNode weight, RexBuilder rex) {
     if (value == null) {
       return weight;
     }
     RelDataType type = rex.getTypeFactory().createTypeWithNullability(call.getType(), true);
     return switch (call.getAggregation().getKind()) {
-      case COUNT -> rex.makeCall(SqlStdOperatorTable.CASE, rex.makeCall(SqlStdOperatorTable.IS_NULL, value), rex.makeBigintLiteral(BigDecimal.ZERO), weight);
-      // A decimal product is given the sum's type, since the one that Flink derives may lose digits.
-      case SUM -> SqlTypeUtil.isDecimal(type) ? rex.makeCall(type, SqlStdOperatorTable.MULTIPLY, List.of(value, weight)) : Weights.cast(rex, rex.makeCall(SqlStdOperatorTable.MULTIPLY, value, weight), type);
+      case COUNT ->
+          rex.makeCall(
+              SqlStdOperatorTable.CASE,
+              rex.makeCall(SqlStdOperatorTable.IS_NULL, value),
+              rex.makeBigintLiteral(BigDecimal.ZERO),
+              weight);
+      // A decimal product is given the sum's type, since the one that Flink derives may lose
+      // digits.
+      case SUM ->
+          SqlTypeUtil.isDecimal(type)
+              ? rex.makeCall(type, SqlStdOperatorTable.MULTIPLY, List.of(value, weight))
+              : Weights.cast(rex, rex.makeCall(SqlStdOperatorTable.MULTIPLY, value, weight), type);
       default -> value;
     };
   }
@@ -72,7 +96,10 @@ final class MergeRule {
     int groups = aggregate.getGroupCount();
     List<AggregateCall> calls = new ArrayList<>();
     for (AggregateCall call : aggregate.getAggCallList()) {
-      SqlAggFunction function = call.getAggregation().getKind() == SqlKind.COUNT ? SqlStdOperatorTable.SUM0 : call.getAggregation();
+      SqlAggFunction function =
+          call.getAggregation().getKind() == SqlKind.COUNT
+              ? SqlStdOperatorTable.SUM0
+              : call.getAggregation();
       calls.add(Weights.call(function, shares, groups, List.of(groups + calls.size())));
     }
     return LogicalAggregate.create(shares, List.of(), ImmutableBitSet.range(groups), null, calls);

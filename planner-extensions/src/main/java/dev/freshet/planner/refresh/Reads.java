@@ -1,5 +1,7 @@
 package dev.freshet.planner.refresh;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.batch.FileSource;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.diff.FileChange;
@@ -31,8 +33,11 @@ import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
-import static java.util.Objects.requireNonNull;
-/** Binds {@link Leaf leaves} to the files of their tables' snapshots. It leans on Flink's {@code DynamicSourceUtils}. */
+
+/**
+ * Binds {@link Leaf leaves} to the files of their tables' snapshots. It leans on Flink's {@code
+ * DynamicSourceUtils}.
+ */
 @Internal
 public final class Reads {
   /** A column of a leaf's changed rows. */
@@ -51,33 +56,61 @@ public final class Reads {
   }
 
   /** About how many rows the scans made so far will read. */
-  public long rows() { return rows; }
+  public long rows() {
+    return rows;
+  }
 
-  public List<FileChange> files(Leaf leaf, TableStep.Side side) { return step(leaf).files(side, leaf.selection()); }
+  public List<FileChange> files(Leaf leaf, TableStep.Side side) {
+    return step(leaf).files(side, leaf.selection());
+  }
 
   /** The rows in the leaf's files after the step, less those that the pruning spares. */
- public long rowsAfter(Leaf leaf, Map<Leaf, Expression> pruning) {
-   return TableStep.rows(step(leaf).files(TableStep.Side.AFTER, leaf.selection().and(pruning.getOrDefault(leaf, Expressions.alwaysTrue()))));
- }
+  public long rowsAfter(Leaf leaf, Map<Leaf, Expression> pruning) {
+    return TableStep.rows(
+        step(leaf)
+            .files(
+                TableStep.Side.AFTER,
+                leaf.selection().and(pruning.getOrDefault(leaf, Expressions.alwaysTrue()))));
+  }
 
- private TableStep step(Leaf leaf) { return requireNonNull(steps.get(leaf.input())); }
+  private TableStep step(Leaf leaf) {
+    return requireNonNull(steps.get(leaf.input()));
+  }
 
-  /** The tree's rows before or after the step. Some leaves may have a further filter that prunes them. */
+  /**
+   * The tree's rows before or after the step. Some leaves may have a further filter that prunes
+   * them.
+   */
   public RelNode bind(RelNode tree, TableStep.Side side, Map<Leaf, Expression> pruning) {
     if (tree instanceof Leaf leaf) {
       return scan(leaf, side, pruning.getOrDefault(leaf, Expressions.alwaysTrue()));
     }
-    return tree.copy(tree.getTraitSet(), tree.getInputs().stream().map(input -> bind(input, side, pruning)).toList());
+    return tree.copy(
+        tree.getTraitSet(),
+        tree.getInputs().stream().map(input -> bind(input, side, pruning)).toList());
   }
 
-  /** The tree's rows, right at least where the columns have values that the change has in its own. */
-  RelNode bindNear(RelNode tree, TableStep.Side side, List<Integer> columns, Delta change, List<Integer> changeColumns) {
-    Map<Leaf, Expression> pruning = new IdentityHashMap<>();
+  /**
+   * The tree's rows, right at least where the columns have values that the change has in its own.
+   */
+  RelNode bindNear(
+      RelNode tree,
+      TableStep.Side side,
+      List<Integer> columns,
+      Delta change,
+      List<Integer> changeColumns) {
+    Map<Leaf, Expression> pruning = new HashMap<>();
     for (int i = 0; i < columns.size(); i++) {
       Set<Origin> origins = change.origins().get(changeColumns.get(i));
-      for (ColumnFlow.Source source : origins == null ? List.<ColumnFlow.Source>of() : ColumnFlow.of(tree, columns.get(i))) {
+      for (ColumnFlow.Source source :
+          origins == null ? List.<ColumnFlow.Source>of() : ColumnFlow.of(tree, columns.get(i))) {
         if (source.through().isEmpty() && !files(source.leaf(), side).isEmpty()) {
-          pruning.merge(source.leaf(), requireNonNull(origins).stream().map(origin -> filter(origin, source.column())).reduce(Expressions.alwaysFalse(), Expressions::or), Expressions::and);
+          pruning.merge(
+              source.leaf(),
+              requireNonNull(origins).stream()
+                  .map(origin -> filter(origin, source.column()))
+                  .reduce(Expressions.alwaysFalse(), Expressions::or),
+              Expressions::and);
         }
       }
     }
@@ -85,22 +118,44 @@ public final class Reads {
   }
 
   private Expression filter(Origin origin, Types.NestedField column) {
-    boolean bothWhole = Stream.of(origin.column(), column).allMatch(field -> field.type() instanceof Types.IntegerType || field.type() instanceof Types.LongType);
+    boolean bothWhole =
+        Stream.of(origin.column(), column)
+            .allMatch(
+                field ->
+                    field.type() instanceof Types.IntegerType
+                        || field.type() instanceof Types.LongType);
     if (!bothWhole && !origin.column().type().equals(column.type())) {
       return Expressions.alwaysTrue();
     }
-    return changedValues.computeIfAbsent(origin, unused -> step(origin.leaf()).changedValues(origin.leaf().selection(), origin.column()))
-        .map(values -> values.filter(column.name())).orElse(Expressions.alwaysTrue());
+    return changedValues
+        .computeIfAbsent(
+            origin,
+            unused -> step(origin.leaf()).changedValues(origin.leaf().selection(), origin.column()))
+        .map(values -> values.filter(column.name()))
+        .orElse(Expressions.alwaysTrue());
   }
 
   /** The changes are weighted rows. */
   RelNode scan(Leaf leaf, TableStep.Side side, Expression pruning) {
     TableStep step = step(leaf);
     Selection selection = leaf.selection().and(pruning);
-    FileSource source = new FileSource(step.table(), selection, step.files(side, selection), side == TableStep.Side.CHANGES);
-    RelNode scan = scans.computeIfAbsent(leaf.input() + " " + side + selection.columns() + ExpressionParser.toJson(selection.filter()), unused -> toRel(step.name(), side, source));
+    FileSource source =
+        new FileSource(
+            step.table(), selection, step.files(side, selection), side == TableStep.Side.CHANGES);
+    RelNode scan =
+        scans.computeIfAbsent(
+            leaf.input()
+                + " "
+                + side
+                + selection.columns()
+                + ExpressionParser.toJson(selection.filter()),
+            unused -> toRel(step.name(), side, source));
     List<RexNode> columns = new ArrayList<>();
-    leaf.columns().forEach(column -> columns.add(Weights.columns(scan).get(selection.columns().columns().indexOf(column))));
+    leaf.columns()
+        .forEach(
+            column ->
+                columns.add(
+                    Weights.columns(scan).get(selection.columns().columns().indexOf(column))));
     if (source.weighted()) {
       columns.add(Weights.weightOf(scan));
     }
@@ -110,11 +165,28 @@ public final class Reads {
   private RelNode toRel(String table, TableStep.Side side, FileSource source) {
     rows += TableStep.rows(source.files());
     RowType type = source.rowType();
-    ResolvedSchema schema = ResolvedSchema.physical(type.getFieldNames(), type.getChildren().stream().map(DataTypes::of).toList());
-    CatalogTable unresolved = CatalogTable.newBuilder().schema(org.apache.flink.table.api.Schema.newBuilder().fromResolvedSchema(schema).build()).options(Map.of("connector", "files")).build();
+    ResolvedSchema schema =
+        ResolvedSchema.physical(
+            type.getFieldNames(), type.getChildren().stream().map(DataTypes::of).toList());
+    CatalogTable unresolved =
+        CatalogTable.newBuilder()
+            .schema(
+                org.apache.flink.table.api.Schema.newBuilder().fromResolvedSchema(schema).build())
+            .options(Map.of("connector", "files"))
+            .build();
     // Flink takes scans of one name to be one scan, so the name has a number.
-    ObjectIdentifier name = ObjectIdentifier.of(table, side.name().toLowerCase(Locale.ROOT), source.files().size() + " files #" + (scans.size() + 1));
-    return DynamicSourceUtils.convertSourceToRel(true, planner.config(), planner.builder(), ContextResolvedTable.temporary(name, new ResolvedCatalogTable(unresolved, schema)),
-        FlinkStatistic.builder().tableStats(source.reportStatistics()).build(), List.of(), source);
+    ObjectIdentifier name =
+        ObjectIdentifier.of(
+            table,
+            side.name().toLowerCase(Locale.ROOT),
+            source.files().size() + " files #" + (scans.size() + 1));
+    return DynamicSourceUtils.convertSourceToRel(
+        true,
+        planner.config(),
+        planner.builder(),
+        ContextResolvedTable.temporary(name, new ResolvedCatalogTable(unresolved, schema)),
+        FlinkStatistic.builder().tableStats(source.reportStatistics()).build(),
+        List.of(),
+        source);
   }
 }

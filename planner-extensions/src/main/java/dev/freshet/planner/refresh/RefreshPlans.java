@@ -1,5 +1,8 @@
 package dev.freshet.planner.refresh;
 
+import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
+import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
+
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -16,8 +19,7 @@ import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
-import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
-import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
+
 /** The batch plans of a refresh. Each gives weighted rows in the types of its layer's table. */
 @Internal
 public final class RefreshPlans {
@@ -28,28 +30,49 @@ public final class RefreshPlans {
     return stored(Weights.weigh(reads.bind(layer.query(), AFTER, pruning), 1), layer);
   }
 
-  /** The layer's net change, or nothing if its inputs have none. Its own rows are the input {@code self}. */
+  /**
+   * The layer's net change, or nothing if its inputs have none. Its own rows are the input {@code
+   * self}.
+   */
   public static Optional<RelNode> change(Layer layer, int self, Reads reads) {
-    Optional<RelNode> change = layer.method() == Layer.Method.DELTA
-        ? DeltaRules.of(layer.query(), reads).map(delta -> delta.netted().rows())
-        : DeltaRules.of(operatorOf(layer).getInput(0), reads).map(input -> touchedKeys(layer, self, input, reads));
+    Optional<RelNode> change =
+        layer.method() == Layer.Method.DELTA
+            ? DeltaRules.of(layer.query(), reads).map(delta -> delta.netted().rows())
+            : DeltaRules.of(operatorOf(layer).getInput(0), reads)
+                .map(input -> touchedKeys(layer, self, input, reads));
     return change.map(rows -> stored(rows, layer));
   }
 
   /** The rows that the stored ones lack, as positive weights, and those that they have too many. */
   public static RelNode mismatch(Layer layer, int self, Reads reads) {
     RelNode expected = stored(reads.bind(layer.query(), AFTER, Map.of()), layer);
-    return Weights.net(Weights.difference(rounded(expected), rounded(stored(reads.bind(ownRows(layer, self), BEFORE, Map.of()), layer))));
+    return Weights.net(
+        Weights.difference(
+            rounded(expected),
+            rounded(stored(reads.bind(ownRows(layer, self), BEFORE, Map.of()), layer))));
   }
 
   /** A float sum depends on the order of its terms, so doubles are compared in single precision. */
   private static RelNode rounded(RelNode rows) {
     RexBuilder rex = Weights.rex(rows);
-    RelDataType single = rex.getTypeFactory().createTypeWithNullability(rex.getTypeFactory().createSqlType(SqlTypeName.FLOAT), true);
-    return Weights.project(rows, Weights.columns(rows).stream().map(column -> column.getType().getSqlTypeName() == SqlTypeName.DOUBLE ? rex.makeAbstractCast(single, column) : column).toList());
+    RelDataType single =
+        rex.getTypeFactory()
+            .createTypeWithNullability(rex.getTypeFactory().createSqlType(SqlTypeName.FLOAT), true);
+    return Weights.project(
+        rows,
+        Weights.columns(rows).stream()
+            .map(
+                column ->
+                    column.getType().getSqlTypeName() == SqlTypeName.DOUBLE
+                        ? rex.makeAbstractCast(single, column)
+                        : column)
+            .toList());
   }
 
-  /** {@code Q(new, keys) - stored(keys)}, where the new rows are merged if they can be, and computed if not. */
+  /**
+   * {@code Q(new, keys) - stored(keys)}, where the new rows are merged if they can be, and computed
+   * if not.
+   */
   private static RelNode touchedKeys(Layer layer, int self, Delta input, Reads reads) {
     // A layer's keys have the same places in its operator's input as in its output.
     List<Integer> keys = layer.keys();
@@ -61,24 +84,48 @@ public final class RefreshPlans {
     }
     RelNode operator = operatorOf(layer);
     RelNode touched = Weights.pick(input.rows(), keys);
-    RelNode after = operator.copy(operator.getTraitSet(), List.of(Weights.withKeys(reads.bindNear(operator.getInput(0), AFTER, keys, input, keys), keys, touched)));
+    RelNode after =
+        operator.copy(
+            operator.getTraitSet(),
+            List.of(
+                Weights.withKeys(
+                    reads.bindNear(operator.getInput(0), AFTER, keys, input, keys),
+                    keys,
+                    touched)));
     if (layer.query() instanceof Filter filter) {
       after = LogicalFilter.create(after, filter.getCondition());
     }
     return Weights.net(Weights.difference(after, Weights.withKeys(old, keys, touched)));
   }
 
-  private static RelNode operatorOf(Layer layer) { return layer.query() instanceof Filter filter ? filter.getInput() : layer.query(); }
+  private static RelNode operatorOf(Layer layer) {
+    return layer.query() instanceof Filter filter ? filter.getInput() : layer.query();
+  }
 
   private static Leaf ownRows(Layer layer, int self) {
     RelDataTypeFactory types = layer.query().getCluster().getTypeFactory();
     RelDataTypeFactory.Builder nullable = types.builder();
-    layer.query().getRowType().getFieldList().forEach(field -> nullable.add(field.getName(), types.createTypeWithNullability(field.getType(), true)));
-    return new Leaf(layer.query().getCluster(), self, layer.schema().columns(), Expressions.alwaysTrue(), nullable.build());
+    layer
+        .query()
+        .getRowType()
+        .getFieldList()
+        .forEach(
+            field ->
+                nullable.add(
+                    field.getName(), types.createTypeWithNullability(field.getType(), true)));
+    return new Leaf(
+        layer.query().getCluster(),
+        self,
+        layer.schema().columns(),
+        Expressions.alwaysTrue(),
+        nullable.build());
   }
 
   private static RelNode stored(RelNode rows, Layer layer) {
     FlinkTypeFactory types = (FlinkTypeFactory) rows.getCluster().getTypeFactory();
-    return Weights.project(rows, Weights.columns(rows), types.buildRelNodeRowType(FlinkSchemaUtil.convert(layer.schema())));
+    return Weights.project(
+        rows,
+        Weights.columns(rows),
+        types.buildRelNodeRowType(FlinkSchemaUtil.convert(layer.schema())));
   }
 }

@@ -1,5 +1,6 @@
 package dev.freshet.planner.refresh;
 
+import dev.freshet.planner.query.JoinKeys;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -24,35 +25,51 @@ import org.apache.calcite.sql.validate.SqlValidatorUtil;
 import org.apache.calcite.util.ImmutableBitSet;
 import org.apache.calcite.util.Util;
 import org.apache.flink.annotation.Internal;
-import static java.util.Objects.requireNonNull;
+
 /**
- * Builds the plans of weighted rows, whose last column is the weight. It makes Calcite's nodes directly,
- * since {@code RelBuilder} would simplify away columns that the rules count on.
+ * Builds the plans of weighted rows, whose last column is the weight. It makes Calcite's nodes
+ * directly, since {@code RelBuilder} would simplify away columns that the rules count on.
  */
 @Internal
 public final class Weights {
   private Weights() {}
 
-  static RexBuilder rex(RelNode node) { return node.getCluster().getRexBuilder(); }
+  static RexBuilder rex(RelNode node) {
+    return node.getCluster().getRexBuilder();
+  }
 
-  static List<RexNode> columns(RelNode node) { return new ArrayList<>(rex(node).identityProjects(node.getRowType())); }
+  static List<RexNode> columns(RelNode node) {
+    return new ArrayList<>(rex(node).identityProjects(node.getRowType()));
+  }
 
-  static RexNode weightOf(RelNode weighted) { return Util.last(columns(weighted)); }
+  static RexNode weightOf(RelNode weighted) {
+    return Util.last(columns(weighted));
+  }
 
   static RelNode project(RelNode input, List<? extends RexNode> columns) {
     return LogicalProject.create(input, List.of(), columns, (List<String>) null, Set.of());
   }
 
-  /** Casts the leading columns to exactly the type's, and takes its names. Any further column stays. */
+  /**
+   * Casts the leading columns to exactly the type's, and takes its names. Any further column stays.
+   */
   public static RelNode project(RelNode input, List<? extends RexNode> columns, RelDataType type) {
     List<RexNode> cast = new ArrayList<>(columns);
     List<String> names = new ArrayList<>(type.getFieldNames());
-    type.getFieldList().forEach(field -> cast.set(field.getIndex(), cast(rex(input), columns.get(field.getIndex()), field.getType())));
+    type.getFieldList()
+        .forEach(
+            field ->
+                cast.set(
+                    field.getIndex(),
+                    cast(rex(input), columns.get(field.getIndex()), field.getType())));
     names.addAll(Collections.nCopies(cast.size() - names.size(), "$weight"));
-    return LogicalProject.create(input, List.of(), cast, SqlValidatorUtil.uniquify(names, true), Set.of());
+    return LogicalProject.create(
+        input, List.of(), cast, SqlValidatorUtil.uniquify(names, true), Set.of());
   }
 
-  static RexNode cast(RexBuilder rex, RexNode value, RelDataType type) { return value.getType().equals(type) ? value : rex.makeAbstractCast(type, value); }
+  static RexNode cast(RexBuilder rex, RexNode value, RelDataType type) {
+    return value.getType().equals(type) ? value : rex.makeAbstractCast(type, value);
+  }
 
   /** Gives each row the same weight. */
   public static RelNode weigh(RelNode rows, long weight) {
@@ -66,27 +83,60 @@ public final class Weights {
       return inputs.get(0);
     }
     RelDataType type = LogicalUnion.create(inputs, true).getRowType();
-    return LogicalUnion.create(inputs.stream().map(input -> project(input, columns(input), type)).toList(), true);
+    return LogicalUnion.create(
+        inputs.stream().map(input -> project(input, columns(input), type)).toList(), true);
   }
 
   /** {@code after - before}, not yet netted. */
-  static RelNode difference(RelNode after, RelNode before) { return union(List.of(weigh(after, 1), weigh(before, -1))); }
+  static RelNode difference(RelNode after, RelNode before) {
+    return union(List.of(weigh(after, 1), weigh(before, -1)));
+  }
 
   /** Adds up the weights of equal rows, and drops those that cancel. */
   static RelNode net(RelNode weighted) {
     int width = weighted.getRowType().getFieldCount() - 1;
-    RelNode sums = LogicalAggregate.create(weighted, List.of(), ImmutableBitSet.range(width), null, List.of(call(SqlStdOperatorTable.SUM0, weighted, width, List.of(width))));
-    return LogicalFilter.create(sums, rex(sums).makeCall(SqlStdOperatorTable.NOT_EQUALS, weightOf(sums), rex(sums).makeBigintLiteral(BigDecimal.ZERO)));
+    RelNode sums =
+        LogicalAggregate.create(
+            weighted,
+            List.of(),
+            ImmutableBitSet.range(width),
+            null,
+            List.of(call(SqlStdOperatorTable.SUM0, weighted, width, List.of(width))));
+    return LogicalFilter.create(
+        sums,
+        rex(sums)
+            .makeCall(
+                SqlStdOperatorTable.NOT_EQUALS,
+                weightOf(sums),
+                rex(sums).makeBigintLiteral(BigDecimal.ZERO)));
   }
 
-  static AggregateCall call(SqlAggFunction function, RelNode input, int groupCount, List<Integer> arguments) {
-    return AggregateCall.create(function, false, false, false, arguments, -1, null, RelCollations.EMPTY, groupCount, input, null, null);
+  static AggregateCall call(
+      SqlAggFunction function, RelNode input, int groupCount, List<Integer> arguments) {
+    return AggregateCall.create(
+        function,
+        false,
+        false,
+        false,
+        arguments,
+        -1,
+        null,
+        RelCollations.EMPTY,
+        groupCount,
+        input,
+        null,
+        null);
   }
 
   /** The given columns of a plan. */
-  static RelNode pick(RelNode input, List<Integer> columns) { return project(input, columns.stream().map(columns(input)::get).toList()); }
+  static RelNode pick(RelNode input, List<Integer> columns) {
+    return project(input, columns.stream().map(columns(input)::get).toList());
+  }
 
-  /** The rows whose columns equal some row of {@code keys}, nulls included. With no columns that is all of them. */
+  /**
+   * The rows whose columns equal some row of {@code keys}, nulls included. With no columns that is
+   * all of them.
+   */
   static RelNode withKeys(RelNode rows, List<Integer> columns, RelNode keys) {
     if (columns.isEmpty()) {
       return rows;
@@ -95,10 +145,13 @@ public final class Weights {
     List<RexNode> tests = new ArrayList<>();
     for (int i = 0; i < columns.size(); i++) {
       RexNode own = rex.makeInputRef(rows, columns.get(i));
-      RexNode key = rex.makeInputRef(keys.getRowType().getFieldList().get(i).getType(), rows.getRowType().getFieldCount() + i);
-      RelDataType common = requireNonNull(rex.getTypeFactory().leastRestrictive(List.of(own.getType(), key.getType())));
-      tests.add(rex.makeCall(SqlStdOperatorTable.IS_NOT_DISTINCT_FROM, rex.ensureType(common, own, true), rex.ensureType(common, key, true)));
+      RexNode key =
+          rex.makeInputRef(
+              keys.getRowType().getFieldList().get(i).getType(),
+              rows.getRowType().getFieldCount() + i);
+      tests.add(JoinKeys.equal(rex, own, key, false));
     }
-    return LogicalJoin.create(rows, keys, List.of(), RexUtil.composeConjunction(rex, tests), Set.of(), JoinRelType.SEMI);
+    return LogicalJoin.create(
+        rows, keys, List.of(), RexUtil.composeConjunction(rex, tests), Set.of(), JoinRelType.SEMI);
   }
 }

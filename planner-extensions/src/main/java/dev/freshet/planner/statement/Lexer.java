@@ -2,6 +2,7 @@ package dev.freshet.planner.statement;
 
 import java.util.ArrayList;
 import java.util.List;
+
 /** Cuts SQL text into tokens, with Flink's rules for quotes and comments. */
 final class Lexer {
   private static final char BYTE_ORDER_MARK = '\uFEFF';
@@ -9,7 +10,9 @@ final class Lexer {
   private final String text;
   private int at;
 
-  private Lexer(String text) { this.text = text; }
+  private Lexer(String text) {
+    this.text = text;
+  }
 
   static List<Token> tokens(String text) {
     Lexer lexer = new Lexer(text);
@@ -41,7 +44,8 @@ final class Lexer {
 
   /** The slashes of a URI, in the unquoted value of a {@code SET}, start no comment. */
   private boolean startsLineComment() {
-    return text.startsWith("--", at) || (text.startsWith("//", at) && (at == 0 || ":/".indexOf(text.charAt(at - 1)) < 0));
+    return text.startsWith("--", at)
+        || (text.startsWith("//", at) && (at == 0 || ":/".indexOf(text.charAt(at - 1)) < 0));
   }
 
   private Token next() {
@@ -61,7 +65,9 @@ final class Lexer {
     return new Token(kind, text.substring(start, at), start, at);
   }
 
-  private static boolean isWordPart(char c) { return Character.isLetterOrDigit(c) || c == '_' || c == '$'; }
+  private static boolean isWordPart(char c) {
+    return Character.isLetterOrDigit(c) || c == '_' || c == '$';
+  }
 
   private Token quoted(char quote) {
     int start = at++;
@@ -69,7 +75,10 @@ final class Lexer {
     while (at < text.length()) {
       char c = text.charAt(at++);
       if (c == quote && (at == text.length() || text.charAt(at) != quote)) {
-        Token.Kind kind = quote == '\'' ? Token.Kind.STRING : quote == '"' ? Token.Kind.DOUBLE_QUOTED : Token.Kind.BACK_QUOTED;
+        Token.Kind kind =
+            quote == '\''
+                ? Token.Kind.STRING
+                : quote == '"' ? Token.Kind.DOUBLE_QUOTED : Token.Kind.BACK_QUOTED;
         return new Token(kind, value.toString(), start, at);
       }
       at += c == quote ? 1 : 0;

@@ -3,6 +3,7 @@ package dev.freshet.planner.statement;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+
 /** One statement of a script, without the comments around it and without its semicolon. */
 @Internal
 public final class SqlText {
@@ -39,7 +40,9 @@ public final class SqlText {
   private static boolean isOpenStatementSet(List<Token> tokens) {
     int size = tokens.size();
     for (int i = 0; i + 2 < size; i++) {
-      if (tokens.get(i).is("STATEMENT") && tokens.get(i + 1).is("SET") && tokens.get(i + 2).is("BEGIN")) {
+      if (tokens.get(i).is("STATEMENT")
+          && tokens.get(i + 1).is("SET")
+          && tokens.get(i + 2).is("BEGIN")) {
         return !(tokens.get(size - 1).is("END") && tokens.get(size - 2).is(";"));
       }
     }
@@ -47,16 +50,26 @@ public final class SqlText {
   }
 
   /** Whether a semicolon ended it. */
-  public boolean isTerminated() { return terminated; }
+  public boolean isTerminated() {
+    return terminated;
+  }
 
-  public String text() { return between(0, tokens.size()); }
+  public String text() {
+    return between(0, tokens.size());
+  }
 
   /** The text behind as much white space as keeps the script's lines and columns. */
-  public String inPlace() { return inPlaceFrom(0); }
+  public String inPlace() {
+    return inPlaceFrom(0);
+  }
 
-  public int line() { return lineOf(tokens.get(0).start()); }
+  public int line() {
+    return lineOf(tokens.get(0).start());
+  }
 
-  List<Token> tokens() { return tokens; }
+  List<Token> tokens() {
+    return tokens;
+  }
 
   String between(int firstToken, int endToken) {
     return script.substring(tokens.get(firstToken).start(), tokens.get(endToken - 1).end());
@@ -64,12 +77,18 @@ public final class SqlText {
 
   String inPlaceFrom(int token) {
     int start = tokens.get(token).start();
-    return "\n".repeat(lineOf(start) - 1) + " ".repeat(columnOf(start) - 1) + between(token, tokens.size());
+    return "\n".repeat(lineOf(start) - 1)
+        + " ".repeat(columnOf(start) - 1)
+        + between(token, tokens.size());
   }
 
-  String placeOf(int offset) { return "line " + lineOf(offset) + ", column " + columnOf(offset); }
+  String placeOf(int offset) {
+    return "line " + lineOf(offset) + ", column " + columnOf(offset);
+  }
 
-  private int lineOf(int offset) { return 1 + (int) script.chars().limit(offset).filter(c -> c == '\n').count(); }
+  private int lineOf(int offset) {
+    return 1 + (int) script.chars().limit(offset).filter(c -> c == '\n').count();
+  }
 
   private int columnOf(int offset) {
     int lineStart = script.lastIndexOf('\n', offset - 1) + 1;

@@ -1,19 +1,24 @@
 package dev.freshet.planner.statement;
 
-import java.util.Optional;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
+
 /** A statement that Freshet adds to Flink SQL. A name has one to three parts. */
 @Internal
 public sealed interface Statement {
- /** The view whose rows the statement loads, if it is one that does. */
- default Optional<List<String>> loadedName() {
-   return this instanceof CreateView create ? Optional.of(create.name()) : this instanceof RefreshView refresh ? Optional.of(refresh.name()) : Optional.empty();
- }
+  /** The view whose rows the statement loads, if it is one that does. */
+  default Optional<List<String>> loadedName() {
+    return this instanceof CreateView create
+        ? Optional.of(create.name())
+        : this instanceof RefreshView refresh ? Optional.of(refresh.name()) : Optional.empty();
+  }
 
-  /** A query's text, and the same behind white space that keeps its lines and columns for messages. */
+  /**
+   * A query's text, and the same behind white space that keeps its lines and columns for messages.
+   */
   record Query(String text, String inPlace) {}
 
   /** A column, or an Iceberg transform of one, such as {@code bucket(16, id)}. */
@@ -23,7 +28,18 @@ public sealed interface Statement {
   record Refreshing(boolean deferred) {}
 
   /** {@code CREATE MATERIALIZED VIEW}. Without {@code refreshing} the view is continuous. */
-  record CreateView(String text, boolean orReplace, boolean ifNotExists, List<String> name, List<String> columns, @Nullable String comment, List<PartitionField> partitioning, @Nullable Refreshing refreshing, Map<String, String> properties, Query query) implements Statement {}
+  record CreateView(
+      String text,
+      boolean orReplace,
+      boolean ifNotExists,
+      List<String> name,
+      List<String> columns,
+      @Nullable String comment,
+      List<PartitionField> partitioning,
+      @Nullable Refreshing refreshing,
+      Map<String, String> properties,
+      Query query)
+      implements Statement {}
 
   record ExplainCreate(CreateView create) implements Statement {}
 
@@ -35,14 +51,16 @@ public sealed interface Statement {
 
   record ShowJobs() implements Statement {}
 
- record Flush() implements Statement {}
+  record Flush() implements Statement {}
 
   record SetSetting(String key, String value) implements Statement {}
 
   /** The partitions from {@code start} up to, and not including, {@code end}. */
   record PartitionRange(String start, String end) {}
 
-  record RefreshView(List<String> name, @Nullable PartitionRange range, boolean force, boolean waits) implements Statement {}
+  record RefreshView(
+      List<String> name, @Nullable PartitionRange range, boolean force, boolean waits)
+      implements Statement {}
 
   record ExplainRefresh(RefreshView refresh) implements Statement {}
 

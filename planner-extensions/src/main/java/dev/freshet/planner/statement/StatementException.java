@@ -4,13 +4,16 @@ import dev.freshet.operators.route.ViewFailure;
 import org.apache.calcite.runtime.CalciteContextException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.SerializedThrowable;
+
 /**
  * A statement cannot be run. It never has a cause, because the gateway's clients show an error's
  * innermost one.
  */
 @Internal
 public final class StatementException extends RuntimeException {
-  public StatementException(String message) { super(message); }
+  public StatementException(String message) {
+    super(message);
+  }
 
   /** Puts the most telling message among a failure's causes behind a prefix. */
   public static StatementException from(String prefix, Throwable failure) {
@@ -30,7 +33,9 @@ public final class StatementException extends RuntimeException {
       if (message == null || message.isBlank()) {
         continue;
       }
-      if (cause instanceof StatementException || cause instanceof ViewFailure || cause instanceof CalciteContextException) {
+      if (cause instanceof StatementException
+          || cause instanceof ViewFailure
+          || cause instanceof CalciteContextException) {
         return message;
       }
       if (cause instanceof org.apache.calcite.sql.parser.SqlParseException) {

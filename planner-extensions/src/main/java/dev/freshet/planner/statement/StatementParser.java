@@ -6,12 +6,15 @@ import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
+
 /** Parses Freshet's statements. Any query inside one is left to Flink. */
 @Internal
 public final class StatementParser {
   private final Tokens in;
 
-  private StatementParser(SqlText text) { this.in = new Tokens(text); }
+  private StatementParser(SqlText text) {
+    this.in = new Tokens(text);
+  }
 
   /** Empty for a statement that is Flink's own. */
   public static Optional<Statement> parse(SqlText text) {
@@ -37,8 +40,8 @@ public final class StatementParser {
     } else if (in.accept("SHOW CREATE MATERIALIZED VIEW")) {
       return new Statement.ShowCreateView(in.qualifiedName());
     } else if (in.accept("SHOW JOBS")) {
- return new Statement.ShowJobs();
- } else if (in.accept("FLUSH")) {
+      return new Statement.ShowJobs();
+    } else if (in.accept("FLUSH")) {
       return new Statement.Flush();
     } else if (in.accept("REFRESH")) {
       return refresh();
@@ -53,7 +56,9 @@ public final class StatementParser {
     return null;
   }
 
-  private boolean seesCreateView() { return in.sees("CREATE MATERIALIZED VIEW") || in.sees("CREATE OR REPLACE MATERIALIZED VIEW"); }
+  private boolean seesCreateView() {
+    return in.sees("CREATE MATERIALIZED VIEW") || in.sees("CREATE OR REPLACE MATERIALIZED VIEW");
+  }
 
   private Statement.CreateView createView() {
     String text = in.rest();
@@ -66,25 +71,38 @@ public final class StatementParser {
     String comment = in.accept("COMMENT") ? in.string() : null;
     List<Statement.PartitionField> partitioning = List.of();
     if (in.accept("PARTITION BY") || in.accept("PARTITIONED BY")) {
-      partitioning = in.sees("(") ? in.parenthesized(this::partitionField) : List.of(partitionField());
+      partitioning =
+          in.sees("(") ? in.parenthesized(this::partitionField) : List.of(partitionField());
     }
     Statement.Refreshing refreshing = in.accept("REFRESH") ? refreshing() : null;
     Map<String, String> properties = in.accept("PROPERTIES") ? properties() : Map.of();
     in.expect("AS");
-    return new Statement.CreateView(text, orReplace, ifNotExists, name, columns, comment, partitioning, refreshing, properties, in.query());
+    return new Statement.CreateView(
+        text,
+        orReplace,
+        ifNotExists,
+        name,
+        columns,
+        comment,
+        partitioning,
+        refreshing,
+        properties,
+        in.query());
   }
 
   private Statement.PartitionField partitionField() {
     String first = in.identifier();
     return in.sees("(")
-        ? new Statement.PartitionField(first, in.parenthesized(() -> in.textUntil("a column or a number", ",", ")")))
+        ? new Statement.PartitionField(
+            first, in.parenthesized(() -> in.textUntil("a column or a number", ",", ")")))
         : new Statement.PartitionField(null, List.of(first));
   }
 
   private Statement.Refreshing refreshing() {
     boolean deferred = !in.accept("IMMEDIATE") && in.accept("DEFERRED");
     if (in.sees("ASYNC")) {
-      throw new StatementException("REFRESH ASYNC is not supported. Use REFRESH MANUAL, or leave the clause out for a continuous view.");
+      throw new StatementException(
+          "REFRESH ASYNC is not supported. Use REFRESH MANUAL, or leave the clause out for a continuous view.");
     }
     in.accept("MANUAL");
     return new Statement.Refreshing(deferred);

@@ -7,10 +7,21 @@ package dev.freshet.planner.statement;
  * @param start its offset in the whole text
  */
 record Token(Kind kind, String text, int start, int end) {
-  enum Kind { WORD, STRING, DOUBLE_QUOTED, BACK_QUOTED, SYMBOL, UNCLOSED }
+  enum Kind {
+    WORD,
+    STRING,
+    DOUBLE_QUOTED,
+    BACK_QUOTED,
+    SYMBOL,
+    UNCLOSED
+  }
 
   /** Whether this is the given keyword, in any case, or the given symbol. */
-  boolean is(String expected) { return (kind == Kind.WORD || kind == Kind.SYMBOL) && text.equalsIgnoreCase(expected); }
+  boolean is(String expected) {
+    return (kind == Kind.WORD || kind == Kind.SYMBOL) && text.equalsIgnoreCase(expected);
+  }
 
-  boolean isQuoted() { return kind == Kind.STRING || kind == Kind.DOUBLE_QUOTED || kind == Kind.BACK_QUOTED; }
+  boolean isQuoted() {
+    return kind == Kind.STRING || kind == Kind.DOUBLE_QUOTED || kind == Kind.BACK_QUOTED;
+  }
 }

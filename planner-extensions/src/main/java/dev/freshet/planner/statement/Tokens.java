@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+
 /** A parser's place in a statement. */
 final class Tokens {
   private static final int MAX_NESTING = 100;
@@ -18,12 +19,16 @@ final class Tokens {
     this.tokens = statement.tokens();
   }
 
-  boolean atEnd() { return at == tokens.size(); }
+  boolean atEnd() {
+    return at == tokens.size();
+  }
 
   /** Whether these keywords or symbols, separated by spaces, come next. */
   boolean sees(String words) {
     List<String> expected = List.of(words.split(" ", -1));
-    return at + expected.size() <= tokens.size() && IntStream.range(0, expected.size()).allMatch(i -> tokens.get(at + i).is(expected.get(i)));
+    return at + expected.size() <= tokens.size()
+        && IntStream.range(0, expected.size())
+            .allMatch(i -> tokens.get(at + i).is(expected.get(i)));
   }
 
   boolean accept(String words) {
@@ -47,7 +52,10 @@ final class Tokens {
   }
 
   String identifier() {
-    if (atEnd() || tokens.get(at).text().isEmpty() || tokens.get(at).kind() == Token.Kind.STRING || tokens.get(at).kind() == Token.Kind.SYMBOL) {
+    if (atEnd()
+        || tokens.get(at).text().isEmpty()
+        || tokens.get(at).kind() == Token.Kind.STRING
+        || tokens.get(at).kind() == Token.Kind.SYMBOL) {
       throw expected("a name");
     }
     return tokens.get(at++).text();
@@ -75,7 +83,9 @@ final class Tokens {
       return string();
     }
     int first = at;
-    while (!atEnd() && tokens.get(at).kind() != Token.Kind.UNCLOSED && Arrays.stream(symbols).noneMatch(tokens.get(at)::is)) {
+    while (!atEnd()
+        && tokens.get(at).kind() != Token.Kind.UNCLOSED
+        && Arrays.stream(symbols).noneMatch(tokens.get(at)::is)) {
       at++;
     }
     if (at == first) {
@@ -100,32 +110,52 @@ final class Tokens {
       throw expected("a query");
     }
     if (statement.text().length() > SqlText.MAX_LENGTH) {
-      throw new StatementException("The statement is longer than " + SqlText.MAX_LENGTH + " characters.");
+      throw new StatementException(
+          "The statement is longer than " + SqlText.MAX_LENGTH + " characters.");
     }
     int depth = 0;
     for (Token token : tokens.subList(at, tokens.size())) {
       depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
       if (depth > MAX_NESTING) {
-        throw new StatementException("The query nests more than " + MAX_NESTING + " parentheses, at " + statement.placeOf(token.start()) + ".");
+        throw new StatementException(
+            "The query nests more than "
+                + MAX_NESTING
+                + " parentheses, at "
+                + statement.placeOf(token.start())
+                + ".");
       }
       if (token.kind() == Token.Kind.UNCLOSED) {
         at = tokens.size() - 1;
         throw expected("the rest of the query");
       }
     }
-    Statement.Query query = new Statement.Query(statement.between(at, tokens.size()), statement.inPlaceFrom(at));
+    Statement.Query query =
+        new Statement.Query(statement.between(at, tokens.size()), statement.inPlaceFrom(at));
     at = tokens.size();
     return query;
   }
 
   /** The text from here on, which stays unread. */
-  String rest() { return statement.between(at, tokens.size()); }
+  String rest() {
+    return statement.between(at, tokens.size());
+  }
 
   StatementException expected(String what) {
     int offset = atEnd() ? tokens.get(at - 1).end() : tokens.get(at).start();
-    String found = atEnd() ? "the end of the statement"
-        : tokens.get(at).kind() == Token.Kind.UNCLOSED ? "a quote or comment that is never closed"
-        : org.apache.commons.lang3.StringUtils.abbreviate(statement.between(at, at + 1), 40);
-    return new StatementException("Syntax error at " + statement.placeOf(offset) + ": expected " + what + ", found " + found + ".");
+    String found =
+        atEnd()
+            ? "the end of the statement"
+            : tokens.get(at).kind() == Token.Kind.UNCLOSED
+                ? "a quote or comment that is never closed"
+                : org.apache.commons.lang3.StringUtils.abbreviate(
+                    statement.between(at, at + 1), 40);
+    return new StatementException(
+        "Syntax error at "
+            + statement.placeOf(offset)
+            + ": expected "
+            + what
+            + ", found "
+            + found
+            + ".");
   }
 }

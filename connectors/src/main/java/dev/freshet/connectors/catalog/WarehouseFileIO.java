@@ -1,0 +1,29 @@
+package dev.freshet.connectors.catalog;
+
+import org.apache.flink.annotation.Internal;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.hadoop.fs.Path;
+import org.apache.hadoop.fs.RawLocalFileSystem;
+import org.apache.hadoop.fs.permission.FsPermission;
+import org.apache.iceberg.hadoop.HadoopFileIO;
+
+/**
+ * Iceberg's Hadoop file access with plain local files. Hadoop's default writes a checksum file
+ * beside each, and starts a {@code chmod} process for both, which is most of a small commit's time.
+ */
+@Internal
+public final class WarehouseFileIO extends HadoopFileIO {
+  @Override
+  public void setConf(Configuration given) {
+    Configuration conf = new Configuration(given);
+    conf.setClass("fs.file.impl", PlainFiles.class, org.apache.hadoop.fs.FileSystem.class);
+    conf.setBoolean("fs.file.impl.disable.cache", true);
+    super.setConf(conf);
+  }
+
+  /** Leaves permissions to the process's umask. */
+  public static final class PlainFiles extends RawLocalFileSystem {
+    @Override
+    public void setPermission(Path path, FsPermission permission) {}
+  }
+}
