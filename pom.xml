@@ -95,6 +95,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.5.3</version>
           <configuration>
+            <forkCount>2</forkCount>
             <!-- The tests plan many small jobs, and end before the optimizing compiler pays off. -->
             <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m</argLine>
           </configuration>

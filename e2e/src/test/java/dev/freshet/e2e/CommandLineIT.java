@@ -60,7 +60,8 @@ class CommandLineIT {
         SELECT SUM(k) FROM t;
         SELECT nope FROM t;
         DROP TABLE t;
-        """.replace("\n", "\r\n"));
+        """
+            .replace("\n", "\r\n"));
     Outcome first = freshet("sql", "--warehouse", "a warehouse", "-f", "s.sql");
     assertThat(first.exitCode()).isOne();
     assertThat(first.err().lines().filter(line -> !line.startsWith("v: ")))

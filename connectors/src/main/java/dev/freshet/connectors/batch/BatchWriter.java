@@ -8,7 +8,9 @@ import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.RowCodec;
+import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
@@ -24,10 +26,11 @@ import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.util.ByteBuffers;
 
 /**
- * Writes a refresh's net changes to files, and commits nothing: the parts go back in the job's
- * result, so a job that dies leaves the view as it was.
+ * Writes a refresh's changes to files, and commits nothing: the parts go back in the job's result,
+ * so a job that dies leaves the view as it was.
  */
 @Internal
 public final class BatchWriter extends Tally implements BoundedOneInput {
@@ -40,9 +43,11 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
   private static final int OPEN_FILES = 16;
 
   private static final long WAITING_BYTES = 128 << 20;
+  private static final long NETTING_BYTES = 16 << 20;
 
   private final Table table;
   private final Expression kept;
+  private final boolean nets;
 
   private transient ListAccumulator<String> parts;
   private transient Retraction.Log retractions;
@@ -54,9 +59,15 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
   private transient Map<PartitionKey, ViewFiles> open;
   private transient Map<PartitionKey, ByteSink> waiting;
   private transient long waitingBytes;
+  private transient Map<ByteBuffer, Long> netted;
+  private transient long nettedBytes;
 
-  /** Rows that fail {@code kept} are left out. */
-  public BatchWriter(Table table, Expression kept) {
+  /**
+   * Rows that fail {@code kept} are left out. If it {@code nets}, changes that meet in memory
+   * cancel.
+   */
+  public BatchWriter(Table table, Expression kept, boolean nets) {
+    this.nets = nets;
     this.table = SerializableTable.copyOf(table);
     this.kept = kept;
   }
@@ -79,6 +90,7 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
     encoded = new ByteSink();
     open = new HashMap<>();
     waiting = new HashMap<>();
+    netted = new LinkedHashMap<>();
   }
 
   private void add(CommitPart part) {
@@ -95,7 +107,26 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
     if (kept.op() != Expression.Operation.TRUE && !keeps.eval(wrapper.wrap(row))) {
       return;
     }
-    long weight = weightOf(row);
+    if (!nets) {
+      write(row, weightOf(row));
+      return;
+    }
+    codec.encode(row, encoded.clear());
+    netted.merge(
+        ByteBuffer.wrap(encoded.toArray()), weightOf(row), (a, b) -> a + b == 0 ? null : a + b);
+    nettedBytes += encoded.size();
+    if (nettedBytes > NETTING_BYTES) {
+      writeNetted();
+    }
+  }
+
+  private void writeNetted() {
+    netted.forEach((row, weight) -> write(codec.decode(ByteBuffers.toByteArray(row)), weight));
+    netted.clear();
+    nettedBytes = 0;
+  }
+
+  private void write(RowData row, long weight) {
     count(weight);
     if (weight < 0) {
       codec.encode(row, encoded.clear());
@@ -140,6 +171,7 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
 
   @Override
   public void endInput() {
+    writeNetted();
     open.values().forEach(ViewFiles::finishFile);
     if (!waiting.isEmpty()) {
       writeWaiting();

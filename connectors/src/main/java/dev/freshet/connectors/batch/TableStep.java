@@ -72,6 +72,10 @@ public final class TableStep {
                 filter));
   }
 
+  public boolean passesACompaction() {
+    return !SnapshotDiff.compactionsBetween(table, from, to).isEmpty();
+  }
+
   public static long rows(List<FileChange> files) {
     return files.stream().mapToLong(FileChange::rows).sum();
   }

@@ -4,7 +4,6 @@ import dev.freshet.operators.route.ViewFailure;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.IdentityHashMap;
-import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;

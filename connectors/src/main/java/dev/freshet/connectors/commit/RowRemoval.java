@@ -1,6 +1,5 @@
 package dev.freshet.connectors.commit;
 
-import org.apache.iceberg.util.ByteBuffers;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.diff.ChangeReader;
@@ -26,6 +25,7 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.TypeUtil;
+import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.Tasks;
 import org.apache.iceberg.util.ThreadPools;
@@ -93,7 +93,9 @@ final class RowRemoval {
       return;
     }
     Expression bounds =
-        RowBounds.of(view.schema(), sought.keySet().stream().map(row -> codec.decode(ByteBuffers.toByteArray(row))));
+        RowBounds.of(
+            view.schema(),
+            sought.keySet().stream().map(row -> codec.decode(ByteBuffers.toByteArray(row))));
     Schema numbered = TypeUtil.join(view.schema(), new Schema(MetadataColumns.ROW_POSITION));
     ChangeReader reader = new ChangeReader(view, new Selection(numbered, bounds));
     Tasks.foreach(SnapshotDiff.between(view, null, view.currentSnapshot(), bounds))

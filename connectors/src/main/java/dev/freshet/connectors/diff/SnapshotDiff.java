@@ -54,7 +54,7 @@ public final class SnapshotDiff {
   }
 
   /** The {@code replace} snapshots to step over, oldest first: they move rows and change none. */
-  private static Deque<Snapshot> compactionsBetween(
+  public static Deque<Snapshot> compactionsBetween(
       Table table, @Nullable Snapshot from, @Nullable Snapshot to) {
     Deque<Snapshot> compactions = new ArrayDeque<>();
     Snapshot at = to;

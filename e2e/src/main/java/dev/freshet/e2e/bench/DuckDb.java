@@ -42,12 +42,12 @@ final class DuckDb implements AutoCloseable {
             + columns
             + " FROM read_parquet("
             + paths(data)
-            + ", hive_partitioning = false, filename = true, file_row_number = true)"
+            + ", hive_partitioning = false, filename = true, file_row_number = true) AS data"
             + (deletes.isEmpty()
                 ? ""
                 : " ANTI JOIN read_parquet("
                     + paths(deletes)
-                    + ", hive_partitioning = false) ON filename = regexp_replace(file_path, '^file:/+', '/') AND file_row_number = pos"));
+                    + ", hive_partitioning = false) AS deletes ON data.filename = regexp_replace(file_path, '^file:/+', '/') AND data.file_row_number = pos"));
   }
 
   private static String paths(Set<String> locations) {

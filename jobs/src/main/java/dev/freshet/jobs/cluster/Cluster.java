@@ -54,13 +54,13 @@ public record Cluster(Configuration config) {
   /** Returns once the job has ended. */
   public void cancel(JobID id) {
     // It may end by itself meanwhile, so the reply does not matter.
- Optional<ViewJob> own = ViewJob.find(id);
- if (own.isPresent()) {
-   own.get().cancel();
- } else if (isRunning(id)) {
-   ask(client -> client.cancel(id).exceptionally(ended -> null));
- }
- Polling.until(() -> !isRunning(id));
+    Optional<ViewJob> own = ViewJob.find(id);
+    if (own.isPresent()) {
+      own.get().cancel();
+    } else if (isRunning(id)) {
+      ask(client -> client.cancel(id).exceptionally(ended -> null));
+    }
+    Polling.until(() -> !isRunning(id));
   }
 
   private interface Request<T> {

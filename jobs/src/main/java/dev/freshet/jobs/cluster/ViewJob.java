@@ -1,8 +1,8 @@
 package dev.freshet.jobs.cluster;
 
-import java.util.concurrent.CompletableFuture;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
@@ -30,9 +30,11 @@ public record ViewJob(
   }
 
   /** Does not wait, and does nothing to a job that has ended. */
- public void cancel() { CompletableFuture<?> unused = client.cancel(); }
+  public void cancel() {
+    CompletableFuture<?> unused = client.cancel();
+  }
 
- /** Empty once the job has loaded its view, or has ended. */
+  /** Empty once the job has loaded its view, or has ended. */
   public Optional<Progress> currentProgress() {
     return Optional.ofNullable(
             client.getAccumulators().thenApply(progress).exceptionally(ended -> null).join())

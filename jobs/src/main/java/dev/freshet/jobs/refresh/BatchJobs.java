@@ -11,13 +11,16 @@ import dev.freshet.planner.statement.StatementException;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.calcite.rel.RelNode;
+import org.apache.flink.api.common.BatchShuffleMode;
 import org.apache.flink.api.common.typeinfo.BasicTypeInfo;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
+import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.JobManagerOptions;
 import org.apache.flink.configuration.PipelineOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.datastream.DataStream;
+import org.apache.flink.table.api.config.AggregatePhaseStrategy;
 import org.apache.flink.table.api.config.ExecutionConfigOptions;
 import org.apache.flink.table.api.config.OptimizerConfigOptions;
 import org.apache.flink.table.data.RowData;
@@ -26,8 +29,10 @@ import org.apache.flink.table.types.utils.DataTypeUtils;
 
 /** Runs a refresh's plans as Flink batch jobs. It leans on {@code PlannerQueryOperation}. */
 final class BatchJobs {
-  /** A job that reads fewer rows spends more on starting tasks than on its work. */
-  private static final long SMALL_JOB_ROWS = 200_000;
+  /**
+   * A job that reads fewer rows runs in one slot, with all its steps at once and none done twice.
+   */
+  private static final long SMALL_JOB_ROWS = 2_000_000;
 
   private final Cluster cluster;
   private final QueryPlanner planner;
@@ -63,7 +68,20 @@ final class BatchJobs {
 
   /** Returns the job's accumulators. */
   Map<String, Object> run(RelNode plan, long rowsToRead, String stage, Tally sink) {
-    int tasks = rowsToRead < SMALL_JOB_ROWS ? 1 : parallelism;
+    boolean small = rowsToRead < SMALL_JOB_ROWS;
+    int tasks = small ? 1 : parallelism;
+    planner
+        .config()
+        .set(
+            ExecutionOptions.BATCH_SHUFFLE_MODE,
+            small
+                ? BatchShuffleMode.ALL_EXCHANGES_PIPELINED
+                : BatchShuffleMode.ALL_EXCHANGES_BLOCKING);
+    planner
+        .config()
+        .set(
+            OptimizerConfigOptions.TABLE_OPTIMIZER_AGG_PHASE_STRATEGY,
+            small ? AggregatePhaseStrategy.ONE_PHASE : AggregatePhaseStrategy.AUTO);
     planner.streams().setParallelism(tasks);
     planner.config().set(CoreOptions.DEFAULT_PARALLELISM, tasks);
     planner.config().set(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM, tasks);

@@ -39,6 +39,8 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * One attempt to bring a refreshed view to its base tables' current snapshots.
@@ -49,6 +51,8 @@ import org.jspecify.annotations.Nullable;
  * twice.
  */
 final class Refresh {
+  private static final Logger LOG = LoggerFactory.getLogger(Refresh.class);
+
   private final RefreshedView target;
   private final Table view;
   private final ViewProperties properties;
@@ -359,6 +363,7 @@ final class Refresh {
   private Step step(
       Layer layer, Table table, Decision decision, String stage, Map<String, String> moreProperties)
       throws IOException {
+    long start = System.nanoTime();
     String previousId = table.properties().get(ViewProperties.COMMIT_ID);
     boolean incremental = decision.mode() == RefreshMode.INCREMENTAL;
     Reads reads = reads(incremental ? recorded(table) : null, table);
@@ -372,10 +377,11 @@ final class Refresh {
                     plan.get(),
                     reads.rows(),
                     stage,
-                    new BatchWriter(table, decision.scope().replaced()));
+                    new BatchWriter(table, decision.scope().replaced(), incremental));
     rowsRead += Counter.ROWS_READ.in(counters);
     bytesRead += Counter.BYTES_READ.in(counters);
 
+    long ran = System.nanoTime();
     boolean partial = statement.range() != null;
     Map<String, String> changes = new HashMap<>(moreProperties);
     if (!partial) {
@@ -389,6 +395,12 @@ final class Refresh {
     Snapshot snapshot =
         ViewCommit.after(previousId, notice, BatchWriter.parts(counters))
             .applyTo(table, replaces ? decision.scope().replaced() : null);
+    LOG.info(
+        "Refreshed {}, {}: {} ms to plan and run, {} ms to commit",
+        target.name(),
+        stage,
+        (ran - start) / 1_000_000,
+        (System.nanoTime() - ran) / 1_000_000);
     return new Step(
         snapshot,
         Counter.ROWS_ADDED.in(counters),

@@ -1,7 +1,5 @@
 package dev.freshet.jobs.shell;
 
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.freshet.planner.statement.StatementException;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;
@@ -14,6 +12,8 @@ import me.tongfei.progressbar.ProgressBarBuilder;
 import me.tongfei.progressbar.ProgressBarStyle;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Shows the progress of a view's job while a statement waits for it: a bar on a terminal, else
@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ProgressWatch implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ProgressWatch.class);
- private static final long POLL_MILLIS = 500;
+  private static final long POLL_MILLIS = 500;
   private static final long PLAIN_LINE_MILLIS = 2000;
 
   private final String view;
@@ -56,7 +56,7 @@ final class ProgressWatch implements AutoCloseable {
         } while (!done.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
       }
     } catch (InterruptedException | StatementException e) {
- LOG.warn("Cannot follow the progress of {}", view, e);
+      LOG.warn("Cannot follow the progress of {}", view, e);
     } finally {
       if (bar != null) {
         if (succeeded) {

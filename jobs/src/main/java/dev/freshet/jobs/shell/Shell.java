@@ -8,7 +8,6 @@ import dev.freshet.planner.statement.StatementException;
 import dev.freshet.planner.statement.StatementParser;
 import java.io.Closeable;
 import java.io.OutputStreamWriter;
-import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.net.InetSocketAddress;
 import java.util.ArrayList;
@@ -32,16 +31,17 @@ public final class Shell implements Closeable {
   private final InetSocketAddress address;
   private final Gateway gateway;
   private final PrintWriter out;
-  
 
   public Shell(InetSocketAddress address) {
     this.address = address;
     this.gateway = new Gateway(address);
     this.out = new PrintWriter(new OutputStreamWriter(System.out, UTF_8), true);
- }
+  }
 
- @SuppressWarnings("SystemConsoleNull") // Java 17 has no other way to tell.
- public static boolean onTerminal() { return System.console() != null; }
+  @SuppressWarnings("SystemConsoleNull") // Java 17 has no other way to tell.
+  public static boolean onTerminal() {
+    return System.console() != null;
+  }
 
   /** Stops at the first error, whose message names the line. */
   public void runScript(String script) {

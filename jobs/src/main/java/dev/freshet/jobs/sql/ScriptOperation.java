@@ -1,10 +1,10 @@
 package dev.freshet.jobs.sql;
 
-import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import dev.freshet.planner.statement.SqlText;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.ExecutionOptions;
@@ -60,7 +60,7 @@ record ScriptOperation(
     if (operation instanceof QueryOperation) {
       if (!last) {
         // Nobody will fetch its rows.
- Optional<CompletableFuture<Void>> unused = result.getJobClient().map(JobClient::cancel);
+        Optional<CompletableFuture<Void>> unused = result.getJobClient().map(JobClient::cancel);
       }
     } else if (!last && !NestedEnvironment.isStreaming(context)) {
       result.await();

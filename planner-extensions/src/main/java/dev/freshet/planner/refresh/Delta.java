@@ -11,7 +11,8 @@ import java.util.stream.Collectors;
 import org.apache.calcite.rel.RelNode;
 
 /**
- * The plan of a node's change.
+ * The plan of a node's change. What a rule returns removes only rows of the old result and adds
+ * only rows of the new one, though it may do both to one row.
  *
  * @param rows the node's columns, then the weight
  * @param insertsOnly whether every weight is positive

@@ -76,11 +76,12 @@ final class DeltaRules {
             reads.scan(leaf, TableStep.Side.CHANGES, Expressions.alwaysTrue()),
             files.stream().allMatch(file -> file.before() == null),
             origins);
-    // Copy-on-write removes and adds mostly equal rows.
-    return Optional.of(
-        files.stream().anyMatch(file -> file.before() == null)
-            ? retyped(delta.netted(), leaf)
-            : delta);
+    // Copy-on-write removes and adds mostly equal rows. Around a compaction, a row may come and
+    // then go.
+    boolean cancels =
+        (!leaf.isCompanion() && files.stream().anyMatch(file -> file.before() == null))
+            || reads.step(leaf).passesACompaction();
+    return Optional.of(cancels ? retyped(delta.netted(), leaf) : delta);
   }
 
   private static Delta project(Delta input, List<RexNode> projects, RelNode node) {

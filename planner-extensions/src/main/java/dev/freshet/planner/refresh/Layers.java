@@ -73,6 +73,7 @@ public final class Layers {
       return new Leaf(
           node.getCluster(),
           scan.get().table(),
+          false,
           scan.get().columns(),
           scan.get().filterUnder(parent),
           node.getRowType());
@@ -135,6 +136,7 @@ public final class Layers {
     return new Leaf(
         query.getCluster(),
         tables.size() + number,
+        true,
         schema.columns(),
         Expressions.alwaysTrue(),
         type);

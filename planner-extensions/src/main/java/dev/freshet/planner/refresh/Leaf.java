@@ -20,6 +20,7 @@ import org.apache.iceberg.types.Types;
 @Internal
 public final class Leaf extends AbstractRelNode {
   private final int input;
+  private final boolean isCompanion;
   private final List<Types.NestedField> columns;
   private final Expression filter;
 
@@ -30,11 +31,13 @@ public final class Leaf extends AbstractRelNode {
   Leaf(
       RelOptCluster cluster,
       int input,
+      boolean isCompanion,
       List<Types.NestedField> columns,
       Expression filter,
       RelDataType rowType) {
     super(cluster, cluster.traitSetOf(Convention.NONE));
     this.input = input;
+    this.isCompanion = isCompanion;
     this.columns = columns;
     this.filter = filter;
     this.rowType = rowType;
@@ -42,6 +45,10 @@ public final class Leaf extends AbstractRelNode {
 
   public int input() {
     return input;
+  }
+
+  boolean isCompanion() {
+    return isCompanion;
   }
 
   List<Types.NestedField> columns() {

@@ -16,21 +16,34 @@ import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.fun.SqlStdOperatorTable;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.util.ImmutableBitSet;
+import org.apache.flink.table.planner.plan.nodes.calcite.LogicalExpand;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The new totals of the groups that a change touches, from their stored totals and the change
- * alone.
+ * The change of an aggregate's stored totals, from those totals and its input's change alone.
  *
  * <pre>
  * COUNT' = COUNT + Σ weight      SUM' = SUM + Σ value × weight      MIN' = min(MIN, values)
  * </pre>
+ *
+ * One aggregate over the stored rows and the changed ones gives each group's old totals beside its
+ * new ones, and an expansion makes the two weighted rows of that.
  */
 final class MergeRule {
-  private MergeRule() {}
+  private final Aggregate aggregate;
+  private final RexBuilder rex;
+  private final int groups;
+  private final int totals;
+
+  MergeRule(Aggregate aggregate) {
+    this.aggregate = aggregate;
+    this.rex = Weights.rex(aggregate);
+    this.groups = aggregate.getGroupCount();
+    this.totals = aggregate.getAggCallList().size();
+  }
 
   /** {@code MIN}, {@code MAX} and a float sum cannot give a value back. */
-  static boolean applies(Aggregate aggregate, Delta input) {
+  boolean appliesTo(Delta input) {
     return aggregate.getAggCallList().stream()
         .allMatch(
             call ->
@@ -42,35 +55,50 @@ final class MergeRule {
                 });
   }
 
-  /** The change's own totals, in the aggregate's columns. */
-  static RelNode totalsOf(Aggregate aggregate, Delta input) {
-    List<RexNode> columns = Weights.columns(input.rows());
-    List<RexNode> shares = new ArrayList<>(columns.subList(0, aggregate.getGroupCount()));
-    for (AggregateCall call : aggregate.getAggCallList()) {
-      shares.add(
-          share(
-              call,
-              call.getArgList().stream().map(columns::get).findFirst().orElse(null),
-              Weights.weightOf(input.rows()),
-              Weights.rex(aggregate)));
-    }
-    return combine(aggregate, Weights.project(input.rows(), shares));
+  /** {@code stored} must have at least the touched groups. */
+  RelNode change(RelNode stored, Delta input) {
+    RelNode both = combine(Weights.union(List.of(storedShares(stored), changedShares(input))));
+    RelNode touched = LogicalFilter.create(both, isPositive(Weights.weightOf(both)));
+    RelNode versions =
+        LogicalExpand.create(
+            touched,
+            List.of(version(touched, 0, 1), version(touched, totals, -1)),
+            groups + totals);
+    // A group without rows does not exist, but for the one group of a global aggregate.
+    return groups == 0
+        ? versions
+        : LogicalFilter.create(versions, isPositive(rex.makeInputRef(versions, groups)));
   }
 
-  /** A group that has lost its last row goes. The one group of a global aggregate stays. */
-  static RelNode merge(Aggregate aggregate, RelNode stored, RelNode totals) {
-    RelNode merged = combine(aggregate, Weights.union(List.of(stored, totals)));
-    RexBuilder rex = Weights.rex(aggregate);
-    RexNode hasRows =
-        rex.makeCall(
-            SqlStdOperatorTable.GREATER_THAN,
-            rex.makeInputRef(merged, aggregate.getGroupCount()),
-            rex.makeBigintLiteral(BigDecimal.ZERO));
-    return aggregate.getGroupCount() == 0 ? merged : LogicalFilter.create(merged, hasRows);
+  /**
+   * The keys, the shares of the new totals, the shares of the old ones, and whether the row is a
+   * change.
+   */
+  private RelNode storedShares(RelNode stored) {
+    List<RexNode> columns = Weights.columns(stored);
+    columns.addAll(Weights.columns(stored).subList(groups, groups + totals));
+    columns.add(rex.makeBigintLiteral(BigDecimal.ZERO));
+    return Weights.project(stored, columns);
   }
 
-  private static RexNode share(
-      AggregateCall call, @Nullable RexNode value, RexNode weight, RexBuilder rex) {
+  private RelNode changedShares(Delta input) {
+    List<RexNode> row = Weights.columns(input.rows());
+    List<RexNode> columns = new ArrayList<>(row.subList(0, groups));
+    aggregate
+        .getAggCallList()
+        .forEach(
+            call ->
+                columns.add(
+                    share(
+                        call,
+                        call.getArgList().stream().map(row::get).findFirst().orElse(null),
+                        Weights.weightOf(input.rows()))));
+    aggregate.getAggCallList().forEach(call -> columns.add(rex.makeNullLiteral(call.getType())));
+    columns.add(rex.makeBigintLiteral(BigDecimal.ONE));
+    return Weights.project(input.rows(), columns);
+  }
+
+  private RexNode share(AggregateCall call, @Nullable RexNode value, RexNode weight) {
     if (value == null) {
       return weight;
     }
@@ -92,16 +120,30 @@ final class MergeRule {
     };
   }
 
-  private static RelNode combine(Aggregate aggregate, RelNode shares) {
-    int groups = aggregate.getGroupCount();
+  private RelNode combine(RelNode shares) {
     List<AggregateCall> calls = new ArrayList<>();
-    for (AggregateCall call : aggregate.getAggCallList()) {
-      SqlAggFunction function =
-          call.getAggregation().getKind() == SqlKind.COUNT
-              ? SqlStdOperatorTable.SUM0
-              : call.getAggregation();
-      calls.add(Weights.call(function, shares, groups, List.of(groups + calls.size())));
+    for (int i = 0; i <= 2 * totals; i++) {
+      SqlAggFunction function = aggregate.getAggCallList().get(i % totals).getAggregation();
+      calls.add(
+          Weights.call(
+              function.getKind() == SqlKind.COUNT ? SqlStdOperatorTable.SUM0 : function,
+              shares,
+              groups,
+              List.of(groups + i)));
     }
     return LogicalAggregate.create(shares, List.of(), ImmutableBitSet.range(groups), null, calls);
+  }
+
+  private List<RexNode> version(RelNode both, int offset, long weight) {
+    List<RexNode> all = Weights.columns(both);
+    List<RexNode> columns = new ArrayList<>(all.subList(0, groups));
+    columns.addAll(all.subList(groups + offset, groups + offset + totals));
+    columns.add(rex.makeBigintLiteral(BigDecimal.valueOf(weight)));
+    return columns;
+  }
+
+  private RexNode isPositive(RexNode count) {
+    return rex.makeCall(
+        SqlStdOperatorTable.GREATER_THAN, count, rex.makeBigintLiteral(BigDecimal.ZERO));
   }
 }

@@ -1,6 +1,5 @@
 package dev.freshet.planner.refresh;
 
-import java.util.HashMap;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.TableStep;
@@ -13,7 +12,7 @@ import java.time.DateTimeException;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.Year;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;

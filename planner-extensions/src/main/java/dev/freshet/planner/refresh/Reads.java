@@ -10,7 +10,6 @@ import dev.freshet.connectors.diff.Selection;
 import dev.freshet.planner.query.QueryPlanner;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -73,7 +72,7 @@ public final class Reads {
                 leaf.selection().and(pruning.getOrDefault(leaf, Expressions.alwaysTrue()))));
   }
 
-  private TableStep step(Leaf leaf) {
+  TableStep step(Leaf leaf) {
     return requireNonNull(steps.get(leaf.input()));
   }
 

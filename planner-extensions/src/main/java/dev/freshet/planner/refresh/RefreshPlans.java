@@ -3,6 +3,7 @@ package dev.freshet.planner.refresh;
 import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
 import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
 
+import dev.freshet.connectors.batch.TableStep;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -23,6 +24,11 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 /** The batch plans of a refresh. Each gives weighted rows in the types of its layer's table. */
 @Internal
 public final class RefreshPlans {
+  /**
+   * Up to this many stored groups, merging them all is cheaper than first picking the touched ones.
+   */
+  private static final long FEW_GROUPS = 200_000;
+
   private RefreshPlans() {}
 
   /** All the layer's rows after the step. */
@@ -31,13 +37,13 @@ public final class RefreshPlans {
   }
 
   /**
-   * The layer's net change, or nothing if its inputs have none. Its own rows are the input {@code
+   * The layer's change, or nothing if its inputs have none. Its own rows are the input {@code
    * self}.
    */
   public static Optional<RelNode> change(Layer layer, int self, Reads reads) {
     Optional<RelNode> change =
         layer.method() == Layer.Method.DELTA
-            ? DeltaRules.of(layer.query(), reads).map(delta -> delta.netted().rows())
+            ? DeltaRules.of(layer.query(), reads).map(Delta::rows)
             : DeltaRules.of(operatorOf(layer).getInput(0), reads)
                 .map(input -> touchedKeys(layer, self, input, reads));
     return change.map(rows -> stored(rows, layer));
@@ -77,13 +83,13 @@ public final class RefreshPlans {
     // A layer's keys have the same places in its operator's input as in its output.
     List<Integer> keys = layer.keys();
     RelNode old = reads.bindNear(ownRows(layer, self), BEFORE, keys, input, keys);
-    if (layer.query() instanceof Aggregate aggregate && MergeRule.applies(aggregate, input)) {
-      RelNode totals = MergeRule.totalsOf(aggregate, input);
-      RelNode before = Weights.withKeys(old, keys, totals);
-      return Weights.net(Weights.difference(MergeRule.merge(aggregate, before, totals), before));
+    RelNode touched = Weights.pick(input.rows(), keys);
+    if (layer.query() instanceof Aggregate aggregate && new MergeRule(aggregate).appliesTo(input)) {
+      boolean fewGroups = TableStep.rows(reads.files(ownRows(layer, self), BEFORE)) < FEW_GROUPS;
+      return new MergeRule(aggregate)
+          .change(fewGroups ? old : Weights.withKeys(old, keys, touched), input);
     }
     RelNode operator = operatorOf(layer);
-    RelNode touched = Weights.pick(input.rows(), keys);
     RelNode after =
         operator.copy(
             operator.getTraitSet(),
@@ -116,6 +122,7 @@ public final class RefreshPlans {
     return new Leaf(
         layer.query().getCluster(),
         self,
+        true,
         layer.schema().columns(),
         Expressions.alwaysTrue(),
         nullable.build());
