@@ -33,7 +33,7 @@ launch() {
   shift 2
   build_if_stale "$module"
   read -r -a options <<<"${FRESHET_JAVA_OPTS:-}"
-  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx2g -XX:+UseParallelGC -Dfile.encoding=UTF-8 \
+  exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx1536m -XX:+UseParallelGC -Dfile.encoding=UTF-8 \
     -Dlog4j.configurationFile=freshet-log4j2.properties ${options[@]+"${options[@]}"} \
     -cp "$root/$module/target/classes:$(cat "$root/$module/target/classpath.txt")" "$main" "$@"
 }

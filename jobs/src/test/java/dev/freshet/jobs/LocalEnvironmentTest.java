@@ -21,15 +21,15 @@ class LocalEnvironmentTest {
         SET execution.runtime-mode = batch;
         CREATE DATABASE c.d; USE c.d;
         CREATE TABLE t (k INT); INSERT INTO t VALUES (1);
-        CREATE MATERIALIZED VIEW continuous AS SELECT SUM(k) AS s FROM t;
+        CREATE MATERIALIZED VIEW live AS SELECT SUM(k) AS s FROM t;
         CREATE MATERIALIZED VIEW refreshed REFRESH MANUAL AS SELECT MAX(k) AS s FROM t;
         INSERT INTO t VALUES (2);
         FLUSH; REFRESH MATERIALIZED VIEW refreshed"""
             .formatted(folder.toUri()));
     TableResult rows =
-        tables.executeSql("SET parallelism.default = 1; SELECT * FROM continuous, refreshed");
+        tables.executeSql("SET parallelism.default = 1; SELECT * FROM live, refreshed");
     assertThat(CollectionUtil.iteratorToList(rows.collect())).containsExactly(Row.of(3, 2));
     tables.executeSql(
-        "DROP MATERIALIZED VIEW continuous; DROP MATERIALIZED VIEW refreshed; DROP TABLE t; USE CATALOG default_catalog; DROP DATABASE c.d");
+        "DROP MATERIALIZED VIEW live; DROP MATERIALIZED VIEW refreshed; DROP TABLE t; USE CATALOG default_catalog; DROP DATABASE c.d");
   }
 }

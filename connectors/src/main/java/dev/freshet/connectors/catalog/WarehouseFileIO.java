@@ -24,6 +24,11 @@ public final class WarehouseFileIO extends HadoopFileIO {
   /** Leaves permissions to the process's umask. */
   public static final class PlainFiles extends RawLocalFileSystem {
     @Override
+    public String getScheme() {
+      return "file";
+    }
+
+    @Override
     public void setPermission(Path path, FsPermission permission) {}
   }
 }

@@ -18,7 +18,7 @@ final class DuckDb implements AutoCloseable {
   private final Connection connection = DriverManager.getConnection("jdbc:duckdb:");
 
   DuckDb() throws SQLException {
-    run("SET memory_limit = '700MB'");
+    run("SET memory_limit = '500MB'");
   }
 
   /** Shows the table's current snapshot under the name. It may have position delete files. */

@@ -3,13 +3,14 @@ package dev.freshet.jobs.shell;
 import dev.freshet.planner.statement.StatementException;
 import java.io.PrintStream;
 import java.net.InetSocketAddress;
-import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import me.tongfei.progressbar.ProgressBar;
 import me.tongfei.progressbar.ProgressBarBuilder;
 import me.tongfei.progressbar.ProgressBarStyle;
+import org.apache.flink.table.client.gateway.StatementResult;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -50,9 +51,7 @@ final class ProgressWatch implements AutoCloseable {
       try (Gateway gateway = new Gateway(address)) {
         do {
           gateway.execute(
-              "SHOW JOBS",
-              jobs ->
-                  jobs.forEachRemaining(job -> show(jobs.getResultSchema().getColumnNames(), job)));
+              "SHOW JOBS", jobs -> jobs.forEachRemaining(job -> show(byName(jobs, job))));
         } while (!done.await(POLL_MILLIS, TimeUnit.MILLISECONDS));
       }
     } catch (InterruptedException | StatementException e) {
@@ -67,23 +66,28 @@ final class ProgressWatch implements AutoCloseable {
     }
   }
 
-  private void show(List<String> columns, RowData job) {
-    if (job.isNullAt(columns.indexOf("percent"))
-        || !job.getString(columns.indexOf("view")).toString().contains("." + view)) {
+  /** The gateway sends each value as text. */
+  private static Function<String, String> byName(StatementResult result, RowData row) {
+    String[] values = result.getRowDataToStringConverter().convert(row);
+    return column -> values[result.getResultSchema().getColumnNames().indexOf(column)];
+  }
+
+  private void show(Function<String, String> job) {
+    if (!job.apply("percent").matches("\\d+") || !job.apply("view").contains("." + view)) {
       return;
     }
     long now = System.currentTimeMillis();
-    long percent = job.getLong(columns.indexOf("percent"));
-    long rows = job.getLong(columns.indexOf("rows_read"));
-    int left = columns.indexOf("seconds_left");
+    long percent = Long.parseLong(job.apply("percent"));
+    long rows = Long.parseLong(job.apply("rows_read"));
+    String left = job.apply("seconds_left");
     String detail =
         String.format(
             Locale.ROOT,
             "%s, %,d rows, %,d rows/s%s",
-            job.getString(columns.indexOf("stage")),
+            job.apply("stage"),
             rows,
             rows * 1000 / (now - startMillis),
-            job.isNullAt(left) ? "" : ", " + job.getLong(left) + " s left");
+            left.matches("\\d+") ? ", " + left + " s left" : "");
     if (Shell.onTerminal()) {
       if (bar == null) {
         bar =

@@ -61,6 +61,8 @@ public final class OwnedTables {
             .buildTable(name, schema)
             .withPartitionSpec(partitioning)
             .withProperty(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true")
+            // Each open file holds a row group in memory, and a refresh has many open.
+            .withProperty(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(16 << 20))
             .withProperty(TableProperties.COMMIT_NUM_RETRIES, "20")
             .withProperty(TableProperties.COMMIT_MIN_RETRY_WAIT_MS, "10")
             .withProperty(TableProperties.COMMIT_MAX_RETRY_WAIT_MS, "1000")

@@ -5,6 +5,7 @@ import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.planner.query.Names;
 import dev.freshet.planner.statement.StatementException;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +26,7 @@ import org.apache.iceberg.SchemaParser;
 /** Looks a new view's names up in the session, and records what each turned out to be. */
 final class SessionNames implements Names {
   private final Session session;
+  private final Map<String, Set<String>> databases = new HashMap<>();
   private final Map<ObjectIdentifier, ViewDefinition.BaseTable> tables = new LinkedHashMap<>();
   private final Map<ObjectIdentifier, ViewDefinition.SqlView> sqlViews = new LinkedHashMap<>();
   private final Map<String, String> functions = new TreeMap<>();
@@ -51,8 +53,8 @@ final class SessionNames implements Names {
   }
 
   @Override
-  public boolean hasDatabase(String catalog, String database) {
-    return session.catalogs().schemaExists(catalog, database);
+  public Set<String> databases(String catalog) {
+    return databases.computeIfAbsent(catalog, session.catalogs()::listSchemas);
   }
 
   @Override

@@ -1,6 +1,7 @@
 package dev.freshet.planner.query;
 
 import dev.freshet.connectors.format.ViewDefinition;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -41,7 +42,12 @@ final class BoundCatalog extends GenericInMemoryCatalog {
 
   @Override
   public boolean databaseExists(String database) {
-    return names.hasDatabase(getName(), database);
+    return names.databases(getName()).contains(database);
+  }
+
+  @Override
+  public List<String> listDatabases() {
+    return List.copyOf(names.databases(getName()));
   }
 
   @Override

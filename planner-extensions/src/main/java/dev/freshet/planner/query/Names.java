@@ -16,7 +16,7 @@ import org.apache.flink.table.catalog.ObjectIdentifier;
 public interface Names {
   Set<String> catalogs();
 
-  boolean hasDatabase(String catalog, String database);
+  Set<String> databases(String catalog);
 
   Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name);
 
@@ -31,15 +31,18 @@ public interface Names {
     return new Names() {
       @Override
       public Set<String> catalogs() {
-        return databases().map(database -> database.get(0)).collect(Collectors.toSet());
+        return allDatabases().map(database -> database.get(0)).collect(Collectors.toSet());
       }
 
       @Override
-      public boolean hasDatabase(String catalog, String database) {
-        return databases().anyMatch(List.of(catalog, database)::equals);
+      public Set<String> databases(String catalog) {
+        return allDatabases()
+            .filter(database -> database.get(0).equals(catalog))
+            .map(database -> database.get(1))
+            .collect(Collectors.toSet());
       }
 
-      private Stream<List<String>> databases() {
+      private Stream<List<String>> allDatabases() {
         return Stream.of(
                 Stream.of(List.of(definition.currentCatalog(), definition.currentDatabase())),
                 definition.tables().stream()

@@ -33,7 +33,9 @@ final class Lexer {
         while (at < text.length() && text.charAt(at) != '\n' && text.charAt(at) != '\r') {
           at++;
         }
-      } else if (text.startsWith("/*", at) && text.indexOf("*/", at + 2) >= 0) {
+      } else if (text.startsWith("/*", at)
+          && !text.startsWith("/*+", at)
+          && text.indexOf("*/", at + 2) >= 0) {
         at = text.indexOf("*/", at + 2) + 2;
       } else {
         return true;
@@ -55,7 +57,11 @@ final class Lexer {
       return quoted(c);
     }
     if (text.startsWith("/*", at)) {
-      return unclosed(start);
+      // A hint, unlike a comment, is part of its statement even at the end.
+      at = text.indexOf("*/", start + 2) + 2;
+      return at > start + 2
+          ? new Token(Token.Kind.SYMBOL, text.substring(start, at), start, at)
+          : unclosed(start);
     }
     while (at < text.length() && isWordPart(text.charAt(at))) {
       at++;
