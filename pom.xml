@@ -97,7 +97,8 @@
           <configuration>
             <forkCount>2</forkCount>
             <!-- The tests plan many small jobs, and end before the optimizing compiler pays off. -->
-            <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m</argLine>
+            <argLine>-Xmx3g -XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m
+              --add-opens=java.base/java.nio=ALL-UNNAMED --add-opens=java.base/java.util=ALL-UNNAMED</argLine>
           </configuration>
         </plugin>
         <plugin>

@@ -33,7 +33,9 @@ launch() {
   shift 2
   build_if_stale "$module"
   read -r -a options <<<"${FRESHET_JAVA_OPTS:-}"
+  # Iceberg's sink passes its results through Kryo, which reflects on these packages.
   exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx1536m -XX:+UseParallelGC -Dfile.encoding=UTF-8 \
+    --add-opens=java.base/java.{nio,util,lang}=ALL-UNNAMED \
     -Dlog4j.configurationFile=freshet-log4j2.properties ${options[@]+"${options[@]}"} \
     -cp "$root/$module/target/classes:$(cat "$root/$module/target/classpath.txt")" "$main" "$@"
 }

@@ -55,7 +55,7 @@ class CommandLineIT {
     Files.writeString(
         folder.resolve("s.sql"),
         """
-        \uFEFFCREATE TABLE t (k INT); INSERT INTO t VALUES (40); -- one
+        \uFEFFCREATE TABLE t (k INT); INSERT INTO t SELECT k FROM (VALUES 10, 30, 30) AS x (k) GROUP BY k; -- one
         CREATE MATERIALIZED VIEW v AS
         SELECT SUM(k) FROM t;
         SELECT nope FROM t;

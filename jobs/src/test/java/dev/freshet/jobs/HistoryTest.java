@@ -5,7 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.freshet.connectors.TableWriter;
+import java.math.BigDecimal;
+import java.time.LocalDateTime;
+import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.types.Types;
@@ -252,5 +256,37 @@ class HistoryTest {
         .extracting(row -> row.get(10))
         .containsExactlyInAnyOrder(List.of(2, 20), List.of(3, 30));
     assertThat(lake.load("v").currentSnapshot().summary()).containsEntry("added-records", "1");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      quoteCharacter = '~',
+      textBlock =
+          """
+      s IN ('a', 'bbb')                              | 2
+      s = 'a' OR s = 'bbb' OR s IS NULL              | 3
+      s NOT IN ('a', 'bbb')                          | 1
+      n BETWEEN 1.5 AND 3                            | 2
+      n > 1.5 AND n <> 3                             | 2
+      n < 3000000000                                 | 4
+      x >= 0.205 OR x = 0.1                          | 3
+      ts > TIMESTAMP '2024-01-02 00:00:00'           | 2
+      ts BETWEEN TIMESTAMP '2024-01-01 00:00:00' AND TIMESTAMP '2024-01-02 00:00:00' | 2
+      """)
+  void pruningLosesNoRow(String condition, int rows) {
+    TableWriter t = lake.create("t", "(n INT, s STRING, x DECIMAL(5, 2), ts TIMESTAMP(6))");
+    List<String> texts = Arrays.asList("a", "bbb", "cc", null);
+    IntStream.rangeClosed(1, 4)
+        .forEach(
+            n ->
+                t.append(
+                    row(
+                        n,
+                        texts.get(n - 1),
+                        BigDecimal.valueOf(10L * n, 2),
+                        LocalDateTime.of(2024, 1, n, 0, 0))));
+    Kind.INCREMENTAL.create(lake, "SELECT n FROM t WHERE " + condition);
+    assertThat(lake.rows("v")).hasSize(rows);
   }
 }

@@ -1,7 +1,5 @@
 package org.apache.iceberg.flink;
 
-import org.apache.iceberg.flink.CatalogLoader;
-import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.iceberg.catalog.TableIdentifier;

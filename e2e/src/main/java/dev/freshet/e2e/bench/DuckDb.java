@@ -18,7 +18,7 @@ final class DuckDb implements AutoCloseable {
   private final Connection connection = DriverManager.getConnection("jdbc:duckdb:");
 
   DuckDb() throws SQLException {
-    run("SET memory_limit = '500MB'");
+    run("SET memory_limit = '1GB'");
   }
 
   /** Shows the table's current snapshot under the name. It may have position delete files. */

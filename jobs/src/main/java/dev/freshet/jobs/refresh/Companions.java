@@ -1,7 +1,10 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.jobs.view.OwnedTables;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -24,7 +27,7 @@ import org.apache.iceberg.jdbc.JdbcCatalog;
  */
 @Internal
 public record Companions(Catalog catalog, Namespace namespace, String viewUuid) {
-  public static Companions of(Catalog catalog, TableAddress view) {
+  static Companions of(Catalog catalog, TableAddress view) {
     return new Companions(
         catalog,
         Namespace.of(
@@ -67,7 +70,15 @@ public record Companions(Catalog catalog, Namespace namespace, String viewUuid) 
     }
   }
 
-  public void dropAll() {
+  public static void dropAll(TableAddress view) {
+    try (OpenCatalogs catalogs = new OpenCatalogs()) {
+      of(catalogs.catalog(view), view).dropAll();
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private void dropAll() {
     List<TableIdentifier> all;
     try {
       all = catalog.listTables(namespace);

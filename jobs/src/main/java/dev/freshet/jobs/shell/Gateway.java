@@ -12,6 +12,7 @@ import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.client.gateway.StatementResult;
+import org.apache.flink.util.ExceptionUtils;
 
 /** A session in Flink's SQL gateway, through the client of Flink's own SQL shell. */
 @Internal
@@ -50,7 +51,9 @@ public final class Gateway implements Closeable {
     try (StatementResult result = client.executeStatement(statement)) {
       action.accept(result);
     } catch (RuntimeException e) {
-      throw new StatementException(shorten(StatementException.describe(e)));
+      boolean cancelled = ExceptionUtils.findThrowable(e, InterruptedException.class).isPresent();
+      throw new StatementException(
+          cancelled ? "the statement was cancelled" : shorten(StatementException.describe(e)));
     }
   }
 

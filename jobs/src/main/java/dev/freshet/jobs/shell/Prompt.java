@@ -46,9 +46,9 @@ public final class Prompt {
             statements.forEach(shell::run);
           }
         } catch (StatementException e) {
-          terminal
-              .writer()
-              .println(Thread.interrupted() ? "Cancelled." : "Error: " + e.getMessage());
+          // A Ctrl-C that came late must not cancel the next statement.
+          Thread.interrupted();
+          terminal.writer().println("Error: " + e.getMessage());
         } catch (UserInterruptException e) {
           typed = "";
         } catch (EndOfFileException e) {

@@ -10,7 +10,6 @@ import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
-import org.apache.iceberg.catalog.Catalog;
 
 /** {@code DROP MATERIALIZED VIEW}. */
 @Internal
@@ -55,13 +54,13 @@ public final class DropView {
 
   static void remove(Session session, View view) {
     ContinuousViews.stop(session, view);
-    Catalog catalog = view.storage().catalog().catalog();
+
     if (view.isContinuous()) {
       Checkpoints.of(view.storage(), session.config()).delete();
     } else {
       RefreshView.cancel(session, view);
-      Companions.of(catalog, view.storage().address()).dropAll();
+      Companions.dropAll(view.storage().address());
     }
-    OwnedTables.purge(catalog, view.storage().identifier());
+    OwnedTables.purge(view.storage().catalog().catalog(), view.storage().identifier());
   }
 }

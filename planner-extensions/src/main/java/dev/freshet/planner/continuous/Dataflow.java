@@ -1,6 +1,5 @@
 package dev.freshet.planner.continuous;
 
-import org.apache.flink.table.planner.codegen.CalcCodeGenerator;
 import dev.freshet.operators.route.Route;
 import dev.freshet.operators.stage.Stage;
 import dev.freshet.planner.query.QueryPlanner;

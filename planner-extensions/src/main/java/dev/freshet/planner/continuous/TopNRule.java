@@ -26,6 +26,7 @@ import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.type.SqlTypeUtil;
+import org.apache.calcite.util.ImmutableBitSet;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.planner.plan.utils.SortUtil;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
@@ -95,8 +96,16 @@ final class TopNRule {
     long first = 1;
     long last = Long.MAX_VALUE;
     List<RexNode> rest = new ArrayList<>();
-    for (RexNode test :
-        RelOptUtil.conjunctions(RexUtil.expandSearch(rex, null, filter.getCondition()))) {
+    List<RexNode> tests =
+        RelOptUtil.conjunctions(filter.getCondition()).stream()
+            .map(
+                test ->
+                    RelOptUtil.InputFinder.bits(test).equals(ImmutableBitSet.of(rank))
+                        ? RexUtil.expandSearch(rex, null, test)
+                        : test)
+            .flatMap(test -> RelOptUtil.conjunctions(test).stream())
+            .toList();
+    for (RexNode test : tests) {
       RexNode forward =
           test instanceof RexCall call
                   && call.getOperands().size() == 2

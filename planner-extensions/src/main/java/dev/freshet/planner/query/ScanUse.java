@@ -50,7 +50,7 @@ public record ScanUse(int table, List<Types.NestedField> columns) {
   /** The filter for a scan whose parent is the given node. */
   public Expression filterUnder(@Nullable RelNode parent) {
     return parent instanceof Filter filter
-        ? IcebergFilter.of(filter.getCondition(), columns, parent.getCluster().getRexBuilder())
+        ? IcebergFilter.of(filter.getCondition(), columns)
         : Expressions.alwaysTrue();
   }
 }
