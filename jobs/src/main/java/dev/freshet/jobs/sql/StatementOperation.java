@@ -15,12 +15,9 @@ import java.util.List;
 import org.apache.flink.table.api.internal.TableResultImpl;
 import org.apache.flink.table.api.internal.TableResultInternal;
 import org.apache.flink.table.operations.ExecutableOperation;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Runs one of Freshet's statements. */
 record StatementOperation(Statement statement) implements ExecutableOperation {
-  private static final Logger LOG = LoggerFactory.getLogger(StatementOperation.class);
 
   @Override
   public TableResultInternal execute(ExecutableOperation.Context context) {
@@ -31,7 +28,7 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
     } catch (StatementException e) {
       throw e;
     } catch (RuntimeException e) {
-      LOG.warn("A statement failed", e);
+
       throw StatementException.from("", e);
     }
   }

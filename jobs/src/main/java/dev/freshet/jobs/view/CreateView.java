@@ -31,13 +31,10 @@ import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.CatalogManager;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.flink.FlinkCatalog;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** {@code CREATE MATERIALIZED VIEW}, and its {@code EXPLAIN}. */
 @Internal
 public final class CreateView {
-  private static final Logger LOG = LoggerFactory.getLogger(CreateView.class);
 
   /** Flink's settings that change what a query means. */
   private static final List<String> MEANING =
@@ -98,7 +95,7 @@ public final class CreateView {
               + e.getMessage()
               + " Or make it a view with a REFRESH clause and refresh_mode AUTO, PCT or FULL.");
     } catch (RuntimeException | AssertionError e) {
-      LOG.info("Cannot create {}", name, e);
+
       throw StatementException.from(prefix, e);
     } catch (StackOverflowError e) {
       throw new StatementException(

@@ -4,6 +4,8 @@ import dev.freshet.operators.route.ViewFailure;
 import org.apache.calcite.runtime.CalciteContextException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.SerializedThrowable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * A statement cannot be run. It never has a cause, because the gateway's clients show an error's
@@ -11,15 +13,17 @@ import org.apache.flink.util.SerializedThrowable;
  */
 @Internal
 public final class StatementException extends RuntimeException {
+  private static final Logger LOG = LoggerFactory.getLogger(StatementException.class);
+
   public StatementException(String message) {
     super(message);
   }
 
   /** Puts the most telling message among a failure's causes behind a prefix. */
   public static StatementException from(String prefix, Throwable failure) {
-    StatementException exception = new StatementException(prefix + describe(failure));
-    exception.addSuppressed(failure);
-    return exception;
+    // Not even as a suppressed exception: the gateway prints the causes of those too.
+    LOG.info("A statement failed", failure);
+    return new StatementException(prefix + describe(failure));
   }
 
   /** One message for the user, from a chain of causes. */
