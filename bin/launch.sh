@@ -33,6 +33,8 @@ launch() {
   shift 2
   build_if_stale "$module"
   read -r -a options <<<"${FRESHET_JAVA_OPTS:-}"
+  # Without this, glibc keeps much of what RocksDB's many threads have freed.
+  export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
   # Iceberg's sink passes its results through Kryo, which reflects on these packages.
   exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx1536m -XX:+UseParallelGC -Dfile.encoding=UTF-8 \
     --add-opens=java.base/java.{nio,util,lang}=ALL-UNNAMED \

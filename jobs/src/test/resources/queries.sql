@@ -47,6 +47,11 @@ SELECT t.k, COUNT(w) AS n, SUM(v) AS total FROM t LEFT JOIN u ON t.k = u.k GROUP
 SELECT t.s, SUM(t.v * w) AS total, MIN(t.v) AS low FROM t JOIN u ON t.k = u.k JOIN t AS x ON x.v = u.k GROUP BY t.s HAVING COUNT(x.k) > 0;
 WITH g AS (SELECT k, SUM(v) AS total FROM t GROUP BY k) SELECT k, total FROM g WHERE total = (SELECT MAX(total) FROM g);
 
+-- Operators that share a key, and so a stage
+SELECT t.k, s, COUNT(*) AS n, SUM(w) AS total FROM t JOIN u ON t.k = u.k GROUP BY s, t.k;
+SELECT k, v FROM t WHERE k IN (SELECT k FROM t GROUP BY k HAVING SUM(v) > 9);
+WITH g AS (SELECT k, COUNT(*) AS n FROM t GROUP BY k) SELECT g.k, m FROM g JOIN (SELECT n, COUNT(*) AS m FROM g GROUP BY n) AS h ON g.k = h.n;
+
 -- TopN. Each order decides every tie that shows in the result.
 SELECT k, v FROM t ORDER BY v DESC NULLS LAST, k NULLS FIRST LIMIT 5;
 SELECT k, v FROM t ORDER BY v NULLS LAST, k DESC NULLS FIRST LIMIT 4 OFFSET 3;

@@ -1,5 +1,9 @@
 package dev.freshet.connectors.batch;
 
+import java.util.function.Predicate;
+import org.apache.iceberg.expressions.Evaluator;
+import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.types.Types;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.diff.ChangeReader;
@@ -36,17 +40,27 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A bounded Flink table over some {@link FileChange}s. A weighted one has the weight as its last
- * column.
+ * A bounded Flink table over some {@link FileChange}s.
  */
 @Internal
-public record FileSource(Table table, Selection selection, List<FileChange> files, boolean weighted)
-    implements ScanTableSource, SupportsStatisticReport {
+public record FileSource(Table table, Selection selection, List<FileChange> files, Part part) implements ScanTableSource, SupportsStatisticReport {
+/** Which rows it gives. */
+public enum Part {
+/** Those of whole files, which may fail the selection's filter. */
+ROWS,
+/** The same, each with its weight as a last column. */
+WEIGHTED,
+/** Those that came and pass the filter. */
+ADDED,
+/** Those that went and pass the filter. */
+REMOVED }
+
+public boolean weighted() { return part == Part.WEIGHTED; }
+
   public RowType rowType() {
     List<RowType.RowField> fields =
         new ArrayList<>(FlinkSchemaUtil.convert(selection.columns()).getFields());
-    if (weighted) {
-      fields.add(new RowType.RowField("$weight", new BigIntType(false)));
+    if (weighted()) { fields.add(new RowType.RowField("$weight", new BigIntType(false)));
     }
     return new RowType(fields);
   }
@@ -60,7 +74,7 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
   public ScanTableSource.ScanRuntimeProvider getScanRuntimeProvider(
       ScanTableSource.ScanContext context) {
     return InputFormatProvider.of(
-        new Format(SerializableTable.copyOf(table), selection, files, weighted));
+        new Format(SerializableTable.copyOf(table), selection, files, part));
   }
 
   @Override
@@ -89,17 +103,17 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
     private final Table table;
     private final Selection selection;
     private final List<FileChange> files;
-    private final boolean weighted;
+    private final Part part;
+private transient @Nullable Predicate<ChangedRows> wanted;
     private transient RowData.FieldGetter @Nullable [] getters;
     private transient @Nullable ChangedRows rows;
     private transient @Nullable LongCounter rowsRead;
     private transient boolean ended;
 
-    Format(Table table, Selection selection, List<FileChange> files, boolean weighted) {
-      this.table = table;
+    Format(Table table, Selection selection, List<FileChange> files, Part part) { this.table = table;
       this.selection = selection;
       this.files = files;
-      this.weighted = weighted;
+      this.part = part;
     }
 
     @Override
@@ -121,7 +135,10 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
       Counter.BYTES_READ.in(getRuntimeContext()).add(split.file().length());
       rows = new ChangeReader(table, selection).open(split.file());
       ended = false;
-    }
+Types.StructType struct = selection.columns().asStruct();
+RowDataWrapper wrapper = new RowDataWrapper(FlinkSchemaUtil.convert(selection.columns()), struct);
+Evaluator filter = new Evaluator(struct, selection.filter());
+wanted = part == Part.ROWS || part == Part.WEIGHTED ? row -> true : row -> (row.weight() > 0) == (part == Part.ADDED) && filter.eval(wrapper.wrap(row.row())); }
 
     @Override
     public boolean reachedEnd() {
@@ -130,12 +147,8 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
 
     @Override
     public @Nullable RowData nextRecord(RowData reuse) {
-      ended = !requireNonNull(rows).next();
-      if (ended) {
-        return null;
-      }
-      requireNonNull(rowsRead).add(1L);
-      if (!weighted) {
+      do { ended = !requireNonNull(rows).next(); if (ended) { return null; } requireNonNull(rowsRead).add(1L); } while (!requireNonNull(wanted).test(rows));
+if (part != Part.WEIGHTED) {
         return rows.row();
       }
       GenericRowData row = new GenericRowData(requireNonNull(getters).length + 1);

@@ -1,5 +1,6 @@
 package dev.freshet.connectors.catalog;
 
+import java.util.Optional;
 import dev.freshet.operators.route.ViewFailure;
 import java.io.Closeable;
 import java.io.IOException;
@@ -40,7 +41,10 @@ public final class OpenCatalogs implements Closeable {
     return table;
   }
 
-  public synchronized Catalog catalog(TableAddress address) {
+  /** As {@link #current}, for a table that may be gone. */
+public Optional<Table> find(TableAddress address) { try { return Optional.of(current(address)); } catch (ViewFailure gone) { return Optional.empty(); } }
+
+public synchronized Catalog catalog(TableAddress address) {
     return catalogs.computeIfAbsent(address.catalog(), CatalogLoader::loadCatalog);
   }
 

@@ -22,7 +22,10 @@ public record ViewProperties(Map<String, String> all) {
   public static final String DEFINITION = PREFIX + "definition";
   public static final String COMMIT_INTERVAL = PREFIX + "commit-checkpoint-interval";
 
-  /** The position and the id of the last commit. Both are in its snapshot's summary too. */
+  /** Marks the table of an index, and holds its {@link IndexDefinition}. */
+public static final String INDEX = PREFIX + "index";
+
+/** The position and the id of the last commit. Both are in its snapshot's summary too. */
   public static final String SOURCE_STATES = PREFIX + "source-states";
 
   public static final String COMMIT_ID = PREFIX + "commit-id";

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * A piece of an epoch for one reader: a file's changes, a notice for the committer, or, with
  * neither, the unit row.
  *
+ * @param ofIndex whether the file is one of the route's index
  * @param emitted the rows that were emitted before the checkpoint
  */
 @Internal
@@ -18,9 +19,8 @@ public record ChangeSplit(
     int route,
     @Nullable FileChange change,
     @Nullable CommitNotice notice,
-    long emitted)
-    implements SourceSplit {
+    boolean ofIndex, long emitted) implements SourceSplit {
   ChangeSplit after(long rows) {
-    return new ChangeSplit(splitId, route, change, notice, rows);
+    return new ChangeSplit(splitId, route, change, notice, ofIndex, rows);
   }
 }

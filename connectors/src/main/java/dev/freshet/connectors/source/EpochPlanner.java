@@ -1,5 +1,7 @@
 package dev.freshet.connectors.source;
 
+import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.diff.IndexScan;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.diff.FileChange;
@@ -47,25 +49,27 @@ final class EpochPlanner implements Closeable {
     long flush = properties.number(ViewProperties.FLUSH_REQUESTED, 0);
 
     long epoch = last.end().epoch() + 1;
-    List<SourceState> sources = new ArrayList<>();
+    List<Table> bases = new ArrayList<>(); List<SourceState> sources = new ArrayList<>();
     List<ChangeSplit> splits = new ArrayList<>();
     for (int route = 0; route < view.reads().size(); route++) {
       TableRead read = view.reads().get(route);
-      Table base = catalogs.current(read.address());
+      if (read.index() == null) { bases.add(catalogs.current(read.address())); }
+Table base = bases.get(read.table());
       read.selection().requireColumns(base.schema(), read.address());
-      Snapshot to = base.currentSnapshot();
-      sources.add(read.source().at(to));
+      // Another read of the same table must not see a later snapshot.
+Snapshot to = read.index() == null ? base.currentSnapshot() : Optional.ofNullable(sources.get(read.table()).snapshotId()).map(base::snapshot).orElse(null);
+      if (read.index() == null) { sources.add(read.source().at(to)); }
       Long fromId =
-          last.position() == null ? null : last.position().sources().get(route).snapshotId();
+          last.position() == null ? null : last.position().sources().get(read.table()).snapshotId();
       Snapshot from = fromId == null ? null : base.snapshot(fromId);
       if (fromId != null && from == null) {
         return Optional.of(
             last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
       }
-      for (FileChange change :
-          SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()))) {
-        splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, 0));
-      }
+      List<FileChange> changes = SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()));
+Optional<IndexScan> index = last.position() == null ? indexScan(read, base, to, TableStep.rows(changes)) : Optional.empty();
+for (FileChange file : index.map(IndexScan::files).orElse(List.of())) { splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, file, null, true, 0)); }
+for (FileChange change : index.map(IndexScan::topUp).orElse(changes)) { splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, false, 0)); }
     }
     Position position = new Position(sources);
     boolean backfill = last.position() == null;
@@ -84,11 +88,11 @@ final class EpochPlanner implements Closeable {
                   splits));
     }
     if (backfill) {
-      splits.add(new ChangeSplit(epoch + "-unit", view.unitRoute(), null, null, 0));
+      splits.add(new ChangeSplit(epoch + "-unit", view.unitRoute(), null, null, false, 0));
     }
     CommitNotice notice =
         new CommitNotice(position, backfill, properties(flush, last.rebuildReason()));
-    splits.add(new ChangeSplit(epoch + "-notice", view.noticeRoute(), null, notice, 0));
+    splits.add(new ChangeSplit(epoch + "-notice", view.noticeRoute(), null, notice, false, 0));
     return Optional.of(
         new EpochState(
             new EpochEnd(epoch, EpochEnd.Kind.COMMIT),
@@ -100,7 +104,16 @@ final class EpochPlanner implements Closeable {
             splits));
   }
 
-  private static Map<String, String> properties(long flush, @Nullable String rebuildReason) {
+  /** Empty where the table itself is to be read: its index is gone, or further behind than the table is long. */
+private Optional<IndexScan> indexScan(TableRead read, Table base, @Nullable Snapshot at, long tableRows) {
+TableRead.Index index = read.index();
+if (index == null) { return Optional.empty(); }
+return catalogs.find(index.address()).flatMap(table -> IndexScan.plan(index.definition(), table, base, at, read.selection()))
+.filter(scan -> index.toleratesOldRows() || !scan.removesRows())
+.filter(scan -> TableStep.rows(scan.topUp()) <= tableRows);
+}
+
+private static Map<String, String> properties(long flush, @Nullable String rebuildReason) {
     Map<String, String> properties =
         new HashMap<>(Map.of(ViewProperties.FLUSH_DONE, Long.toString(flush)));
     if (rebuildReason != null) {

@@ -1,5 +1,7 @@
 package dev.freshet.connectors.source;
 
+import org.apache.iceberg.Table;
+import static java.util.Objects.requireNonNull;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.diff.ChangeReader;
@@ -99,7 +101,7 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
       return false;
     }
     if (rows == null) {
-      rows = readers.computeIfAbsent(split.route(), this::reader).open(split.change());
+      rows = reader(split).open(split.change());
       emitted = 0;
       while (emitted < split.emitted() && rows.next()) {
         emitted++;
@@ -115,10 +117,12 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
     return true;
   }
 
-  private ChangeReader reader(int route) {
-    TableRead read = view.reads().get(route);
-    return new ChangeReader(catalogs.current(read.address()), read.selection());
-  }
+  private ChangeReader reader(ChangeSplit split) {
+TableRead read = view.reads().get(split.route());
+if (!split.ofIndex()) { return readers.computeIfAbsent(split.route(), unused -> new ChangeReader(catalogs.current(read.address()), read.selection())); }
+TableRead.Index index = requireNonNull(read.index());
+Table table = catalogs.find(index.address()).orElseThrow(() -> new NotFoundException("index %s was dropped", index.definition().name()));
+return new ChangeReader(table, index.definition().translate(read.selection(), table.schema())); }
 
   @Override
   public List<ChangeSplit> snapshotState(long checkpointId) {

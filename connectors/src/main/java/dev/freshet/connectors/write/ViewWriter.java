@@ -1,12 +1,12 @@
 package dev.freshet.connectors.write;
 
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.commit.Retraction;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.RowSink;
-import dev.freshet.operators.route.GeneratedFunctions;
 import dev.freshet.operators.route.Route;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
@@ -67,7 +67,7 @@ public final class ViewWriter implements RunOperator {
     }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) {
+    public RunOperator open(Outlet outlet) {
       return new ViewWriter(this);
     }
 

@@ -1,5 +1,6 @@
 package dev.freshet.e2e.bench;
 
+import java.nio.file.Path;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
@@ -18,7 +19,7 @@ final class DuckDb implements AutoCloseable {
   private final Connection connection = DriverManager.getConnection("jdbc:duckdb:");
 
   DuckDb() throws SQLException {
-    run("SET memory_limit = '1GB'");
+    run("SET memory_limit = '400MB'"); run("SET temp_directory = '" + Path.of(System.getProperty("java.io.tmpdir"), "freshet-duckdb").toString().replace("'", "''") + "'");
   }
 
   /** Shows the table's current snapshot under the name. It may have position delete files. */

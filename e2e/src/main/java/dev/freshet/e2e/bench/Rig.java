@@ -29,7 +29,9 @@ import org.apache.iceberg.jdbc.JdbcCatalog;
 
 /** A scratch warehouse with a server in this process, in which Freshet and stock Flink both run. */
 final class Rig implements AutoCloseable {
-  private final Path folder;
+  private static long earlierPeakBytes;
+
+private final Path folder;
   private final Server server;
   final JdbcCatalog catalog;
 
@@ -64,14 +66,14 @@ final class Rig implements AutoCloseable {
    * The seconds that a statement takes, or nothing if it passes the cap. Its jobs are then
    * cancelled.
    */
-  OptionalDouble time(TableEnvironment session, String statement, long capSeconds)
+  OptionalDouble time(TableEnvironment session, String statement, double capSeconds)
       throws InterruptedException, ExecutionException {
     FutureTask<TableResult> run = new FutureTask<>(() -> session.executeSql(statement));
     Thread thread = new Thread(run);
     long start = System.nanoTime();
     thread.start();
     try {
-      run.get(capSeconds, TimeUnit.SECONDS);
+      run.get((long) (capSeconds * 1000), TimeUnit.MILLISECONDS);
       return OptionalDouble.of((System.nanoTime() - start) / 1e9);
     } catch (TimeoutException e) {
       Cluster cluster = new Cluster(server.config());
@@ -88,21 +90,17 @@ final class Rig implements AutoCloseable {
   }
 
   /** The most memory that this process has had, where the system tells. */
-  static String peakMemory() throws IOException {
-    Path status = Path.of("/proc/self/status");
-    return !Files.exists(status)
-        ? "unknown"
-        : Files.readAllLines(status).stream()
-            .filter(line -> line.startsWith("VmHWM"))
-            .map(
-                line ->
-                    String.format(
-                        Locale.ROOT,
-                        "%.2f GB",
-                        Long.parseLong(line.replaceAll("\\D", "")) * 1024 / 1e9))
-            .findAny()
-            .orElse("unknown");
-  }
+static String peakMemory() throws IOException { long bytes = Math.max(earlierPeakBytes, recentPeakBytes()); return bytes == 0 ? "unknown" : String.format(Locale.ROOT, "%.2f GB", bytes / 1e9); }
+
+/** The same since the last reset, or 0. */
+static long recentPeakBytes() throws IOException {
+Path status = Path.of("/proc/self/status");
+return !Files.exists(status) ? 0 : Files.readAllLines(status).stream().filter(line -> line.startsWith("VmHWM")).mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) * 1024).sum(); }
+
+static void resetPeakMemory() throws IOException {
+earlierPeakBytes = Math.max(earlierPeakBytes, recentPeakBytes());
+Path reset = Path.of("/proc/self/clear_refs");
+if (Files.isWritable(reset)) { Files.writeString(reset, "5"); } }
 
   @Override
   public void close() throws IOException {

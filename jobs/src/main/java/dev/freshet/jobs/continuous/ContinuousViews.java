@@ -27,8 +27,7 @@ public final class ContinuousViews {
   public static ContinuousPlan plan(ViewDefinition definition, QueryPlanner planner) {
     return ContinuousPlan.of(
         NormalForm.of(planner.parse(definition.query()), planner),
-        definition.tables(),
-        planner,
+        definition.tables(), definition.indexes().stream().map(ViewDefinition.ChosenIndex::definition).toList(), planner,
         planner.config().get(Setting.LOCALITY));
   }
 

@@ -1,5 +1,10 @@
 package dev.freshet.jobs.continuous;
 
+import dev.freshet.connectors.catalog.HiddenTables;
+import dev.freshet.connectors.format.ViewDefinition;
+import dev.freshet.planner.query.ScanUse;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.expressions.Expression;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -72,14 +77,10 @@ final class JobPlan {
     QueryPlanner planner = QueryPlanner.of(view.definition(), new Configuration());
     ContinuousPlan plan = ContinuousViews.plan(view.definition(), planner);
     List<LakeTable> bases = view.baseTables(session);
-    for (int i = 0; i < bases.size(); i++) {
-      reads.add(
-          new TableRead(
-              bases.get(i).address(), view.sourceState(bases.get(i)), plan.needs().get(i)));
-    }
+    plan.reads().forEach((way, selection) -> { LakeTable base = bases.get(way.table());
+reads.add(new TableRead(way.table(), base.address(), view.sourceState(base), selection, way.index() == null ? null : indexOf(view, base, way.index()))); });
     baseRows =
-        bases.stream()
-            .map(base -> base.table().currentSnapshot())
+        reads.stream().filter(read -> read.selection().filter().op() != Expression.Operation.FALSE).map(read -> bases.get(read.table()).table().currentSnapshot())
             .filter(Objects::nonNull)
             .mapToLong(
                 snapshot ->
@@ -107,7 +108,12 @@ final class JobPlan {
             .substring(0, 13);
   }
 
-  /** Equal for plans that can take over each other's state. */
+  private static TableRead.Index indexOf(View view, LakeTable base, ScanUse.Index use) {
+ViewDefinition.ChosenIndex chosen = view.definition().indexes().stream().filter(index -> index.definition().equals(use.definition())).findAny().orElseThrow();
+TableIdentifier stored = TableIdentifier.of(HiddenTables.below(base.identifier().namespace()), chosen.storedAs());
+return new TableRead.Index(use.definition(), TableAddress.of(base.address().catalog(), stored, chosen.uuid()), use.cannotFail()); }
+
+/** Equal for plans that can take over each other's state. */
   String fingerprint() {
     return fingerprint;
   }
@@ -156,7 +162,7 @@ final class JobPlan {
       source.slotSharingGroup(slots);
     }
     List<Route> routes =
-        new ArrayList<>(IntStream.range(0, reads.size()).mapToObj(dataflow::tableRoute).toList());
+        new ArrayList<>(IntStream.range(0, reads.size()).mapToObj(dataflow::readRoute).toList());
     routes.add(dataflow.unitRoute());
     routes.add(new Route.Edge(committer, 0, CommitPart.LAYOUT));
 
@@ -173,10 +179,10 @@ final class JobPlan {
           blocksFor(number, step.feeders(), outputs)
               .keyBy(block -> block.key, BasicTypeInfo.INT_TYPE_INFO)
               .transform(
-                  step.name().replaceFirst("(?s)\\(.*", ""),
+                  step.name(),
                   BLOCKS,
                   new StageOperator(step.stage(), limits))
-              .setDescription(step.name())
+              
               .uid("stage-" + number));
     }
     blocksFor(committer, List.of(Dataflow.SOURCE, committer - 1), outputs)

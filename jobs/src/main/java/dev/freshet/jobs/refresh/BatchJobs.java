@@ -1,5 +1,6 @@
 package dev.freshet.jobs.refresh;
 
+import org.apache.calcite.rel.core.Sort;
 import dev.freshet.connectors.batch.Tally;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.Progress;
@@ -94,7 +95,7 @@ final class BatchJobs {
                 DataTypeUtils.toInternalDataType(
                     table.getResolvedSchema().toPhysicalRowDataType()));
     rows.transform("Write", BasicTypeInfo.VOID_TYPE_INFO, sink)
-        .setParallelism(rows.getParallelism());
+        .setParallelism(plan instanceof Sort ? 1 : rows.getParallelism());
     JobClient client = cluster.submit(planner.streams(), "Freshet refresh " + view);
     Runnable unregister =
         new ViewJob(

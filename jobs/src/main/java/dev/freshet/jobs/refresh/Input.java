@@ -1,5 +1,8 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.format.IndexDefinition;
+import java.util.Map;
+import java.util.function.Supplier;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.commit.CannotContinue;
 import dev.freshet.connectors.format.Position;
@@ -10,10 +13,10 @@ import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /** A table that a refresh reads, at the snapshot that it reads: a base table, or a companion. */
-record Input(String name, Table table, SourceState state, @Nullable Snapshot snapshot) {
-  static Input at(String name, Table table, SourceState state, @Nullable Snapshot snapshot) {
-    return new Input(name, table, state.at(snapshot), snapshot);
-  }
+record Input(String name, Table table, SourceState state, @Nullable Snapshot snapshot, Supplier<Map<IndexDefinition, Table>> indexes) {
+static Input at(String name, Table table, SourceState state, @Nullable Snapshot snapshot) { return new Input(name, table, state.at(snapshot), snapshot, Map::of); }
+
+Input withIndexes(Supplier<Map<IndexDefinition, Table>> all) { return new Input(name, table, state, snapshot, all); }
 
   /** The table as it was at a position that has no gap. */
   Input at(Position position) {
@@ -47,7 +50,7 @@ record Input(String name, Table table, SourceState state, @Nullable Snapshot sna
             gap -> {
               throw new CannotContinue(gap);
             });
-    return new TableStep(name, table, recorded == null ? null : snapshotIn(recorded), snapshot);
+    return new TableStep(name, table, recorded == null ? null : snapshotIn(recorded), snapshot).withIndexes(indexes);
   }
 
   private Optional<SourceState> recordedIn(Position recorded) {

@@ -77,7 +77,7 @@ final class Refresh {
     this.view = catalogs.current(target.address());
     this.properties = ViewProperties.of(view);
     this.mode = properties.refreshMode().orElseThrow();
-    this.companions = Companions.of(catalogs.catalog(target.address()), target.address());
+    this.companions = new Companions(catalogs.catalog(target.address()), target.address());
     this.statement = statement;
     this.inputs = new ArrayList<>(target.baseTables(catalogs));
     this.position = new Position(inputs.stream().map(Input::state).toList());
@@ -309,7 +309,8 @@ final class Refresh {
       List<Layer> layers = layersOf(decision);
       for (int i = 0; i < layers.size() - 1; i++) {
         String fingerprint = planned().plan().fingerprints().get(i);
-        Table companion = companions.findOrCreate(fingerprint, layers.get(i).schema());
+        Table companion = companions.find(fingerprint).orElse(null);
+if (companion == null) { companion = companions.create(fingerprint, layers.get(i).schema()); }
         Step step =
             step(
                 layers.get(i),
@@ -367,7 +368,8 @@ final class Refresh {
     String previousId = table.properties().get(ViewProperties.COMMIT_ID);
     boolean incremental = decision.mode() == RefreshMode.INCREMENTAL;
     Reads reads = reads(incremental ? recorded(table) : null, table);
-    Optional<RelNode> plan = planOf(layer, decision, reads);
+    boolean isIndex = table.properties().containsKey(ViewProperties.INDEX);
+Optional<RelNode> plan = planOf(layer, decision, reads).map(rows -> isIndex ? RefreshPlans.sorted(rows, table) : rows);
     Map<String, Object> counters =
         plan.isEmpty()
             ? Map.of()

@@ -35,13 +35,13 @@ public record RefreshPlan(
       ViewDefinition definition, Schema view, RefreshMode mode, QueryPlanner planner) {
     RelNode tree = NormalForm.of(planner.parse(definition.query()), planner);
     Layer whole = Layers.whole(tree, definition.tables(), view, planner.builder());
-    List<Selection> needs = TableNeeds.of(tree, definition.tables());
+    List<Selection> needs = List.copyOf(TableNeeds.of(tree, definition.tables()).values());
     if (mode == RefreshMode.PCT || mode == RefreshMode.FULL) {
       return new RefreshPlan(whole, List.of(whole), needs, null);
     }
     try {
       // Both kinds of view take the same SQL, and the continuous planner is the one that lists it.
-      ContinuousPlan.of(tree, definition.tables(), planner, true);
+      ContinuousPlan.of(tree, definition.tables(), List.of(), planner, true);
       return new RefreshPlan(
           whole, Layers.of(tree, definition.tables(), view, planner.builder()), needs, null);
     } catch (Unsupported e) {

@@ -1,5 +1,12 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.format.IndexDefinition;
+import dev.freshet.jobs.index.Index;
+import dev.freshet.jobs.session.Setting;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.flink.configuration.Configuration;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.SourceState;
@@ -21,12 +28,12 @@ public record RefreshedView(
     List<Base> bases,
     Cluster cluster) {
   /** A base table, and its entry in a position. */
-  record Base(String name, TableAddress address, SourceState state) {}
+  record Base(String name, TableAddress address, SourceState state, Map<IndexDefinition, TableAddress> indexes) {}
 
   public static RefreshedView of(Session session, View view) {
-    List<Base> bases =
-        view.baseTables(session).stream()
-            .map(base -> new Base(base.toString(), base.address(), view.sourceState(base)))
+    boolean looksUp = Configuration.fromMap(view.definition().settings()).get(Setting.INDEX_SELECTION) && session.config().get(Setting.INDEX_SELECTION);
+List<Base> bases = view.baseTables(session).stream()
+            .map(base -> new Base(base.toString(), base.address(), view.sourceState(base), looksUp ? Index.of(base).stream().collect(Collectors.toMap(Index::definition, index -> index.view().storage().address())) : Map.of()))
             .toList();
     return new RefreshedView(
         view.toString(), view.storage().address(), view.definition(), bases, session.cluster());
@@ -37,8 +44,10 @@ public record RefreshedView(
         .map(
             base -> {
               Table table = catalogs.current(base.address());
-              return Input.at(base.name(), table, base.state(), table.currentSnapshot());
-            })
+              return Input.at(base.name(), table, base.state(), table.currentSnapshot()).withIndexes(() -> {
+Map<IndexDefinition, Table> found = new HashMap<>();
+base.indexes().forEach((index, at) -> catalogs.find(at).ifPresent(stored -> found.put(index, stored)));
+return found; }); })
         .toList();
   }
 

@@ -1,23 +1,23 @@
 package dev.freshet.jobs.session;
 
 import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.format.ViewDefinition;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.iceberg.SchemaParser;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
-
-/** An Iceberg table, as a session names it. */
+/** An Iceberg table, as a session names it and as its catalog does. */
 @Internal
-public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, Table table) {
-  static Optional<LakeTable> load(FlinkCatalog catalog, ObjectIdentifier name) {
-    TableIdentifier identifier = FlinkCatalogAccess.identifier(catalog, name.toObjectPath());
-    catalog.catalog().invalidateTable(identifier);
+public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, TableIdentifier identifier, Table table) {
+  public static Optional<LakeTable> load(FlinkCatalog catalog, ObjectIdentifier name, TableIdentifier identifier) {
     try {
-      return Optional.of(new LakeTable(name, catalog, catalog.catalog().loadTable(identifier)));
+      return Optional.of(new LakeTable(name, catalog, identifier, FlinkCatalogAccess.uncached(catalog).loadTable(identifier)));
     } catch (NoSuchTableException e) {
       return Optional.empty();
     }
@@ -28,8 +28,9 @@ public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, Table table
     return name.getDatabaseName() + "." + name.getObjectName();
   }
 
-  public TableIdentifier identifier() {
-    return FlinkCatalogAccess.identifier(catalog, name.toObjectPath());
+  /** The table's catalog, without Flink's cache. */
+  public Catalog iceberg() {
+    return FlinkCatalogAccess.uncached(catalog);
   }
 
   public String uuid() {
@@ -37,7 +38,12 @@ public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, Table table
   }
 
   public TableAddress address() {
-    return TableAddress.of(FlinkCatalogAccess.loader(catalog), identifier(), uuid());
+    return TableAddress.of(FlinkCatalogAccess.loader(catalog), identifier, uuid());
+  }
+
+  /** The table as a view that is created now would know it. */
+  public ViewDefinition.BaseTable binding() {
+    return new ViewDefinition.BaseTable(name.getCatalogName(), name.getDatabaseName(), name.getObjectName(), uuid(), SchemaParser.toJson(table.schema()));
   }
 
   @Override

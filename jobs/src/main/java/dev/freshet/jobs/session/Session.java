@@ -60,8 +60,10 @@ public record Session(CatalogManager catalogs, FunctionCatalog functions, Config
 
   /** Empty if the name is not that of a table in an Iceberg catalog. */
   public Optional<LakeTable> findTable(ObjectIdentifier name) {
-    return icebergCatalog(name.getCatalogName()).flatMap(catalog -> LakeTable.load(catalog, name));
-  }
+    return icebergCatalog(name.getCatalogName()).flatMap(catalog -> LakeTable.load(catalog, name, FlinkCatalogAccess.identifier(catalog, name.toObjectPath()))); }
+
+public LakeTable table(List<String> name) { ObjectIdentifier identifier = qualify(name); requireIcebergCatalog(identifier.getCatalogName());
+return findTable(identifier).orElseThrow(() -> new StatementException("Table " + LakeTable.label(identifier) + " does not exist.")); }
 
   public View view(List<String> name) {
     ObjectIdentifier identifier = qualify(name);

@@ -16,7 +16,9 @@ public final class Setting {
   public static final ConfigOption<Boolean> BACKGROUND_DDL =
       ConfigOptions.key("background_ddl").booleanType().defaultValue(false);
 
-  private static final List<String> FLAGS = List.of(LOCALITY.key(), BACKGROUND_DDL.key());
+  public static final ConfigOption<Boolean> INDEX_SELECTION = ConfigOptions.key("enable_index_selection").booleanType().defaultValue(true);
+
+private static final List<String> FLAGS = List.of(LOCALITY.key(), INDEX_SELECTION.key(), BACKGROUND_DDL.key());
 
   private Setting() {}
 

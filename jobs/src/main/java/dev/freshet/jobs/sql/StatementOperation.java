@@ -1,5 +1,9 @@
 package dev.freshet.jobs.sql;
 
+import dev.freshet.jobs.index.Index;
+import dev.freshet.jobs.index.IndexStatements;
+import dev.freshet.jobs.index.IndexStatus;
+import java.util.Comparator;
 import dev.freshet.jobs.cluster.JobListing;
 import dev.freshet.jobs.refresh.CheckView;
 import dev.freshet.jobs.refresh.RefreshResult;
@@ -55,7 +59,11 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
     } else if (statement instanceof Statement.CheckView check) {
       return Results.of(
           CheckView.class, List.of(CheckView.run(session, session.view(check.name()))));
-    } else if (statement instanceof Statement.Flush) {
+    } else if (statement instanceof Statement.CreateIndex create) { IndexStatements.create(session, create);
+} else if (statement instanceof Statement.RefreshIndex refresh) { return Results.of(RefreshResult.class, List.of(IndexStatements.refresh(session, refresh)));
+} else if (statement instanceof Statement.DropIndex drop) { IndexStatements.drop(session, drop);
+} else if (statement instanceof Statement.ShowIndexes show) { return Results.of(IndexStatus.class, Index.of(session.table(show.table())).stream().map(index -> IndexStatus.of(session, index)).sorted(Comparator.comparing(IndexStatus::name)).toList());
+} else if (statement instanceof Statement.Flush) {
       Flush.run(session);
     } else {
       throw new IllegalStateException("No way to run " + statement);

@@ -1,5 +1,13 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.connectors.format.RefreshMode;
+import dev.freshet.jobs.index.Index;
+import dev.freshet.planner.continuous.ContinuousPlan;
+import org.apache.iceberg.SortOrder;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.flink.FlinkCatalogAccess;
+import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
@@ -36,10 +44,10 @@ import org.apache.iceberg.flink.FlinkCatalog;
 @Internal
 public final class CreateView {
 
-  /** Flink's settings that change what a query means. */
+  /** Flink's settings that change what a query means, and Freshet's that change its plan. */
   private static final List<String> MEANING =
       List.of(
-          ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), Setting.LOCALITY.key());
+          ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), Setting.LOCALITY.key(), Setting.INDEX_SELECTION.key());
 
   private final Session session;
   private final Statement.CreateView statement;
@@ -140,14 +148,14 @@ public final class CreateView {
             settings,
             names.tables(),
             names.sqlViews(),
-            names.functions());
-    String plan =
-        new ViewProperties(properties)
-            .refreshMode()
-            .map(
-                mode ->
-                    RefreshPlan.of(definition, shape.schema(), mode, planner).describe(definition))
-            .orElseGet(() -> PlanText.of(ContinuousViews.plan(definition, planner).root()));
+            names.functions(), List.of(), List.of());
+Optional<RefreshMode> mode = new ViewProperties(properties).refreshMode();
+String plan;
+if (mode.isPresent()) { plan = RefreshPlan.of(definition, shape.schema(), mode.get(), planner).describe(definition); } else {
+List<ViewDefinition.ChosenIndex> offered = usableIndexes(definition);
+ContinuousPlan continuous = ContinuousViews.plan(definition.withIndexes(offered), planner);
+definition = definition.withIndexes(offered.stream().filter(index -> continuous.reads(index.definition())).toList());
+plan = PlanText.of(continuous.root()); }
 
     properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
@@ -157,28 +165,16 @@ public final class CreateView {
     return new Checked(catalog, definition, shape, properties, plan);
   }
 
-  private View create(ObjectIdentifier as, Checked checked, boolean waits) {
-    View view =
-        new View(
-            OwnedTables.create(
-                checked.catalog(),
-                as,
-                checked.shape().schema(),
-                checked.shape().partitioning(),
-                checked.properties()),
-            checked.definition());
-    try {
-      fill(view, waits);
-      return view;
-    } catch (RuntimeException e) {
-      try {
-        DropView.remove(session, view);
-      } catch (RuntimeException alreadyGone) {
-        e.addSuppressed(alreadyGone);
-      }
-      throw e;
-    }
-  }
+  private List<ViewDefinition.ChosenIndex> usableIndexes(ViewDefinition definition) {
+if (!session.config().get(Setting.INDEX_SELECTION)) { return List.of(); }
+return definition.tables().stream().map(base -> session.table(base.identifier().toList())).flatMap(table -> Index.of(table).stream().filter(index -> index.isUsable(table.table()))).map(Index::chosen).toList(); }
+
+private View create(ObjectIdentifier as, Checked checked, boolean waits) {
+TableIdentifier identifier = FlinkCatalogAccess.identifier(checked.catalog(), as.toObjectPath());
+Table table = OwnedTables.create(FlinkCatalogAccess.uncached(checked.catalog()), identifier, checked.shape().schema(), checked.shape().partitioning(), SortOrder.unsorted(), checked.properties());
+View view = new View(new LakeTable(as, checked.catalog(), identifier, table), checked.definition());
+DropView.unlessItFails(session, view, () -> fill(view, waits));
+return view; }
 
   private void fill(View view, boolean waits) {
     Statement.Refreshing refreshing = statement.refreshing();
@@ -191,7 +187,7 @@ public final class CreateView {
       RefreshView.run(
           session,
           view,
-          new Statement.RefreshView(view.storage().name().toList(), null, false, waits));
+          Statement.RefreshView.of(view.storage().name().toList(), waits));
     }
   }
 
@@ -211,11 +207,10 @@ public final class CreateView {
             checked,
             true);
     ContinuousViews.stop(session, built);
-    DropView.remove(session, old);
-    checked
-        .catalog()
-        .catalog()
-        .renameTable(built.storage().identifier(), old.storage().identifier());
+    DropView.unlessItFails(session, built, () -> {
+DropView.release(session, old);
+OwnedTables.replace(old.storage().iceberg(), old.storage().identifier(), built.storage().identifier()); });
+checked.catalog().catalog().invalidateTable(old.storage().identifier());
     if (built.isContinuous()) {
       ContinuousViews.start(session, session.view(name.toList()));
     }

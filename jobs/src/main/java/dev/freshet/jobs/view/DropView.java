@@ -1,8 +1,11 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.connectors.catalog.HiddenTables;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.ContinuousViews;
-import dev.freshet.jobs.refresh.Companions;
 import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
@@ -14,7 +17,9 @@ import org.apache.flink.annotation.Internal;
 /** {@code DROP MATERIALIZED VIEW}. */
 @Internal
 public final class DropView {
-  private DropView() {}
+  private static final Logger LOG = LoggerFactory.getLogger(DropView.class);
+
+private DropView() {}
 
   public static void run(Session session, Statement.DropView statement) {
     if (statement.ifExists() && session.findTable(session.qualify(statement.name())).isEmpty()) {
@@ -47,20 +52,19 @@ public final class DropView {
     return session.views(view.storage().name().getCatalogName()).stream()
         .filter(
             other ->
-                other.definition().tables().stream()
-                    .anyMatch(base -> base.uuid().equals(view.storage().uuid())))
+                other.definition().reads(view.storage().uuid()))
         .toList();
   }
 
-  static void remove(Session session, View view) {
-    ContinuousViews.stop(session, view);
+  /** Runs the first load of a new view or index, and removes it if that fails. */
+public static void unlessItFails(Session session, View view, Runnable load) {
+try { load.run(); } catch (RuntimeException e) { try { remove(session, view); } catch (RuntimeException alreadyGone) { LOG.info("Cannot remove {}", view, alreadyGone); } throw e; } }
 
-    if (view.isContinuous()) {
-      Checkpoints.of(view.storage(), session.config()).delete();
-    } else {
-      RefreshView.cancel(session, view);
-      Companions.dropAll(view.storage().address());
-    }
-    OwnedTables.purge(view.storage().catalog().catalog(), view.storage().identifier());
-  }
+public static void remove(Session session, View view) { release(session, view); OwnedTables.purge(view.storage().iceberg(), view.storage().identifier()); view.storage().catalog().catalog().invalidateTable(view.storage().identifier()); }
+
+/** Removes all but the view's own table: its job, its state, its companions and its indexes. */
+static void release(Session session, View view) {
+ContinuousViews.stop(session, view);
+if (view.isContinuous()) { Checkpoints.of(view.storage(), session.config()).delete(); } else { RefreshView.cancel(session, view); }
+HiddenTables.drop(view.storage().iceberg(), view.storage().identifier().namespace(), view.storage().uuid()); }
 }

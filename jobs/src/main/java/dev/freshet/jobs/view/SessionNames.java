@@ -84,12 +84,7 @@ final class SessionNames implements Names {
                         "Table "
                             + name.asSummaryString()
                             + " is not an Iceberg table in an Iceberg catalog. Copy it into one with INSERT INTO."));
-    return new ViewDefinition.BaseTable(
-        name.getCatalogName(),
-        name.getDatabaseName(),
-        name.getObjectName(),
-        table.uuid(),
-        SchemaParser.toJson(table.table().schema()));
+    return table.binding();
   }
 
   @Override

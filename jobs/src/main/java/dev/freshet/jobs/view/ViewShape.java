@@ -1,5 +1,6 @@
 package dev.freshet.jobs.view;
 
+import org.apache.flink.annotation.Internal;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.query.StoredTypes;
 import dev.freshet.planner.statement.Statement;
@@ -12,8 +13,9 @@ import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 
 /** The schema and the partitioning of a view's table. */
-record ViewShape(Schema schema, PartitionSpec partitioning) {
-  static ViewShape of(
+@Internal
+public record ViewShape(Schema schema, PartitionSpec partitioning) {
+  public static ViewShape of(
       RelDataType query, List<String> columnList, List<Statement.PartitionField> partitionBy) {
     List<String> names = columnList.isEmpty() ? query.getFieldNames() : columnList;
     if (names.size() != query.getFieldCount()) {

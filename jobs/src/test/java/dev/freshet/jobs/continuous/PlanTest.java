@@ -1,10 +1,13 @@
 package dev.freshet.jobs.continuous;
 
+import dev.freshet.jobs.Golden;
+import dev.freshet.jobs.demo.Demo;
+import dev.freshet.jobs.demo.TpchTables;
+import org.apache.iceberg.catalog.Namespace;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.RandomTables;
-import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -14,37 +17,14 @@ import org.apache.flink.types.Row;
 import org.junit.jupiter.api.Test;
 
 class PlanTest {
-  private static final Path GOLDEN = Path.of("src/test/resources/plans.txt");
+  @Test void plansAreAsInTheGoldenFile() throws IOException { try (Lake lake = new Lake()) {
+new RandomTables(lake, 0).change(0);
+Golden.assertPlans(lake, "plans.txt", RandomTables.queries());
+assertThat(lake.sql("SHOW TABLES")).containsExactly(Row.of("t"), Row.of("u")); } }
 
-  /** Run with {@code -Dplans.update} to rewrite the golden file, and review its diff. */
-  @Test
-  void plansAreAsInTheGoldenFile() throws IOException {
-    StringBuilder plans = new StringBuilder();
-    try (Lake lake = new Lake()) {
-      new RandomTables(lake, 0).change(0);
-      for (String query : RandomTables.queries()) {
-        String plan;
-        try {
-          plan = lake.text("EXPLAIN CREATE MATERIALIZED VIEW v AS " + query);
-        } catch (StatementException e) {
-          plan = e.getMessage() + "\n";
-        }
-        plans
-            .append("-- ")
-            .append(query)
-            .append('\n')
-            .append(plan.replace("lake." + lake.database + ".", ""))
-            .append('\n');
-      }
-      assertThat(lake.sql("SHOW TABLES")).containsExactly(Row.of("t"), Row.of("u"));
-    }
-    if (System.getProperty("plans.update") != null) {
-      Files.writeString(GOLDEN, plans);
-    }
-    assertThat(plans.toString())
-        .doesNotContain("Cannot create")
-        .isEqualTo(Files.readString(GOLDEN));
-  }
+@Test void query18SortsEachInputOnceForAllItsOperatorsOnTheOrderKey() throws IOException { try (Lake lake = new Lake()) {
+new TpchTables(0.0001).write(Lake.CATALOG, Namespace.of(lake.database), "lineitem", "orders", "customer");
+Golden.assertPlans(lake, "q18-plan.txt", List.of(Demo.Q18.replace('\n', ' '))); } }
 
   @Test
   void aProviderStandsWhereTheKeyChangesAndNowhereElse() {

@@ -1,8 +1,8 @@
 package dev.freshet.operators.aggregate;
 
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.RowSink;
-import dev.freshet.operators.route.GeneratedFunctions;
 import dev.freshet.operators.route.ViewFailure;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
@@ -38,7 +38,7 @@ public final class AggregateOperator implements RunOperator {
     }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) {
+    public RunOperator open(Outlet outlet) {
       return new AggregateOperator(this);
     }
   }
@@ -73,8 +73,7 @@ public final class AggregateOperator implements RunOperator {
     for (int i = 0; i < totals.length; i++) {
       totals[i] = new Total(totalCalls.get(i), spec.layout().type());
     }
-    long rows = 0;
-    GenericRowData before = null;
+    GenericRowData key = codec.decodeKey(run.key()); long rows = 0; GenericRowData before = null;
     byte[] stored = groups.get(run.key());
     if (stored != null) {
       ByteSource in = new ByteSource(stored);
@@ -82,9 +81,9 @@ public final class AggregateOperator implements RunOperator {
       for (Total total : totals) {
         total.read(in);
       }
-      before = result(run, totals);
+      before = result(run, key, totals);
     }
-    rows += apply(run, totals);
+    rows += apply(run, key, totals);
     if (rows < 0) {
       throw new IllegalStateException("A change removes a row that is not there");
     }
@@ -98,7 +97,7 @@ public final class AggregateOperator implements RunOperator {
         total.write(scratch);
       }
       groups.put(run.key(), scratch.toArray());
-      after = result(run, totals);
+      after = result(run, key, totals);
     } else {
       groups.remove(run.key());
     }
@@ -113,11 +112,16 @@ public final class AggregateOperator implements RunOperator {
   }
 
   /** Takes in the run's changes, and returns the sum of their weights. */
-  private long apply(Run run, Total[] totals) {
+  private long apply(Run run, GenericRowData key, Total[] totals) {
     long rows = 0;
     for (ChangeCursor changes = run.changes(0); changes.next(); ) {
-      rows += changes.weight();
-      GenericRowData row = codec.decode(changes.row());
+      int keyEnd = run.key().length;
+if (changes.row().length > keyEnd && (changes.row()[keyEnd] & 0xFF) == Combiner.MARK) {
+ByteSource combined = new ByteSource(changes.row(), keyEnd + 1);
+rows += combined.getVarint() * changes.weight();
+for (Total total : totals) { total.add(combined, changes.weight()); }
+continue; }
+rows += changes.weight(); GenericRowData row = codec.decodeAfterKey(changes.row(), keyEnd, key);
       for (Total total : totals) {
         total.add(row, changes.weight());
       }
@@ -136,8 +140,7 @@ public final class AggregateOperator implements RunOperator {
     return scratch.clear().put(run.key()).putVarint(pick);
   }
 
-  private GenericRowData result(Run run, Total[] totals) {
-    GenericRowData key = codec.decodeKey(run.key());
+  private GenericRowData result(Run run, GenericRowData key, Total[] totals) {
     GenericRowData result = new GenericRowData(spec.groupColumns().size() + spec.calls().size());
     int at = 0;
     for (int column : spec.groupColumns()) {

@@ -65,7 +65,12 @@ public final class Total {
     }
   }
 
-  public @Nullable Object result() {
+  /** Takes in a total that was written elsewhere. */
+void add(ByteSource written, long weight) {
+count += written.getVarint() * weight;
+if (isSum()) { ExactSum other = new ExactSum(); other.read(written); sum.add(other, weight); } }
+
+public @Nullable Object result() {
     if (!isSum()) {
       return count;
     }

@@ -1,8 +1,8 @@
 package dev.freshet.operators.join;
 
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.RowSink;
-import dev.freshet.operators.route.GeneratedFunctions;
 import dev.freshet.operators.route.ViewFailure;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
@@ -59,8 +59,8 @@ public final class JoinOperator implements RunOperator {
     }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) {
-      return new JoinOperator(this, condition == null ? null : functions.open(condition));
+    public RunOperator open(Outlet outlet) {
+      return new JoinOperator(this, condition == null ? null : outlet.functions().open(condition));
     }
   }
 

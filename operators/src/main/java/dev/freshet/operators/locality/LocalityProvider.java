@@ -59,7 +59,7 @@ public final class LocalityProvider implements InputBuffer {
     memory.forEach(
         (group, blocks) -> {
           List<Spill> spills = spills(group);
-          spills.add(write(group, spills, new SortedChanges(blocks)));
+          spills.add(write(group, spills, new NettingMerge(List.of(new SortedChanges(blocks)))));
           store(group, spills);
         });
     memory.clear();

@@ -5,16 +5,14 @@ import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.KeyGroups;
 import dev.freshet.operators.change.RowSink;
 import dev.freshet.operators.row.ByteSink;
-import dev.freshet.operators.row.RowCodec;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.functions.RuntimeContext;
-import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
-
+import static java.util.Objects.requireNonNull;
 /** Where a task's routes end: it encodes rows, and gathers them into a block for each key group. */
 @Internal
 public final class Outlet {
@@ -22,7 +20,12 @@ public final class Outlet {
   private final KeyGroups groups;
   private final Consumer<ChangeBlock> output;
   private final LongCounter bytesShuffled;
-  private final List<EdgeSink> edges = new ArrayList<>();
+  private final List<Runnable> flushes = new ArrayList<>();
+
+  /** The edges that end within the task, by their input's number. */
+  private final List<@Nullable ByteChanges> diverted = new ArrayList<>();
+
+  private final List<@Nullable Encoder> divertedEncoders = new ArrayList<>();
 
   public Outlet(RuntimeContext context, KeyGroups groups, Consumer<ChangeBlock> output) {
     this.functions = new GeneratedFunctions(context);
@@ -37,36 +40,56 @@ public final class Outlet {
 
   /** Sends the unfinished blocks. It must precede each barrier and each end of an epoch. */
   public void flush() {
-    edges.forEach(EdgeSink::flush);
+    flushes.forEach(Runnable::run);
+  }
+
+  /** Gives an edge {@link Route.Edge#WITHIN} the task its target, before that edge is opened. */
+  public void divert(int input, ByteChanges target) {
+    while (diverted.size() <= input) {
+      diverted.add(null);
+      divertedEncoders.add(null);
+    }
+    diverted.set(input, target);
+  }
+
+  /** Hands on what such an edge holds back. */
+  public void flushDiverted(int input) {
+    Encoder encoder = input < divertedEncoders.size() ? divertedEncoders.get(input) : null;
+    if (encoder != null) {
+      encoder.flush();
+    }
   }
 
   RowSink open(Route.Edge edge) {
-    EdgeSink sink = new EdgeSink(edge);
-    edges.add(sink);
-    return sink;
+    if (edge.stage() == Route.Edge.WITHIN) {
+      Encoder encoder = edge.encoder().open(edge.layout(), requireNonNull(diverted.get(edge.input())));
+      divertedEncoders.set(edge.input(), encoder);
+      return encoder;
+    }
+    Blocks blocks = new Blocks(edge);
+    Encoder encoder = edge.encoder().open(edge.layout(), blocks);
+    flushes.add(encoder::flush);
+    flushes.add(blocks::flush);
+    return encoder;
   }
 
-  private final class EdgeSink implements RowSink {
+  private final class Blocks implements ByteChanges {
     private final Route.Edge edge;
-    private final RowCodec codec;
-    private final ByteSink encoded = new ByteSink();
     private final @Nullable ByteSink[] blocks = new ByteSink[groups.count()];
 
-    EdgeSink(Route.Edge edge) {
+    Blocks(Route.Edge edge) {
       this.edge = edge;
-      this.codec = new RowCodec(edge.layout());
     }
 
     @Override
-    public void accept(RowData row, long weight) {
-      int distributedEnd = codec.encode(row, encoded.clear());
-      int group = groups.groupOf(encoded.array(), distributedEnd);
+    public void accept(ByteSink row, int distributedEnd, long weight) {
+      int group = groups.groupOf(row.array(), distributedEnd);
       ByteSink block = blocks[group];
       if (block == null) {
         block = new ByteSink();
         blocks[group] = block;
       }
-      ChangeBlock.append(encoded.array(), 0, encoded.size(), weight, block);
+      ChangeBlock.append(row.array(), 0, row.size(), weight, block);
       if (block.size() >= ChangeBlock.TARGET_BYTES - 256) {
         send(group, block);
       }

@@ -23,7 +23,9 @@ public final class ByteSink {
     return this;
   }
 
-  public byte[] toArray() {
+  public ByteSink truncate(int length) { size = length; return this; }
+
+ public byte[] toArray() {
     return Arrays.copyOf(bytes, size);
   }
 

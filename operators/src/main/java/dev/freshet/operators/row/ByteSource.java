@@ -67,9 +67,9 @@ public final class ByteSource {
   /** The bytes up to the next one below {@code 2}, which is left unread. */
   byte[] getUnescaped() {
     int start = position;
-    while (peek() > 1) {
-      position++;
-    }
+int end = start;
+while (((bytes[end] ^ mask) & 0xFE) != 0) { end++; }
+position = end;
     byte[] part = Arrays.copyOfRange(bytes, start, position);
     if (mask != 0) {
       for (int i = 0; i < part.length; i++) {
@@ -79,7 +79,9 @@ public final class ByteSource {
     return part;
   }
 
-  /** Reads the bytes that follow as their complements, or plainly again. */
+  void skipThroughZero() { int end = position; while (bytes[end] != (byte) mask) { end++; } position = end + 1; }
+
+/** Reads the bytes that follow as their complements, or plainly again. */
   void invert(boolean inverted) {
     mask = inverted ? 0xFF : 0;
   }

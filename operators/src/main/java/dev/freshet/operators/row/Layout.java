@@ -30,4 +30,7 @@ public record Layout(RowType type, List<SortField> order, int distributed, int k
   public List<Integer> key() {
     return order.stream().limit(Math.max(keyed, 0)).map(SortField::index).toList();
   }
+
+/** The same bytes, with each key group's runs as coarse as they can be. */
+public Layout keyedAsDistributed() { return new Layout(type, order, distributed, distributed); }
 }

@@ -100,7 +100,20 @@ public final class ValueCodec {
     return value;
   }
 
-  private void writePresent(Object value, ByteSink out) {
+  /** Moves past one value. */
+void skip(ByteSource in) {
+int first = in.peek();
+if (first == NULL_FIRST || first == NULL_LAST) { in.skip(1); return; }
+in.invert(descending);
+switch (root) {
+case INTEGER, DATE, BIGINT, DECIMAL -> OrderedBytes.skipNumber(in);
+case CHAR, VARCHAR, BINARY, VARBINARY -> in.skipThroughZero();
+default -> readPresent(in);
+}
+in.invert(false);
+}
+
+private void writePresent(Object value, ByteSink out) {
     switch (root) {
       case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE, INTERVAL_YEAR_MONTH ->
           OrderedBytes.putLong((Integer) value, out);

@@ -1,5 +1,6 @@
 package dev.freshet.operators.stage;
 
+import dev.freshet.operators.locality.InputBuffer;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.state.OrderedState;
 import org.apache.flink.annotation.Internal;
@@ -10,7 +11,12 @@ public interface Run {
   /** How many ordered maps an operator may use. */
   int AREAS = 4;
 
-  byte[] key();
+  int group();
+
+ byte[] key();
+
+ /** Whether the input may have changes. It holds until they are read. */
+ boolean hasChanges(int input);
 
   /**
    * The input's net changes in layout order. They can be read once, and must be read to the end.
@@ -18,4 +24,7 @@ public interface Run {
   ChangeCursor changes(int input);
 
   OrderedState state(int area);
+
+/** An external sort for what does not fit in memory. It must be cleared before the run ends. */
+InputBuffer sorter(int number);
 }

@@ -1,7 +1,7 @@
 package dev.freshet.operators.stage;
 
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.RowSink;
-import dev.freshet.operators.route.GeneratedFunctions;
 import dev.freshet.operators.row.Layout;
 import java.io.Serializable;
 import java.util.List;
@@ -32,9 +32,12 @@ public interface RunOperator {
     /** The layout of each input. Their keys must have the same encoding. */
     List<Layout> layouts();
 
-    RunOperator open(GeneratedFunctions functions);
+    RunOperator open(Outlet outlet);
 
-    /** Whether changes pile up, and cancel, until an epoch that commits. */
+    /** How many ordered maps it uses. */
+default int areas() { return Run.AREAS; }
+
+/** Whether changes pile up, and cancel, until an epoch that commits. */
     default boolean waitsForCommit() {
       return false;
     }

@@ -1,5 +1,7 @@
 package dev.freshet.operators.stage;
 
+import java.util.HashMap;
+import java.util.Map;
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.EpochEnd;
@@ -46,7 +48,8 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
   private transient Blobs spills;
   private transient StageState state;
   private transient List<InputBuffer> buffers;
-  private transient List<RowCodec> codecs;
+  private transient Map<Integer, InputBuffer> sorters;
+private transient List<RowCodec> codecs;
   private transient RunOperator operator;
   private transient RowSink out;
   private transient MailboxExecutor mailbox;
@@ -81,17 +84,17 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
     int inputs = stage.provided().size();
     state =
         new StageState(
-            pages, groups.count(), Run.AREAS + inputs, limits.pageBytes(), limits.cacheBytes());
-    buffers = new ArrayList<>();
+            pages, groups.count(), stage.operator().areas() + inputs, limits.pageBytes(), limits.cacheBytes());
+    sorters = new HashMap<>(); buffers = new ArrayList<>();
     for (int input = 0; input < inputs; input++) {
       buffers.add(
           stage.provided().get(input)
               ? new LocalityProvider(spills, input, limits.fanIn())
-              : new ArrivalBuffer(state, Run.AREAS + input));
+              : new ArrivalBuffer(state, stage.operator().areas() + input));
     }
     codecs = stage.operator().layouts().stream().map(RowCodec::new).toList();
     Outlet outlet = openOutlet(groups);
-    operator = stage.operator().open(outlet.functions());
+    operator = stage.operator().open(outlet);
     out = stage.route().open(outlet);
     mailbox =
         getContainingTask()
@@ -171,7 +174,7 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
       return null;
     }
     boolean hasEmptyKey = operator.alwaysHasEmptyKey() && group == groups.groupOf(new byte[0], 0);
-    return new GroupDrain(group, state, buffers, codecs, spills.get(group, DONE_KEY), hasEmptyKey);
+    return new GroupDrain(group, state, buffers, this::sorter, codecs, spills.get(group, DONE_KEY), hasEmptyKey);
   }
 
   /** Processes at least one key, so that a drain that is kept has a last finished key. */
@@ -191,7 +194,9 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
     return current.changesRead() - start;
   }
 
-  private void clearBuffers(int group) {
+  private InputBuffer sorter(int number) { return sorters.computeIfAbsent(number, unused -> new LocalityProvider(spills, buffers.size() + number, limits.fanIn())); }
+
+ private void clearBuffers(int group) {
     buffers.forEach(buffer -> buffer.clear(group));
     if (spills.get(group, DONE_KEY) != null) {
       spills.remove(group, DONE_KEY);

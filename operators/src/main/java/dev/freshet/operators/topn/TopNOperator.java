@@ -1,7 +1,7 @@
 package dev.freshet.operators.topn;
 
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.RowSink;
-import dev.freshet.operators.route.GeneratedFunctions;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.stage.KeyRows;
@@ -41,7 +41,7 @@ public final class TopNOperator implements RunOperator {
     }
 
     @Override
-    public RunOperator open(GeneratedFunctions functions) {
+    public RunOperator open(Outlet outlet) {
       return new TopNOperator(this);
     }
   }

@@ -32,9 +32,9 @@ final class AggregateRule {
               call.filterArg,
               call.getType()));
     }
-    PlanNode.Feed feed = locality.feedAnyOrder(input, groupColumns, List.of());
+    PlanNode.Feed feed = locality.feedGroups(input, groupColumns);
     List<Set<Integer>> keyColumns =
-        feed.layout().key().stream().map(column -> Set.of(groupColumns.indexOf(column))).toList();
+        feed.layout().key().stream().limit(feed.layout().distributed()).map(column -> Set.of(groupColumns.indexOf(column))).toList();
     String label =
         "Aggregate(group="
             + PlanText.columns(input, groupColumns)

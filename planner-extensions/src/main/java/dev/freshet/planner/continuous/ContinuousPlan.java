@@ -1,5 +1,8 @@
 package dev.freshet.planner.continuous;
 
+import dev.freshet.connectors.format.IndexDefinition;
+import org.apache.iceberg.types.Types;
+import static java.util.Objects.requireNonNull;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.query.QueryPlanner;
@@ -43,25 +46,22 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 /**
  * The plan of a continuous view.
  *
- * @param needs what it reads of each base table. A table is read once, however often it is named.
+ * @param reads what it reads of each base table and each index. Each is read once, however often it is named.
  */
 @Internal
-public record ContinuousPlan(PlanNode root, List<Selection> needs) {
-  /** Plans a query that is in {@link NormalForm}. */
-  public static ContinuousPlan of(
-      RelNode tree,
-      List<ViewDefinition.BaseTable> tables,
-      QueryPlanner planner,
-      boolean providers) {
-    List<Selection> needs = TableNeeds.of(tree, tables);
-    return new ContinuousPlan(
-        new Conversion(tables, needs, planner, new Locality(providers)).convert(tree), needs);
-  }
+public record ContinuousPlan(PlanNode root, Map<TableNeeds.Way, Selection> reads) {
+  /** Plans a query that is in {@link NormalForm}. The indexes that it may choose from come cheapest first. */
+public static ContinuousPlan of(RelNode query, List<ViewDefinition.BaseTable> tables, List<IndexDefinition> indexes, QueryPlanner planner, boolean providers) {
+RelNode tree = new IndexRule(tables, indexes).apply(query);
+Map<TableNeeds.Way, Selection> needs = TableNeeds.of(tree, tables);
+return new ContinuousPlan(new Conversion(tables, needs, planner, new Locality(providers)).convert(tree), needs); }
+
+public boolean reads(IndexDefinition index) { return reads.keySet().stream().anyMatch(way -> way.index() != null && way.index().definition().equals(index)); }
 
   /** Lists the operators that it understands, and turns down all others. */
   private static final class Conversion {
     private final List<ViewDefinition.BaseTable> tables;
-    private final List<Selection> needs;
+    private final Map<TableNeeds.Way, Selection> needs;
     private final QueryPlanner planner;
     private final Locality locality;
     private final RexBuilder rex;
@@ -69,9 +69,7 @@ public record ContinuousPlan(PlanNode root, List<Selection> needs) {
     private final Map<RelDigest, PlanNode> converted = new HashMap<>();
 
     Conversion(
-        List<ViewDefinition.BaseTable> tables,
-        List<Selection> needs,
-        QueryPlanner planner,
+        List<ViewDefinition.BaseTable> tables, Map<TableNeeds.Way, Selection> needs, QueryPlanner planner,
         Locality locality) {
       this.tables = tables;
       this.needs = needs;
@@ -147,12 +145,12 @@ public record ContinuousPlan(PlanNode root, List<Selection> needs) {
     }
 
     private PlanNode scan(ScanUse use, RelDataType rowType) {
-      Selection read = needs.get(use.table());
+      Selection read = requireNonNull(needs.get(use.way()));
       RelDataType readType = types.buildRelNodeRowType(FlinkSchemaUtil.convert(read.columns()));
       String label =
           "Scan(table="
               + tables.get(use.table()).identifier().asSummaryString()
-              + ", columns="
+              + (use.index() == null ? "" : ", index=" + use.index().definition().name()) + ", columns="
               + readType.getFieldNames()
               + (read.filter().op() == Expression.Operation.TRUE
                   ? ""
@@ -162,8 +160,9 @@ public record ContinuousPlan(PlanNode root, List<Selection> needs) {
           use.columns().stream()
               .map(column -> RexInputRef.of(read.columns().columns().indexOf(column), readType))
               .toList();
-      return PlanNode.Compute.of(
-          new PlanNode.Scan(use.table(), label, readType), null, columns, rowType);
+      List<Integer> ids = read.columns().columns().stream().map(Types.NestedField::fieldId).toList();
+List<Integer> order = use.index() == null ? List.of() : use.index().definition().keyIds().stream().takeWhile(ids::contains).map(ids::indexOf).toList();
+return PlanNode.Compute.of( new PlanNode.Scan(List.copyOf(needs.keySet()).indexOf(use.way()), label, order, readType), null, columns, rowType);
     }
 
     private PlanNode eachOf(

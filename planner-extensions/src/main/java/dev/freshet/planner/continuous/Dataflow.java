@@ -1,32 +1,41 @@
 package dev.freshet.planner.continuous;
 
+import org.apache.flink.table.planner.codegen.CalcCodeGenerator$;
+import dev.freshet.operators.aggregate.AggregateOperator;
+import dev.freshet.operators.aggregate.Aggregation;
+import dev.freshet.operators.aggregate.Combiner;
+import dev.freshet.operators.route.Encoder;
 import dev.freshet.operators.route.Route;
+import dev.freshet.operators.stage.FusedOperator;
 import dev.freshet.operators.stage.Stage;
 import dev.freshet.planner.query.QueryPlanner;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
+import org.apache.calcite.util.Util;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
-import org.apache.flink.table.planner.codegen.CalcCodeGenerator$;
+import org.apache.flink.table.planner.codegen.CalcCodeGenerator;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 import org.apache.flink.table.runtime.generated.GeneratedFunction;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
-
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 /**
- * A continuous plan as the job runs it: its stages, in an order in which each follows those that
- * feed it, and the routes that join them. The view's writer is not among them, and has the next
- * number.
+ * A continuous plan as the job runs it: its stages, in an order in which each follows those that feed it, and the routes that join them.
+ * The view's writer is not among them, and has the next number.
  *
  * <p>It leans on Flink's {@code CalcCodeGenerator}.
  */
@@ -35,58 +44,91 @@ public final class Dataflow {
   /** In {@link Step#feeders}, the source. */
   public static final int SOURCE = -1;
 
+  private static final int COMBINER_SLOTS = 4096;
+
   /** A stage, with the numbers of the stages that feed it. */
   public record Step(String name, Stage stage, Set<Integer> feeders) {}
 
   private final QueryPlanner planner;
-  private final List<PlanNode.Stateful> operators = new ArrayList<>();
-  private final IdentityHashMap<PlanNode, Integer> numbers = new IdentityHashMap<>();
-  private final Map<Integer, List<Route>> stageRoutes = new HashMap<>();
-  private final Map<Integer, List<Route>> tableRoutes = new HashMap<>();
+  private final List<List<PlanNode.Stateful>> stages;
+  private final IdentityHashMap<PlanNode, Integer> stageOf = new IdentityHashMap<>();
+  private final IdentityHashMap<PlanNode, List<Route>> operatorRoutes = new IdentityHashMap<>();
+  private final IdentityHashMap<PlanNode, List<Integer>> channels = new IdentityHashMap<>();
+  private final List<List<PlanNode.Feed>> stageInputs = new ArrayList<>();
+  private final Map<Integer, List<Route>> readRoutes = new HashMap<>();
   private final List<Route> unitRoutes = new ArrayList<>();
   private final Map<Integer, Set<Integer>> feeders = new HashMap<>();
 
-  /**
-   * {@code writerEntry} gives the route into the writer, from its number and the query's row type.
-   */
-  public Dataflow(
-      ContinuousPlan plan, QueryPlanner planner, BiFunction<Integer, RowType, Route> writerEntry) {
+  /** {@code writerEntry} gives the route into the writer, from its number and the query's row type. */
+  public Dataflow(ContinuousPlan plan, QueryPlanner planner, BiFunction<Integer, RowType, Route> writerEntry) {
     this.planner = planner;
-    number(plan.root());
-    for (int stage = 0; stage < operators.size(); stage++) {
-      List<PlanNode.Feed> feeds = operators.get(stage).feeds();
-      for (int input = 0; input < feeds.size(); input++) {
-        connect(
-            feeds.get(input).input(),
-            new Route.Edge(stage, input, feeds.get(input).layout()),
-            stage);
+    this.stages = Fusion.stages(plan.root());
+    for (int stage = 0; stage < stages.size(); stage++) {
+      for (PlanNode.Stateful member : stages.get(stage)) {
+        stageOf.put(member, stage);
       }
+      connectStage(stage);
     }
-    connect(
-        plan.root(),
-        writerEntry.apply(
-            operators.size(), FlinkTypeFactory.toLogicalRowType(plan.root().rowType())),
-        operators.size());
+    connect(plan.root(), writerEntry.apply(stages.size(), FlinkTypeFactory.toLogicalRowType(plan.root().rowType())), stages.size());
+  }
+
+  private void connectStage(int stage) {
+    List<PlanNode.Feed> outer = stages.get(stage).stream().flatMap(member -> member.feeds().stream()).filter(feed -> !isWithin(feed, stage)).toList();
+    // Only fused operators can read one input twice.
+    boolean shares = stages.get(stage).size() > 1;
+    List<PlanNode.Feed> inputs = new ArrayList<>();
+    outer.stream().filter(feed -> !shares || inputs.stream().noneMatch(feed::givesSameBytes)).forEachOrdered(inputs::add);
+    stageInputs.add(inputs);
+    int nextOuter = 0;
+    int nextWithin = inputs.size();
+    Set<Integer> connected = new HashSet<>();
+    for (PlanNode.Stateful member : stages.get(stage)) {
+      List<Integer> own = new ArrayList<>();
+      for (PlanNode.Feed feed : member.feeds()) {
+        boolean within = isWithin(feed, stage);
+        int channel = within ? nextWithin++ : shares ? IntStream.range(0, inputs.size()).filter(i -> inputs.get(i).givesSameBytes(feed)).findFirst().orElseThrow() : nextOuter++;
+        own.add(channel);
+        if (connected.add(channel)) {
+          boolean shared = shares && !within && outer.stream().filter(feed::givesSameBytes).count() > 1;
+          connect(feed.input(), new Route.Edge(within ? Route.Edge.WITHIN : stage, channel, feed.layout(), shared ? new Encoder.Plain() : encoder(member, feed)), stage);
+        }
+      }
+      channels.put(member, own);
+    }
+  }
+
+  private boolean isWithin(PlanNode.Feed feed, int stage) {
+    return feed.arrival() == PlanNode.Arrival.PRESERVED && Objects.equals(stageOf.get(Fusion.producers(feed.input()).get(0)), stage);
+  }
+
+  private static Encoder.Factory encoder(PlanNode.Stateful consumer, PlanNode.Feed feed) {
+    if (consumer.operator() instanceof AggregateOperator.Spec aggregate && aggregate.calls().stream().noneMatch(Aggregation::picksAValue)) {
+      return new Combiner.Spec(aggregate.calls(), feed.sorted() || feed.arrival() == PlanNode.Arrival.PRESERVED ? 1 : COMBINER_SLOTS);
+    }
+    return new Encoder.Plain();
   }
 
   public List<Step> steps() {
-    return IntStream.range(0, operators.size())
-        .mapToObj(
-            number -> {
-              PlanNode.Stateful node = operators.get(number);
-              List<Boolean> provided =
-                  node.feeds().stream()
-                      .map(feed -> feed.arrival() == PlanNode.Arrival.PROVIDED)
-                      .toList();
-              return new Step(
-                  node.label(),
-                  new Stage(
-                      node.operator(),
-                      provided,
-                      new Route.Fork(stageRoutes.getOrDefault(number, List.of()))),
-                  feedersOf(number));
-            })
-        .toList();
+    return IntStream.range(0, stages.size()).mapToObj(this::step).toList();
+  }
+
+  private Step step(int number) {
+    List<PlanNode.Stateful> members = stages.get(number);
+    List<PlanNode.Feed> inputs = stageInputs.get(number);
+    List<Boolean> provided = inputs.stream().map(feed -> feed.arrival() == PlanNode.Arrival.PROVIDED).toList();
+    Stage stage =
+        members.size() == 1
+            ? new Stage(members.get(0).operator(), provided, routeOf(members.get(0)))
+            : new Stage(
+                new FusedOperator.Spec(
+                    inputs.stream().map(feed -> feed.layout().keyedAsDistributed()).toList(),
+                    members.stream().map(member -> new FusedOperator.Member(member.operator(), requireNonNull(channels.get(member)), routeOf(member))).toList()),
+                provided, new Route.Fork(List.of()));
+    return new Step(members.stream().map(PlanNode.Stateful::name).collect(joining(", ")), stage, feedersOf(number));
+  }
+
+  private Route routeOf(PlanNode operator) {
+    return new Route.Fork(operatorRoutes.getOrDefault(operator, List.of()));
   }
 
   /** Each stage has a feeder, if only to learn of the ends of epochs. */
@@ -94,64 +136,41 @@ public final class Dataflow {
     return feeders.getOrDefault(stage, Set.of(SOURCE));
   }
 
-  public Route tableRoute(int table) {
-    return new Route.Fork(tableRoutes.getOrDefault(table, List.of()));
+  public Route readRoute(int read) {
+    return new Route.Fork(readRoutes.getOrDefault(read, List.of()));
   }
 
   public Route unitRoute() {
     return new Route.Fork(unitRoutes);
   }
 
-  private void number(PlanNode node) {
-    if (node instanceof PlanNode.Compute compute) {
-      number(compute.input());
-    } else if (node instanceof PlanNode.UnionAll union) {
-      union.inputs().forEach(this::number);
-    } else if (node instanceof PlanNode.Stateful stateful && !numbers.containsKey(node)) {
-      stateful.feeds().forEach(feed -> number(feed.input()));
-      numbers.put(node, operators.size());
-      operators.add(stateful);
-    }
-  }
-
   /** Makes the node's rows take the route, which ends at the given stage. */
   private void connect(PlanNode node, Route route, int stage) {
     if (node instanceof PlanNode.Compute compute) {
-      connect(
-          compute.input(),
-          compute.changesNothing() ? route : new Route.Compute(generate(compute), route),
-          stage);
+      connect(compute.input(), compute.changesNothing() ? route : new Route.Compute(generate(compute), route), stage);
       return;
     }
     if (node instanceof PlanNode.UnionAll union) {
       union.inputs().forEach(input -> connect(input, route, stage));
       return;
     }
-    int feeder = numbers.getOrDefault(node, SOURCE);
-    feeders.computeIfAbsent(stage, unused -> new TreeSet<>()).add(feeder);
+    int feeder = stageOf.getOrDefault(node, SOURCE);
+    if (feeder != stage) {
+      feeders.computeIfAbsent(stage, unused -> new TreeSet<>()).add(feeder);
+    }
     if (node instanceof PlanNode.Scan scan) {
-      tableRoutes.computeIfAbsent(scan.table(), unused -> new ArrayList<>()).add(route);
+      readRoutes.computeIfAbsent(scan.read(), unused -> new ArrayList<>()).add(route);
     } else if (node instanceof PlanNode.Unit) {
       unitRoutes.add(route);
     } else {
-      stageRoutes.computeIfAbsent(feeder, unused -> new ArrayList<>()).add(route);
+      operatorRoutes.computeIfAbsent(node, unused -> new ArrayList<>()).add(route);
     }
   }
 
   private GeneratedFunction<FlatMapFunction<RowData, RowData>> generate(PlanNode.Compute compute) {
-    RowType output =
-        RowType.of(
-            compute.projects().stream()
-                .map(project -> FlinkTypeFactory.toLogicalType(project.getType()))
-                .toArray(LogicalType[]::new));
+    RowType output = RowType.of(compute.projects().stream().map(project -> FlinkTypeFactory.toLogicalType(project.getType())).toArray(LogicalType[]::new));
     return CalcCodeGenerator$.MODULE$.generateFunction(
-        FlinkTypeFactory.toLogicalRowType(compute.input().rowType()),
-        "Compute",
-        output,
-        GenericRowData.class,
-        JavaScalaConversionUtil.toScala(compute.projects()),
-        scala.Option.apply(compute.condition()),
-        planner.config(),
-        planner.classLoader());
+        FlinkTypeFactory.toLogicalRowType(compute.input().rowType()), "Compute", output, GenericRowData.class,
+        JavaScalaConversionUtil.toScala(compute.projects()), scala.Option.apply(compute.condition()), planner.config(), planner.classLoader());
   }
 }

@@ -1,5 +1,8 @@
 package dev.freshet.planner.continuous;
 
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Set;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -15,10 +18,22 @@ public final class PlanText {
   private final StringBuilder text = new StringBuilder();
   private final IdentityHashMap<PlanNode, Integer> printed = new IdentityHashMap<>();
 
-  private PlanText() {}
+  /** The inputs that an earlier operator of the same stage takes too. */
+private final Set<PlanNode.Feed> shared = Collections.newSetFromMap(new IdentityHashMap<>());
+private final IdentityHashMap<PlanNode, Integer> stageOf = new IdentityHashMap<>();
+
+private PlanText(PlanNode root) {
+List<List<PlanNode.Stateful>> stages = Fusion.stages(root);
+for (int stage = 0; stage < stages.size(); stage++) {
+List<PlanNode.Feed> seen = new ArrayList<>();
+for (PlanNode.Stateful member : stages.get(stage)) {
+stageOf.put(member, stage + 1);
+for (PlanNode.Feed feed : member.feeds()) {
+if (stages.get(stage).size() > 1 && seen.stream().anyMatch(feed::givesSameBytes)) { shared.add(feed); }
+seen.add(feed); } } } }
 
   public static String of(PlanNode root) {
-    PlanText plan = new PlanText();
+    PlanText plan = new PlanText(root);
     plan.print(root, 0);
     return plan.text.toString();
   }
@@ -35,7 +50,7 @@ public final class PlanText {
       printCompute(compute, depth);
     } else if (node instanceof PlanNode.Stateful stateful) {
       Integer earlier = printed.putIfAbsent(node, printed.size());
-      line(depth, (earlier == null ? "" : "Reused ") + stateful.label());
+      line(depth, (earlier == null ? "" : "Reused ") + stateful.label() + " in stage " + stageOf.get(node));
       if (earlier == null) {
         stateful.feeds().forEach(feed -> printFeed(feed, depth + 1));
       }
@@ -68,11 +83,10 @@ public final class PlanText {
     boolean provided = feed.arrival() == PlanNode.Arrival.PROVIDED;
     line(
         depth,
-        (provided ? "LocalityProvider" : "Shuffle")
+        (shared.contains(feed) ? "Shared " : "") + (provided ? "LocalityProvider" : "Shuffle")
             + "(keys="
             + columns(feed.input(), feed.layout().key())
-            + (provided && !order.equals("[]") ? ", order=" + order : "")
-            + ")");
+            + (provided && !order.equals("[]") ? ", order=" + order : "") + (provided && feed.sorted() ? ", merges" : "") + ")");
     print(feed.input(), depth + 1);
   }
 

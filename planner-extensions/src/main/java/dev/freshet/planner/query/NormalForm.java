@@ -1,5 +1,14 @@
 package dev.freshet.planner.query;
 
+import java.util.List;
+import java.util.Set;
+import org.apache.calcite.plan.RelOptUtil;
+import org.apache.calcite.rel.core.Project;
+import org.apache.calcite.rel.core.TableScan;
+import org.apache.calcite.rel.logical.LogicalProject;
+import org.apache.calcite.rex.RexInputRef;
+import org.apache.calcite.rex.RexUtil;
+import org.apache.calcite.util.mapping.Mappings;
 import java.util.Arrays;
 import java.util.EnumSet;
 import org.apache.calcite.plan.RelOptRule;
@@ -62,8 +71,16 @@ public final class NormalForm {
             JoinKeyRule.INSTANCE,
             CoreRules.JOIN_PUSH_EXPRESSIONS);
     tree = planner.run(tree, FlinkBatchProgram.PROJECT_REWRITE());
-    return apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE);
-  }
+    return narrowScans(apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE)); }
+
+/** Takes the choice of a scan's columns out of a projection that also computes, so that only those are read. */
+private static RelNode narrowScans(RelNode node) {
+if (node instanceof Project project && project.getInput() instanceof TableScan scan && !project.getProjects().stream().allMatch(RexInputRef.class::isInstance)) {
+List<Integer> read = RelOptUtil.InputFinder.bits(project.getProjects(), null).asList();
+RelNode columns = LogicalProject.create(scan, List.of(), read.stream().map(column -> RexInputRef.of(column, scan.getRowType())).toList(), read.stream().map(scan.getRowType().getFieldNames()::get).toList(), Set.of());
+return project.copy(project.getTraitSet(), columns, RexUtil.apply(Mappings.target(read, scan.getRowType().getFieldCount()), project.getProjects()), project.getRowType());
+}
+return node.getInputs().isEmpty() ? node : node.copy(node.getTraitSet(), node.getInputs().stream().map(NormalForm::narrowScans).toList()); }
 
   /** Applies each rule in turn, wherever it matches. */
   private static RelNode apply(RelNode tree, RelOptRule... rules) {

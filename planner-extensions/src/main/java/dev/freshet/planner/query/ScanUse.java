@@ -1,5 +1,6 @@
 package dev.freshet.planner.query;
 
+import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.ViewDefinition;
 import java.util.List;
 import java.util.Optional;
@@ -22,14 +23,20 @@ import org.jspecify.annotations.Nullable;
  * @param columns the table's columns that it gives, in order
  */
 @Internal
-public record ScanUse(int table, List<Types.NestedField> columns) {
+public record ScanUse(int table, List<Types.NestedField> columns, @Nullable Index index) {
+/** The index that serves a scan, and whether no expression above it can fail before the first operator with state. */
+public record Index(IndexDefinition definition, boolean cannotFail) {}
+
+public TableNeeds.Way way() { return new TableNeeds.Way(table, index); }
+
   /** Empty unless the node is a scan, or a choice of a scan's columns. */
   public static Optional<ScanUse> of(RelNode node, List<ViewDefinition.BaseTable> tables) {
-    if (node instanceof TableScan scan) {
+    if (node instanceof IndexedScan indexed) { return Optional.of(indexed.use()); }
+ if (node instanceof TableScan scan) {
       List<String> name = scan.getTable().getQualifiedName();
       return IntStream.range(0, tables.size())
           .filter(i -> tables.get(i).identifier().toList().equals(name))
-          .mapToObj(i -> new ScanUse(i, tables.get(i).schema().columns()))
+          .mapToObj(i -> new ScanUse(i, tables.get(i).schema().columns(), null))
           .findAny();
     }
     if (node instanceof Project project
@@ -42,9 +49,7 @@ public record ScanUse(int table, List<Types.NestedField> columns) {
                       scan.table(),
                       project.getProjects().stream()
                           .map(ref -> scan.columns().get(((RexInputRef) ref).getIndex()))
-                          .toList()));
-    }
-    return Optional.empty();
+                          .toList(), null)); } return Optional.empty();
   }
 
   /** The filter for a scan whose parent is the given node. */

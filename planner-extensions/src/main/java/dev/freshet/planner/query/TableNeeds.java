@@ -2,9 +2,11 @@ package dev.freshet.planner.query;
 
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.format.ViewDefinition;
-import java.util.ArrayList;
-import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.IntStream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
@@ -13,48 +15,40 @@ import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
-
-/** Finds the columns and rows that a query needs of each base table, over all its scans of it. */
+/** Finds the columns and rows that a query needs of each base table and each index, over all its scans of it. */
 @Internal
 public final class TableNeeds {
   private TableNeeds() {}
 
-  /** One for each table, in order. */
-  public static List<Selection> of(RelNode tree, List<ViewDefinition.BaseTable> tables) {
-    List<Selection> needs =
-        new ArrayList<>(
-            Collections.nCopies(
-                tables.size(), new Selection(new Schema(), Expressions.alwaysFalse())));
+  /** A base table, by its place in the view's definition, read directly or through an index. */
+  public record Way(int table, ScanUse.@Nullable Index index) {}
+
+  /** Each table's direct way comes first, in order, even if nothing takes it. */
+  public static Map<Way, Selection> of(RelNode tree, List<ViewDefinition.BaseTable> tables) {
+    Map<Way, Selection> needs = new LinkedHashMap<>();
+    IntStream.range(0, tables.size()).forEach(table -> needs.put(new Way(table, null), nothing()));
     collect(tree, null, tables, needs);
     return needs;
   }
 
-  private static void collect(
-      RelNode node,
-      @Nullable RelNode parent,
-      List<ViewDefinition.BaseTable> tables,
-      List<Selection> needs) {
-    ScanUse.of(node, tables)
-        .ifPresentOrElse(
-            use -> {
-              Selection before = needs.get(use.table());
-              List<Types.NestedField> columns =
-                  tables.get(use.table()).schema().columns().stream()
-                      .filter(
-                          column ->
-                              use.columns().contains(column)
-                                  || before.columns().columns().contains(column))
-                      .toList();
-              Expression filter = use.filterUnder(parent);
-              needs.set(
-                  use.table(),
-                  new Selection(
-                      new Schema(columns),
-                      ExpressionParser.toJson(before.filter())
-                              .equals(ExpressionParser.toJson(filter))
-                          ? filter
-                          : Expressions.or(before.filter(), filter)));
-            },
-            () -> node.getInputs().forEach(input -> collect(input, node, tables, needs)));
+  private static Selection nothing() {
+    return new Selection(new Schema(), Expressions.alwaysFalse());
+  }
+
+  private static void collect(RelNode node, @Nullable RelNode parent, List<ViewDefinition.BaseTable> tables, Map<Way, Selection> needs) {
+    Optional<ScanUse> scan = ScanUse.of(node, tables);
+    if (scan.isEmpty()) {
+      node.getInputs().forEach(input -> collect(input, node, tables, needs));
+      return;
+    }
+    ScanUse use = scan.get();
+    Selection before = needs.getOrDefault(use.way(), nothing());
+    List<Types.NestedField> columns =
+        tables.get(use.table()).schema().columns().stream()
+            .filter(column -> use.columns().contains(column) || before.columns().columns().contains(column))
+            .toList();
+    Expression filter = use.filterUnder(parent);
+    boolean same = ExpressionParser.toJson(before.filter()).equals(ExpressionParser.toJson(filter));
+    needs.put(use.way(), new Selection(new Schema(columns), same ? filter : Expressions.or(before.filter(), filter)));
   }
 }

@@ -1,5 +1,6 @@
 package dev.freshet.planner.refresh;
 
+import org.apache.flink.annotation.Internal;
 import dev.freshet.planner.query.JoinKeys;
 import java.util.ArrayList;
 import java.util.List;
@@ -26,7 +27,8 @@ import org.apache.iceberg.types.Types;
  * Follows a column of a plan down to its leaves. Each {@link Source} says: the plan's rows with
  * some values in that column depend only on the leaf's rows with those values in this one.
  */
-final class ColumnFlow {
+@Internal
+public final class ColumnFlow {
   /**
    * A leaf's column.
    *
@@ -41,7 +43,7 @@ final class ColumnFlow {
   }
 
   /** The input column whose values an expression has, if it is that column or a widening of it. */
-  static Optional<Integer> columnOf(RexNode value) {
+  public static Optional<Integer> columnOf(RexNode value) {
     if (value instanceof RexCall call && keepsValue(call)) {
       return columnOf(call.getOperands().get(0));
     }

@@ -1,5 +1,8 @@
 package dev.freshet.planner.refresh;
 
+import dev.freshet.connectors.diff.IndexScan;
+import org.apache.calcite.rel.logical.LogicalMinus;
+import org.apache.iceberg.expressions.Binder;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.FileSource;
@@ -47,6 +50,7 @@ public final class Reads {
   private final Map<String, RelNode> scans = new HashMap<>();
   private final Map<Origin, Optional<RowBounds>> changedValues = new HashMap<>();
   private long rows;
+private int sources;
 
   /** {@code steps} has each input that the plan reads, by its number. */
   public Reads(QueryPlanner planner, Map<Integer, TableStep> steps) {
@@ -138,30 +142,36 @@ public final class Reads {
   RelNode scan(Leaf leaf, TableStep.Side side, Expression pruning) {
     TableStep step = step(leaf);
     Selection selection = leaf.selection().and(pruning);
-    FileSource source =
-        new FileSource(
-            step.table(), selection, step.files(side, selection), side == TableStep.Side.CHANGES);
-    RelNode scan =
-        scans.computeIfAbsent(
-            leaf.input()
-                + " "
-                + side
-                + selection.columns()
-                + ExpressionParser.toJson(selection.filter()),
-            unused -> toRel(step.name(), side, source));
+    boolean weighted = side == TableStep.Side.CHANGES;
+RelNode scan = scans.computeIfAbsent(leaf.input() + " " + side + selection.columns() + ExpressionParser.toJson(selection.filter()),
+unused -> lookUp(step, side, selection, pruning).orElseGet(() -> toRel(step.name(), side, new FileSource(step.table(), selection, step.files(side, selection), weighted ? FileSource.Part.WEIGHTED : FileSource.Part.ROWS))));
     List<RexNode> columns = new ArrayList<>();
     leaf.columns()
         .forEach(
             column ->
                 columns.add(
                     Weights.columns(scan).get(selection.columns().columns().indexOf(column))));
-    if (source.weighted()) {
+    if (weighted) {
       columns.add(Weights.weightOf(scan));
     }
     return Weights.project(scan, columns, leaf.getRowType());
   }
 
-  private RelNode toRel(String table, TableStep.Side side, FileSource source) {
+  /** The rows that pass the pruning, as {@code index + added - removed}, where an index leads with a column that it tests. */
+private Optional<RelNode> lookUp(TableStep step, TableStep.Side side, Selection selection, Expression pruning) {
+Set<Integer> tested = Binder.boundReferences(selection.columns().asStruct(), List.of(pruning), true);
+// Rows are subtracted by grouping on them, which Flink does not do for every nested type.
+boolean subtracts = selection.columns().columns().stream().allMatch(column -> column.type().isPrimitiveType());
+return (tested.isEmpty() ? Optional.<IndexScan>empty() : step.lookUp(side, selection, tested)).filter(scan -> subtracts || !scan.removesRows()).map(scan -> {
+List<RelNode> present = new ArrayList<>();
+present.add(toRel("index " + scan.name(), side, new FileSource(scan.index(), scan.selection(), scan.files(), FileSource.Part.ADDED)));
+if (!scan.topUp().isEmpty()) { present.add(toRel(step.name(), side, new FileSource(step.table(), selection, scan.topUp(), FileSource.Part.ADDED))); }
+RelNode all = Weights.union(present);
+if (!scan.removesRows()) { return all; }
+RelNode removed = toRel(step.name(), side, new FileSource(step.table(), selection, scan.topUp(), FileSource.Part.REMOVED));
+return LogicalMinus.create(List.of(all, Weights.project(removed, Weights.columns(removed), all.getRowType())), true); }); }
+
+private RelNode toRel(String table, TableStep.Side side, FileSource source) {
     rows += TableStep.rows(source.files());
     RowType type = source.rowType();
     ResolvedSchema schema =
@@ -178,7 +188,7 @@ public final class Reads {
         ObjectIdentifier.of(
             table,
             side.name().toLowerCase(Locale.ROOT),
-            source.files().size() + " files #" + (scans.size() + 1));
+            source.files().size() + " files #" + ++sources);
     return DynamicSourceUtils.convertSourceToRel(
         true,
         planner.config(),

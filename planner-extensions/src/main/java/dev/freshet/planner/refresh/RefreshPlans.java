@@ -1,5 +1,9 @@
 package dev.freshet.planner.refresh;
 
+import org.apache.calcite.rel.RelCollations;
+import org.apache.calcite.rel.RelFieldCollation;
+import org.apache.calcite.rel.logical.LogicalSort;
+import org.apache.iceberg.Table;
 import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
 import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
 
@@ -49,7 +53,12 @@ public final class RefreshPlans {
     return change.map(rows -> stored(rows, layer));
   }
 
-  /** The rows that the stored ones lack, as positive weights, and those that they have too many. */
+  /** The same rows in a table's sort order, which may name only columns, ascending. */
+public static RelNode sorted(RelNode rows, Table table) {
+List<RelFieldCollation> order = table.sortOrder().fields().stream().map(field -> new RelFieldCollation(table.schema().columns().indexOf(table.schema().findField(field.sourceId())), RelFieldCollation.Direction.ASCENDING, RelFieldCollation.NullDirection.FIRST)).toList();
+return LogicalSort.create(rows, RelCollations.of(order), null, null); }
+
+/** The rows that the stored ones lack, as positive weights, and those that they have too many. */
   public static RelNode mismatch(Layer layer, int self, Reads reads) {
     RelNode expected = stored(reads.bind(layer.query(), AFTER, Map.of()), layer);
     return Weights.net(

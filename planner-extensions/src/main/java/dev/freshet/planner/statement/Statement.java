@@ -11,10 +11,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Statement {
   /** The view whose rows the statement loads, if it is one that does. */
   default Optional<List<String>> loadedName() {
-    return this instanceof CreateView create
-        ? Optional.of(create.name())
-        : this instanceof RefreshView refresh ? Optional.of(refresh.name()) : Optional.empty();
-  }
+    return Optional.empty(); }
 
   /**
    * A query's text, and the same behind white space that keeps its lines and columns for messages.
@@ -38,8 +35,7 @@ public sealed interface Statement {
       List<PartitionField> partitioning,
       @Nullable Refreshing refreshing,
       Map<String, String> properties,
-      Query query)
-      implements Statement {}
+      Query query) implements Statement { @Override public Optional<List<String>> loadedName() { return Optional.of(name); } }
 
   record ExplainCreate(CreateView create) implements Statement {}
 
@@ -59,10 +55,26 @@ public sealed interface Statement {
   record PartitionRange(String start, String end) {}
 
   record RefreshView(
-      List<String> name, @Nullable PartitionRange range, boolean force, boolean waits)
-      implements Statement {}
+      List<String> name, @Nullable PartitionRange range, boolean force, boolean waits) implements Statement {
+public static RefreshView of(List<String> name, boolean waits) { return new RefreshView(name, null, false, waits); }
+
+@Override public Optional<List<String>> loadedName() { return Optional.of(name); } }
 
   record ExplainRefresh(RefreshView refresh) implements Statement {}
 
   record CheckView(List<String> name) implements Statement {}
+
+/** {@code CREATE INDEX}. Without {@code included} it holds every column. */
+record CreateIndex(String text, boolean ifNotExists, String name, List<String> table, List<String> key, @Nullable List<String> included) implements Statement {
+@Override public Optional<List<String>> loadedName() { return Optional.of(List.of(name)); } }
+
+/** An index's name, and the table after {@code ON}, if there is one. */
+record IndexName(List<String> name, @Nullable List<String> table) {}
+
+record RefreshIndex(IndexName index, boolean force) implements Statement {
+@Override public Optional<List<String>> loadedName() { return Optional.of(index.name()); } }
+
+record DropIndex(boolean ifExists, IndexName index) implements Statement {}
+
+record ShowIndexes(List<String> table) implements Statement {}
 }

@@ -43,8 +43,11 @@ public final class StatementParser {
       return new Statement.ShowJobs();
     } else if (in.accept("FLUSH")) {
       return new Statement.Flush();
-    } else if (in.accept("REFRESH")) {
-      return refresh();
+    } else if (in.sees("CREATE INDEX")) { return createIndex();
+} else if (in.accept("REFRESH INDEX")) { return new Statement.RefreshIndex(indexName(), in.accept("FORCE"));
+} else if (in.accept("DROP INDEX")) { return new Statement.DropIndex(in.accept("IF EXISTS"), indexName());
+} else if (in.accept("SHOW INDEXES") || in.accept("SHOW INDEX")) { if (!in.accept("ON")) { in.expect("FROM"); } return new Statement.ShowIndexes(in.qualifiedName());
+} else if (in.accept("REFRESH")) { return refresh();
     } else if (in.accept("CHECK")) {
       in.expect("MATERIALIZED VIEW");
       return new Statement.CheckView(in.qualifiedName());
@@ -90,7 +93,13 @@ public final class StatementParser {
         in.query());
   }
 
-  private Statement.PartitionField partitionField() {
+  private Statement.CreateIndex createIndex() {
+String text = in.rest(); in.expect("CREATE INDEX"); boolean ifNotExists = in.accept("IF NOT EXISTS"); String name = in.identifier(); in.expect("ON");
+return new Statement.CreateIndex(text, ifNotExists, name, in.qualifiedName(), in.parenthesized(in::identifier), in.accept("INCLUDE") ? in.parenthesized(in::identifier) : null); }
+
+private Statement.IndexName indexName() { return new Statement.IndexName(in.qualifiedName(), in.accept("ON") ? in.qualifiedName() : null); }
+
+private Statement.PartitionField partitionField() {
     String first = in.identifier();
     return in.sees("(")
         ? new Statement.PartitionField(

@@ -1,0 +1,122 @@
+package dev.freshet.operators.stage;
+
+import dev.freshet.operators.change.ChangeBlock;
+import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.locality.InputBuffer;
+import dev.freshet.operators.route.ByteChanges;
+import dev.freshet.operators.row.ByteSink;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+/** One key's changes on their way between fused operators. A hot key's go through an external sort. */
+final class RunBuffer implements ByteChanges {
+  private static final int MEMORY_BYTES = 4 << 20;
+  private static final int ROW_OVERHEAD = 64;
+
+  private static final class Change {
+    final byte[] row;
+    final long weight;
+
+    Change(byte[] row, long weight) {
+      this.row = row;
+      this.weight = weight;
+    }
+  }
+
+  private final int number;
+  private final List<Change> changes = new ArrayList<>();
+  private @Nullable Run run;
+  private long bytes;
+  private boolean spilled;
+
+  /** {@code number} picks one of the run's sorters. */
+  RunBuffer(int number) {
+    this.number = number;
+  }
+
+  void begin(Run next) {
+    run = next;
+  }
+
+  @Override
+  public void accept(ByteSink row, int distributedEnd, long weight) {
+    add(row.toArray(), weight);
+  }
+
+  void add(byte[] row, long weight) {
+    changes.add(new Change(row, weight));
+    bytes += row.length + ROW_OVERHEAD;
+    if (bytes > MEMORY_BYTES) {
+      spill();
+    }
+  }
+
+  private void spill() {
+    Run current = requireNonNull(run);
+    ByteSink block = new ByteSink();
+    changes.forEach(change -> ChangeBlock.append(change.row, 0, change.row.length, change.weight, block));
+    current.sorter(number).add(current.group(), block.toArray());
+    current.sorter(number).flush();
+    changes.clear();
+    bytes = 0;
+    spilled = true;
+  }
+
+  boolean isEmpty() {
+    return !spilled && changes.isEmpty();
+  }
+
+  /** The net changes in byte order. They may be read more than once. */
+  ChangeCursor read() {
+    if (spilled) {
+      if (!changes.isEmpty()) {
+        spill();
+      }
+      Run current = requireNonNull(run);
+      InputBuffer sorter = current.sorter(number);
+      while (sorter.prepare(current.group())) {
+        // Each round merges some spills.
+      }
+      return sorter.read(current.group());
+    }
+    if (changes.size() > 1) {
+      changes.sort((a, b) -> Arrays.compareUnsigned(a.row, b.row));
+    }
+    return new ChangeCursor() {
+      private int next;
+      private long weight;
+
+      @Override
+      public boolean next() {
+        weight = 0;
+        while (weight == 0 && next < changes.size()) {
+          do {
+            weight += changes.get(next++).weight;
+          } while (next < changes.size() && Arrays.equals(changes.get(next).row, row()));
+        }
+        return weight != 0;
+      }
+
+      @Override
+      public byte[] row() {
+        return changes.get(next - 1).row;
+      }
+
+      @Override
+      public long weight() {
+        return weight;
+      }
+    };
+  }
+
+  void clear() {
+    if (spilled) {
+      requireNonNull(run).sorter(number).clear(run.group());
+    }
+    spilled = false;
+    changes.clear();
+    bytes = 0;
+  }
+}
