@@ -20,7 +20,9 @@
     <module>connectors</module>
     <module>planner-extensions</module>
     <module>jobs</module>
+    <module>release</module>
     <module>e2e</module>
+    <module>e2e/servers</module>
   </modules>
 
   <properties>

@@ -27,11 +27,19 @@ build_if_stale() {
   touch "$stamp"
 }
 
-# launch MODULE MAIN_CLASS [ARGUMENT...]
+# launch MODULE MAIN_CLASS [ARGUMENT...], in a checkout or in an unpacked release.
 launch() {
-  local module=$1 main=$2 options
+  local module=$1 main=$2 options classpath plugins
   shift 2
-  build_if_stale "$module"
+  if [[ -f $root/pom.xml ]]; then
+    build_if_stale "$module"
+    classpath=$root/$module/target/freshet-$module.jar:$(cat "$root/$module/target/classpath.txt")
+    plugins=$root/jobs/target/plugins
+  else
+    classpath="$root/lib/*"
+    plugins=$root/plugins
+  fi
+  export FLINK_PLUGINS_DIR=${FLINK_PLUGINS_DIR:-$plugins}
   read -r -a options <<<"${FRESHET_JAVA_OPTS:-}"
   # Without this, glibc keeps much of what RocksDB's many threads have freed.
   export MALLOC_ARENA_MAX=${MALLOC_ARENA_MAX:-2}
@@ -39,5 +47,5 @@ launch() {
   exec "${JAVA_HOME:+$JAVA_HOME/bin/}java" -Xmx1536m -XX:+UseParallelGC -Dfile.encoding=UTF-8 \
     --add-opens=java.base/java.{nio,util,lang}=ALL-UNNAMED \
     -Dlog4j.configurationFile=freshet-log4j2.properties ${options[@]+"${options[@]}"} \
-    -cp "$root/$module/target/classes:$(cat "$root/$module/target/classpath.txt")" "$main" "$@"
+    -cp "$classpath${FRESHET_CLASSPATH:+:$FRESHET_CLASSPATH}" "$main" "$@"
 }

@@ -23,6 +23,7 @@
   </dependencies>
 
   <build>
+    <finalName>freshet-e2e</finalName>
     <plugins>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

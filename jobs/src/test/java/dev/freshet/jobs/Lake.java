@@ -1,5 +1,6 @@
 package dev.freshet.jobs;
 
+import dev.freshet.jobs.serve.ConfigFile;
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.jobs.serve.Server;
 import dev.freshet.jobs.session.Session;
@@ -34,9 +35,7 @@ public final class Lake implements AutoCloseable {
   private final TableEnvironment tables;
 
   public Lake() {
-    Configuration config = SERVER.config();
-    config.removeConfig(TableConfigOptions.TABLE_CATALOG_NAME);
-    tables = TableEnvironment.create(config);
+    tables = SERVER.newSession();
     sql("USE CATALOG lake; CREATE DATABASE " + database + "; USE " + database);
   }
 
@@ -46,17 +45,14 @@ public final class Lake implements AutoCloseable {
       Server server =
           Server.start(
               folder,
-              "127.0.0.1",
-              0,
-              0,
-              Configuration.fromMap(
+              Server.Ports.anyOnLoopback(), ConfigFile.of(Configuration.fromMap(
                   Map.of(
                       "freshet.barrier-interval",
                       "200 ms",
-                      "parallelism.default",
+                      "freshet.index-interval", "1 h", "parallelism.default",
                       "2",
                       "restart-strategy.exponential-delay.attempts-before-reset-backoff",
-                      "2")));
+                      "2"))));
       Runtime.getRuntime()
           .addShutdownHook(new Thread(() -> FileUtils.deleteDirectoryQuietly(folder.toFile())));
       return server;
@@ -75,11 +71,7 @@ public final class Lake implements AutoCloseable {
   }
 
   public Session session() {
-    TableEnvironmentImpl environment = (TableEnvironmentImpl) tables;
-    return Session.of(
-        environment.getCatalogManager(),
-        ((PlannerBase) environment.getPlanner()).functionCatalog(),
-        tables.getConfig());
+    return Session.of(tables);
   }
 
   public Row status(String view) {

@@ -53,8 +53,10 @@ public synchronized Catalog catalog(TableAddress address) {
         "table " + table + " was dropped, and another has taken its name. Create the view again");
   }
 
-  @Override
-  public synchronized void close() throws IOException {
+  /** For a caller that must not wait for a call that hangs. */
+public void closeInBackground() { Thread closer = new Thread(() -> org.apache.flink.util.IOUtils.closeQuietly(this), "close catalogs"); closer.setDaemon(true); closer.start(); }
+
+@Override public synchronized void close() throws IOException {
     for (Catalog catalog : catalogs.values()) {
       if (catalog instanceof Closeable closeable) {
         closeable.close();

@@ -1,5 +1,17 @@
 package dev.freshet.connectors.commit;
 
+import dev.freshet.connectors.clock.Cadence;
+import dev.freshet.connectors.upkeep.Upkeep;
+import dev.freshet.operators.change.Metric;
+import dev.freshet.operators.stage.DirtyLimit;
+import java.io.UncheckedIOException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import org.apache.flink.api.common.operators.MailboxExecutor;
+import org.apache.flink.runtime.operators.coordination.OperatorEvent;
+import org.apache.flink.runtime.operators.coordination.OperatorEventHandler;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.ViewProperties;
@@ -37,7 +49,7 @@ import org.jspecify.annotations.Nullable;
  * tells the enumerator when an epoch has passed through the job.
  */
 final class Committer extends AbstractStreamOperator<Void>
-    implements OneInputStreamOperator<ChangeBlock, Void> {
+    implements OneInputStreamOperator<ChangeBlock, Void>, OperatorEventHandler {
   private static final SimpleVersionedSerializer<Stored> FORMAT = Json.serializer(Stored.class, 1);
 
   /** The committer's part of a checkpoint. */
@@ -61,6 +73,17 @@ final class Committer extends AbstractStreamOperator<Void>
   private @Nullable String lastId;
   private @Nullable String needsRebuild;
   private long epoch = -1;
+private long completedCheckpoint = -1;
+private @Nullable String lastFlush;
+
+/** Upkeep runs beside the task, so that checkpoints go on, and commits wait for it. */
+private final transient ExecutorService upkeep = Executors.newSingleThreadExecutor(new ExecutorThreadFactory("freshet-upkeep"));
+
+private boolean tidying;
+private final transient MailboxExecutor mailbox;
+private transient org.apache.flink.metrics.Counter commits;
+private transient org.apache.flink.metrics.Counter commitFailures;
+private transient org.apache.flink.metrics.Counter upkeepFailures;
 
   Committer(StreamOperatorParameters<Void> parameters, FollowedView view) {
     super(parameters);
@@ -69,7 +92,12 @@ final class Committer extends AbstractStreamOperator<Void>
         parameters
             .getOperatorEventDispatcher()
             .getOperatorEventGateway(parameters.getStreamConfig().getOperatorID());
-  }
+parameters.getOperatorEventDispatcher().registerEventHandler(parameters.getStreamConfig().getOperatorID(), this);
+this.mailbox = parameters.getMailboxExecutor(); }
+
+@Override public void open() { commits = Metric.COMMITS.counter(getMetricGroup()); commitFailures = Metric.COMMIT_FAILURES.counter(getMetricGroup()); upkeepFailures = Metric.UPKEEP_FAILURES.counter(getMetricGroup()); }
+
+@Override public void handleOperatorEvent(OperatorEvent event) { try { DirtyLimit.set(getRuntimeContext(), ((Cadence) event).dirtyBytes()); } catch (IOException e) { throw new UncheckedIOException(e); } }
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
@@ -126,12 +154,13 @@ final class Committer extends AbstractStreamOperator<Void>
               lastId, notice, parts.stream().filter(part -> part.notice() == null).toList());
       sealed.add(commit);
       lastId = commit.id();
-    }
-  }
+String flush = notice.properties().get(ViewProperties.FLUSH_DONE);
+if (notice.replacesAll() || !Objects.equals(flush, lastFlush)) { coordinator.sendEventToCoordinator(new ViewClock.Hurry()); }
+lastFlush = flush; } }
 
   private void report() {
     coordinator.sendEventToCoordinator(
-        new SourceEventWrapper(new EpochEvent.Seen(epoch, needsRebuild)));
+        new SourceEventWrapper(new EpochEvent.Seen(epoch, needsRebuild, sealed.isEmpty() && needsRebuild == null)));
   }
 
   @Override
@@ -144,9 +173,11 @@ final class Committer extends AbstractStreamOperator<Void>
   }
 
   @Override
-  public void notifyCheckpointComplete(long checkpointId) throws IOException {
-    while (!sealed.isEmpty()
-        && checkpointOf.getOrDefault(sealed.get(0).id(), Long.MAX_VALUE) <= checkpointId) {
+  public void notifyCheckpointComplete(long checkpointId) throws IOException { completedCheckpoint = Math.max(completedCheckpoint, checkpointId); commitCovered(); }
+
+private void commitCovered() throws IOException {
+boolean committed = false;
+while (!tidying && !sealed.isEmpty() && checkpointOf.getOrDefault(sealed.get(0).id(), Long.MAX_VALUE) <= completedCheckpoint) {
       Table table = catalogs.current(view.table());
       ViewProperties.of(table).requireOwner(view.jobId());
       // After a restore, the table may already have this commit and some that follow it.
@@ -158,19 +189,20 @@ final class Committer extends AbstractStreamOperator<Void>
       sealed.subList(0, Math.max(landed, 0)).clear();
       try {
         sealed.get(0).applyTo(table);
-        checkpointOf.remove(sealed.remove(0).id());
-      } catch (CannotContinue e) {
-        sealed.clear();
-        needsRebuild = e.getMessage();
-        report();
-      }
-    }
-  }
+        checkpointOf.remove(sealed.remove(0).id()); commits.inc(); committed = true; } catch (CannotContinue e) { commitFailures.inc(); sealed.clear(); needsRebuild = e.getMessage(); } catch (IOException | RuntimeException e) { commitFailures.inc(); throw e; }
+report(); }
+if (committed && sealed.isEmpty()) { tidy(); } }
+
+private void tidy() {
+tidying = true;
+Table table = catalogs.current(view.table());
+Upkeep.Readers readers = Upkeep.Readers.in(catalogs.catalog(view.table()));
+upkeep.execute(() -> {
+boolean worked = Upkeep.afterCommit(table, readers);
+try { mailbox.execute(() -> { upkeepFailures.inc(worked ? 0 : 1); tidying = false; commitCovered(); }, "commit after upkeep"); } catch (RejectedExecutionException closed) { LOG.debug("The task has ended", closed); } }); }
 
   @Override
   public void close() throws Exception {
-    try (catalogs) {
-      super.close();
-    }
+    upkeep.shutdownNow(); try (catalogs) { super.close(); }
   }
 }

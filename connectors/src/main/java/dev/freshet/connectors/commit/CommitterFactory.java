@@ -1,5 +1,6 @@
 package dev.freshet.connectors.commit;
 
+import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.source.FollowedView;
 import dev.freshet.operators.change.ChangeBlock;
 import org.apache.flink.annotation.Internal;
@@ -36,6 +37,6 @@ public final class CommitterFactory extends AbstractStreamOperatorFactory<Void>
   @Override
   public OperatorCoordinator.Provider getCoordinatorProvider(
       String operatorName, OperatorID operatorId) {
-    return new EventRelay.Provider(operatorId);
+    return new Clock.Provider(operatorId, view.clock(), ViewClock::new);
   }
 }

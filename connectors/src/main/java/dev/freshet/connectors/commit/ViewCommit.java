@@ -1,5 +1,6 @@
 package dev.freshet.connectors.commit;
 
+import java.util.Optional;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.IOException;
 import java.util.HashMap;
@@ -94,15 +95,9 @@ public record ViewCommit(
         update.set(ViewProperties.SOURCE_STATES, position);
       }
       update.set(ViewProperties.COMMIT_ID, id);
-      // Iceberg retries a commit on whatever it finds. This one holds only on the snapshot it saw.
-      update.validateWith(
-          ancestors -> {
-            Iterator<Snapshot> newest = ancestors.iterator();
-            return newest.hasNext()
-                ? parent != null && newest.next().snapshotId() == parent.snapshotId()
-                : parent == null;
-          });
-      update.commit();
+      Optional.ofNullable(notice.properties().get(ViewProperties.REFRESH)).ifPresent(run -> update.set(ViewProperties.REFRESH, run));
+requireParent(update, parent);
+update.commit();
     }
     UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);
     Map<String, String> changes = new HashMap<>(notice.properties());
@@ -125,7 +120,11 @@ public record ViewCommit(
     return snapshot;
   }
 
-  private SnapshotUpdate<?> rowsUpdate(
+  /** Iceberg retries a commit on whatever it finds. This makes one hold only on the snapshot that it saw. */
+public static void requireParent(SnapshotUpdate<?> update, @Nullable Snapshot parent) {
+update.validateWith(ancestors -> { Iterator<Snapshot> newest = ancestors.iterator(); return newest.hasNext() ? parent != null && newest.next().snapshotId() == parent.snapshotId() : parent == null; }); }
+
+private SnapshotUpdate<?> rowsUpdate(
       Table view, Transaction transaction, @Nullable Expression replaced) throws IOException {
     List<DataFile> files =
         parts.stream()

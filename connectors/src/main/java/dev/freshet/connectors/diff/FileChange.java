@@ -42,7 +42,7 @@ public record FileChange(
   }
 
   /** One change for each run of row groups that is worth a reader of its own. */
-  static List<FileChange> of(@Nullable FileScanTask before, @Nullable FileScanTask after) {
+  public static List<FileChange> of(@Nullable FileScanTask before, @Nullable FileScanTask after) {
     DataFile file = requireNonNull(after != null ? after : before).file();
     String beforeJson = before == null ? null : toJson(before);
     String afterJson = after == null ? null : toJson(after);

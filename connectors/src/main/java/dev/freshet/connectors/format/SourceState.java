@@ -1,5 +1,7 @@
 package dev.freshet.connectors.format;
 
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.TableIdentifier;
 import dev.freshet.connectors.catalog.TableAddress;
 import java.io.Serializable;
 import java.util.List;
@@ -26,7 +28,9 @@ public record SourceState(
     return new SourceState("table", catalog, table.namespace(), table.name(), table.uuid(), null);
   }
 
-  public SourceState at(@Nullable Snapshot snapshot) {
+  public TableIdentifier identifier() { return TableIdentifier.of(Namespace.of(namespace.toArray(String[]::new)), name); }
+
+public SourceState at(@Nullable Snapshot snapshot) {
     return new SourceState(
         type, catalog, namespace, name, uuid, snapshot == null ? null : snapshot.snapshotId());
   }

@@ -20,7 +20,9 @@ public record ChangeSplit(
     @Nullable FileChange change,
     @Nullable CommitNotice notice,
     boolean ofIndex, long emitted) implements SourceSplit {
-  ChangeSplit after(long rows) {
+  long rows() { return change == null ? 0 : change.rows(); }
+
+ChangeSplit after(long rows) {
     return new ChangeSplit(splitId, route, change, notice, ofIndex, rows);
   }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.connectors.source;
 
+import dev.freshet.connectors.clock.Cadence;
+import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.route.ViewFailure;
 import java.io.IOException;
@@ -46,6 +48,15 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   private long checkpoints;
   private boolean commitDue;
   private int lostBackfills;
+private Cadence cadence;
+private long epochRows;
+private long rowsHandedOut;
+
+/** When the oldest epoch that has not been committed was opened, and the oldest after the last one that commits; or 0. */
+private volatile long behindSince;
+
+private long unsealedSince;
+private volatile long backfillPercent;
 
   EpochEnumerator(
       SplitEnumeratorContext<ChangeSplit> context, FollowedView view, EpochState state) {
@@ -53,14 +64,24 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
     this.view = view;
     this.planner = new EpochPlanner(view);
     this.state = state;
-    splits.addAll(state.splits());
-  }
+    this.cadence = view.clock().initial(); take(state); }
+
+private void take(EpochState epoch) { splits.clear(); splits.addAll(epoch.splits()); epochRows = splits.stream().mapToLong(ChangeSplit::rows).sum(); rowsHandedOut = 0; }
 
   @Override
   public void start() {
-    long interval = view.barrierInterval().toMillis();
-    context.callAsync(() -> true, (unused, error) -> planNext(), interval, interval);
-  }
+Metric.LAG_SECONDS.gauge(context.metricGroup(), () -> behindSince == 0 ? 0 : (System.currentTimeMillis() - behindSince) / 1000);
+Metric.BACKFILL_PERCENT.gauge(context.metricGroup(), () -> backfillPercent); }
+
+private boolean isBackfill() { return state.end().epoch() == state.backfillEpoch(); }
+
+private void onBarrier(Cadence next) {
+boolean paceChanged = next.backfillRate() != cadence.backfillRate();
+cadence = next;
+if (paceChanged) { context.registeredReaders().keySet().forEach(this::pace); }
+planNext(); }
+
+private void pace(int reader) { context.sendEventToSourceReader(reader, new EpochEvent.Pace(isBackfill() ? (double) cadence.backfillRate() / context.currentParallelism() : 0)); }
 
   private void planNext() {
     if (phase != Phase.IDLE) {
@@ -94,8 +115,10 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
       rebuildReason = null;
     }
     state = next;
-    splits.clear();
-    splits.addAll(next.splits());
+    take(next);
+long now = System.currentTimeMillis();
+behindSince = behindSince == 0 ? now : behindSince;
+unsealedSince = next.end().kind() == EpochEnd.Kind.COMMIT ? 0 : unsealedSince == 0 ? now : unsealedSince;
     phase = Phase.READING;
     handOut();
   }
@@ -103,7 +126,10 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   private void handOut() {
     for (Iterator<Integer> readers = idleReaders.iterator();
         readers.hasNext() && !splits.isEmpty(); ) {
-      context.assignSplit(splits.remove(), readers.next());
+      int reader = readers.next();
+if (isBackfill()) { backfillPercent = 99 * rowsHandedOut / Math.max(1, epochRows); }
+rowsHandedOut += splits.element().rows();
+pace(reader); context.assignSplit(splits.remove(), reader);
       readers.remove();
     }
     if (phase == Phase.READING && idleReaders.size() == context.currentParallelism()) {
@@ -122,10 +148,9 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   @Override
   public void handleSourceEvent(int reader, SourceEvent event) {
     if (event instanceof EpochEvent.Seen seen) {
-      onSeen(seen);
-    } else if (event instanceof EpochEvent.FileLost lost
+      onSeen(seen); } else if (event instanceof EpochEvent.Barrier barrier) { onBarrier(barrier.cadence()); } else if (event instanceof EpochEvent.FileLost lost
         && state.end().kind() != EpochEnd.Kind.RESET) {
-      if (state.end().epoch() == state.backfillEpoch() && ++lostBackfills == MAX_LOST_BACKFILLS) {
+      if (isBackfill() && ++lostBackfills == MAX_LOST_BACKFILLS) {
         throw new ViewFailure(lost.message());
       }
       // The epoch's end has not been sent, so no operator has taken in its partial changes.
@@ -137,7 +162,10 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
     if (seen.needsRebuild() != null && seen.epoch() >= state.backfillEpoch()) {
       rebuildReason = seen.needsRebuild();
     }
-    if (phase == Phase.ENDED && seen.epoch() == state.end().epoch()) {
+    if (seen.committed() && seen.epoch() >= state.backfillEpoch()) {
+backfillPercent = 100;
+behindSince = seen.epoch() == state.end().epoch() || state.end().kind() != EpochEnd.Kind.COMMIT ? unsealedSince : behindSince; }
+if (phase == Phase.ENDED && seen.epoch() == state.end().epoch()) {
       phase = Phase.IDLE;
       if (state.position() != null) {
         lostBackfills = 0;
@@ -150,7 +178,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
 
   @Override
   public void notifyCheckpointComplete(long checkpointId) {
-    if (++checkpoints >= planner.commitInterval()) {
+    if (++checkpoints >= cadence.checkpointsPerCommit()) {
       checkpoints = 0;
       commitDue = true;
       planNext();
@@ -174,7 +202,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   }
 
   @Override
-  public void close() throws IOException {
+  public void close() {
     planner.close();
   }
 }

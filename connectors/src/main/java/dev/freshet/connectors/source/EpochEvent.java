@@ -1,5 +1,6 @@
 package dev.freshet.connectors.source;
 
+import dev.freshet.connectors.clock.Cadence;
 import dev.freshet.operators.change.EpochEnd;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceEvent;
@@ -11,9 +12,15 @@ public sealed interface EpochEvent extends SourceEvent {
   /** To all readers, once all are idle. */
   record Ended(EpochEnd end) implements EpochEvent {}
 
-  /** From a reader: a file is gone, so the epoch cannot be read to its end. */
+  /** From the clock. */
+record Barrier(Cadence cadence) implements EpochEvent {}
+
+/** To a reader: the rows a second that it may read; 0 is no limit. */
+record Pace(double rowsPerSecond) implements EpochEvent {}
+
+/** From a reader: a file is gone, so the epoch cannot be read to its end. */
   record FileLost(String message) implements EpochEvent {}
 
-  /** From the committer: the last epoch that has reached it, and why it cannot commit, if so. */
-  record Seen(long epoch, @Nullable String needsRebuild) implements EpochEvent {}
+  /** From the committer: the last epoch that has reached it, why it cannot commit, if so, and whether it has committed all that it holds. */
+record Seen(long epoch, @Nullable String needsRebuild, boolean committed) implements EpochEvent {}
 }

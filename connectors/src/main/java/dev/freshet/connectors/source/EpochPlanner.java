@@ -28,16 +28,13 @@ import org.jspecify.annotations.Nullable;
 final class EpochPlanner implements Closeable {
   private final FollowedView view;
   private final OpenCatalogs catalogs = new OpenCatalogs();
-  private volatile long commitInterval = Long.MAX_VALUE;
+  
 
   EpochPlanner(FollowedView view) {
     this.view = view;
   }
 
-  /** The checkpoints for each commit, as last read from the view. */
-  long commitInterval() {
-    return commitInterval;
-  }
+  
 
   /** Empty when there is nothing to do. */
   Optional<EpochState> next(EpochState last, boolean commitDue) {
@@ -45,7 +42,7 @@ final class EpochPlanner implements Closeable {
     Table table = catalogs.current(view.table());
     ViewProperties properties = ViewProperties.of(table);
     properties.requireOwner(view.jobId());
-    commitInterval = properties.commitInterval();
+    
     long flush = properties.number(ViewProperties.FLUSH_REQUESTED, 0);
 
     long epoch = last.end().epoch() + 1;
@@ -123,7 +120,5 @@ private static Map<String, String> properties(long flush, @Nullable String rebui
   }
 
   @Override
-  public void close() throws IOException {
-    catalogs.close();
-  }
+  public void close() { catalogs.closeInBackground(); }
 }

@@ -42,7 +42,8 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
    */
   private final List<ChangeSplit> lost = new ArrayList<>();
 
-  private CompletableFuture<Void> available = new CompletableFuture<>();
+  private final Throttle throttle = new Throttle();
+private CompletableFuture<Void> available = new CompletableFuture<>();
   private @Nullable ChangedRows rows;
   private long emitted;
   private boolean requested;
@@ -74,8 +75,9 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
       }
       return InputStatus.NOTHING_AVAILABLE;
     }
-    try {
-      if (emitSome(split, output)) {
+    int allowed = throttle.allowed(ROWS_PER_POLL);
+if (allowed == 0) { available = throttle.pause(); return InputStatus.NOTHING_AVAILABLE; }
+try { if (emitSome(split, allowed, output)) {
         return InputStatus.MORE_AVAILABLE;
       }
     } catch (NotFoundException e) {
@@ -93,7 +95,7 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
   }
 
   /** Returns whether the split has more. */
-  private boolean emitSome(ChangeSplit split, ReaderOutput<RowData> output) {
+  private boolean emitSome(ChangeSplit split, int allowed, ReaderOutput<RowData> output) {
     if (split.change() == null) {
       RowData row =
           split.notice() == null ? new GenericRowData(0) : CommitPart.of(split.notice()).toRow();
@@ -107,14 +109,9 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
         emitted++;
       }
     }
-    for (int i = 0; i < ROWS_PER_POLL; i++) {
-      if (!rows.next()) {
-        return false;
-      }
+    for (int i = 0; i < allowed; i++) { if (!rows.next()) { throttle.took(i); return false; }
       output.collect(Dispatcher.record(routeCount, split.route(), rows.row(), rows.weight()));
-      emitted++;
-    }
-    return true;
+      emitted++; } throttle.took(allowed); return true;
   }
 
   private ChangeReader reader(ChangeSplit split) {
@@ -148,7 +145,8 @@ return new ChangeReader(table, index.definition().translate(read.selection(), ta
 
   @Override
   public void handleSourceEvents(SourceEvent event) {
-    end = ((EpochEvent.Ended) event).end();
+    if (event instanceof EpochEvent.Pace pace) { throttle.limit(pace.rowsPerSecond()); return; }
+ end = ((EpochEvent.Ended) event).end();
     lost.clear();
     available.complete(null);
   }

@@ -1,5 +1,6 @@
 package dev.freshet.connectors.source;
 
+import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.commit.CommitPart;
 import java.io.Serializable;
@@ -13,7 +14,7 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 /** What the source and the committer know of the view that their job maintains. */
 @Internal
 public record FollowedView(
-    TableAddress table, String jobId, List<TableRead> reads, Duration barrierInterval)
+    TableAddress table, String jobId, List<TableRead> reads, Clock.Settings clock)
     implements Serializable {
   /** The route of the one empty row from which a backfill makes the query's constant rows. */
   public int unitRoute() {

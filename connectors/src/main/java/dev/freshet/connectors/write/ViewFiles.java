@@ -1,5 +1,6 @@
 package dev.freshet.connectors.write;
 
+import java.util.Map;
 import dev.freshet.connectors.commit.CommitPart;
 import java.io.Closeable;
 import java.io.IOException;
@@ -57,8 +58,10 @@ public final class ViewFiles implements Closeable {
       Schema schema,
       PartitionSpec spec,
       boolean placesAreKept,
-      Consumer<CommitPart> parts) {
-    this.placesAreKept = placesAreKept;
+      Consumer<CommitPart> parts) { this(view, schema, spec, placesAreKept, Map.of(), parts); }
+
+/** The given write properties win over the table's. */
+public ViewFiles(Table view, Schema schema, PartitionSpec spec, boolean placesAreKept, Map<String, String> properties, Consumer<CommitPart> parts) { this.placesAreKept = placesAreKept;
     this.view = view;
     this.spec = spec;
     this.parts = parts;
@@ -78,7 +81,7 @@ public final class ViewFiles implements Closeable {
         new FlinkFileWriterFactory.Builder(view)
             .dataSchema(schema)
             .dataFlinkType(type)
-            .dataFileFormat(format)
+            .dataFileFormat(format).writerProperties(properties)
             .build();
     this.wrapper = new RowDataWrapper(type, schema.asStruct());
     this.partition = new PartitionKey(spec, schema);

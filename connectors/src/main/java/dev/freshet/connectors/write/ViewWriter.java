@@ -1,5 +1,8 @@
 package dev.freshet.connectors.write;
 
+import dev.freshet.operators.change.Metric;
+import dev.freshet.operators.stage.BrokenState;
+import org.apache.flink.metrics.MetricGroup;
 import dev.freshet.operators.route.Outlet;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
@@ -68,7 +71,7 @@ public final class ViewWriter implements RunOperator {
 
     @Override
     public RunOperator open(Outlet outlet) {
-      return new ViewWriter(this);
+      return new ViewWriter(this, outlet.metrics());
     }
 
     @Override
@@ -85,7 +88,10 @@ public final class ViewWriter implements RunOperator {
   private final Retraction.Log retractions;
   private final ByteSink scratch = new ByteSink();
 
-  private ViewWriter(Spec spec) {
+  private final org.apache.flink.metrics.Counter added;
+private final org.apache.flink.metrics.Counter removed;
+
+private ViewWriter(Spec spec, MetricGroup metrics) { added = Metric.ROWS_ADDED.counter(metrics); removed = Metric.ROWS_REMOVED.counter(metrics);
     Table view = catalogs.current(spec.view());
     codec = new RowCodec(spec.layouts().get(0));
     retractionCodec = Retraction.codec(spec.schema());
@@ -97,7 +103,8 @@ public final class ViewWriter implements RunOperator {
   public void process(Run run, RowSink out) {
     OrderedState places = run.state(0);
     for (ChangeCursor changes = run.changes(0); changes.next(); ) {
-      if (changes.weight() > 0) {
+      (changes.weight() > 0 ? added : removed).inc(Math.abs(changes.weight()));
+if (changes.weight() > 0) {
         long position = files.write(codec.decode(changes.row()), changes.weight());
         places.add(
             scratch
@@ -119,7 +126,7 @@ public final class ViewWriter implements RunOperator {
     for (long left = copies; left > 0; ) {
       ChangeCursor place = places.scan(row);
       if (!place.next()) {
-        throw new IllegalStateException("A change removes a row that the view does not have");
+        throw new BrokenState();
       }
       long taken = Math.min(left, place.weight());
       ByteSource in = new ByteSource(place.row(), row.length);

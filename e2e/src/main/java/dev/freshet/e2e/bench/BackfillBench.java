@@ -100,7 +100,7 @@ final class BackfillBench implements Callable<Integer> {
     show("CREATE INDEX", new Backfills.Run((System.nanoTime() - start) / 1e9, false, Map.of(), 0));
     for (String providers : List.of("false", "true")) {
       List<Backfills.Run> runs = new ArrayList<>();
-      String label = "grouping in 16 MB, providers " + (providers.equals("true") ? "on" : "off");
+      String label = "grouping, small RocksDB, providers " + (providers.equals("true") ? "on" : "off");
       for (String index : List.of("false", "true")) {
         runs.add(show(label + (index.equals("true") ? ", index" : ", no index"),
             tpch.view(GROUPING, HOUR, NO_PROVIDERS, providers, "enable_index_selection", index, "state.backend.rocksdb.memory.fixed-per-slot", "8 mb")));

@@ -50,7 +50,7 @@ final class Backfills {
     return rig.table(database, name);
   }
 
-  DuckDb duckdb() throws SQLException, IOException {
+  DuckDb duckdb() throws IOException {
     DuckDb duckdb = new DuckDb();
     for (String table : tables) {
       duckdb.attach(table, table(table));

@@ -16,14 +16,12 @@ import org.apache.iceberg.io.CloseableIterable;
 
 /** DuckDB over the Parquet files of Iceberg tables: a peer, and the judge of every result. */
 final class DuckDb implements AutoCloseable {
-  private final Connection connection = DriverManager.getConnection("jdbc:duckdb:");
+  private final DuckDbProcess process = new DuckDbProcess();
 
-  DuckDb() throws SQLException {
-    run("SET memory_limit = '400MB'"); run("SET temp_directory = '" + Path.of(System.getProperty("java.io.tmpdir"), "freshet-duckdb").toString().replace("'", "''") + "'");
-  }
+DuckDb() throws IOException {}
 
   /** Shows the table's current snapshot under the name. It may have position delete files. */
-  void attach(String name, Table table) throws SQLException, IOException {
+  void attach(String name, Table table) throws IOException {
     Set<String> data = new TreeSet<>();
     Set<String> deletes = new TreeSet<>();
     try (CloseableIterable<FileScanTask> tasks = table.newScan().planFiles()) {
@@ -58,7 +56,7 @@ final class DuckDb implements AutoCloseable {
   }
 
   /** The seconds that it takes to compute every column of every row of the query. */
-  double time(String query) throws SQLException {
+  double time(String query) throws IOException {
     long start = System.nanoTime();
     run("SELECT COUNT(*), SUM(hash(q)) FROM (" + query + ") AS q");
     return (System.nanoTime() - start) / 1e9;
@@ -68,7 +66,7 @@ final class DuckDb implements AutoCloseable {
    * Compares the number of rows and the sum of their hashes. Fails if the table is not the query's
    * result.
    */
-  void requireEqual(Table result, String query) throws SQLException, IOException {
+  void requireEqual(Table result, String query) throws IOException {
     attach("result", result);
     String row =
         result.schema().columns().stream()
@@ -83,18 +81,7 @@ final class DuckDb implements AutoCloseable {
     }
   }
 
-  private String run(String sql) throws SQLException {
-    try (java.sql.Statement statement = connection.createStatement()) {
-      if (!statement.execute(sql)) {
-        return "";
-      }
-      ResultSet result = statement.getResultSet();
-      return result.next() ? result.getString(1) : "";
-    }
-  }
+  private String run(String sql) throws IOException { return process.run(sql); }
 
-  @Override
-  public void close() throws SQLException {
-    connection.close();
-  }
+@Override public void close() throws IOException { process.close(); }
 }

@@ -1,5 +1,6 @@
 package dev.freshet.e2e.bench;
 
+import dev.freshet.jobs.serve.ConfigFile;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.format.ViewProperties;
@@ -32,13 +33,13 @@ final class Rig implements AutoCloseable {
   private static long earlierPeakBytes;
 
 private final Path folder;
-  private final Server server;
+  final Server server;
   final JdbcCatalog catalog;
 
   Rig() throws IOException {
     folder = Files.createTempDirectory("freshet-bench");
     Freshet.logTo(Path.of(System.getProperty("java.io.tmpdir"), "freshet-bench.log"));
-    server = Server.start(folder, "127.0.0.1", 0, 0, new Configuration());
+    server = Server.start(folder, Server.Ports.anyOnLoopback(), ConfigFile.of(Configuration.fromMap(Map.of("web.checkpoints.history", "2000", "freshet.index-interval", "1 h"))));
     catalog = server.warehouse().connect();
   }
 
@@ -47,14 +48,9 @@ private final Path folder;
    * values.
    */
   TableEnvironment session(String database, String... settings) {
-    Configuration config = server.config();
-    config.removeConfig(TableConfigOptions.TABLE_CATALOG_NAME);
-    for (int i = 0; i < settings.length; i += 2) {
-      config.setString(settings[i], settings[i + 1]);
-    }
-    TableEnvironment session = TableEnvironment.create(config);
+    TableEnvironment session = server.newSession(settings);
     session.executeSql(
-        "USE CATALOG lake; CREATE DATABASE IF NOT EXISTS " + database + "; USE " + database);
+        "CREATE DATABASE IF NOT EXISTS " + database + "; USE " + database);
     return session;
   }
 

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.cli;
 
+import dev.freshet.jobs.serve.ConfigFile;
 import dev.freshet.jobs.demo.Demo;
 import dev.freshet.jobs.serve.Server;
 import dev.freshet.jobs.serve.Warehouse;
@@ -31,7 +32,7 @@ final class DemoCommand implements Callable<Integer> {
     }
     Path scratch = Files.createTempDirectory("freshet-demo");
     Freshet.logTo(Warehouse.logFile(scratch));
-    Server server = Server.start(scratch, SqlCommand.LOOPBACK, 0, 0, new Configuration());
+    Server server = Server.start(scratch, Server.Ports.anyOnLoopback(), ConfigFile.of(new Configuration()));
     Runtime.getRuntime()
         .addShutdownHook(
             new Thread(

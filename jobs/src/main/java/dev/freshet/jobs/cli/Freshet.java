@@ -10,7 +10,7 @@ import picocli.CommandLine;
 @CommandLine.Command(
     name = "freshet",
     description = "Materialized views over Apache Iceberg, kept fresh by Apache Flink.",
-    subcommands = {DemoCommand.class, ServeCommand.class, SqlCommand.class},
+    subcommands = {DemoCommand.class, ServeCommand.class, SqlCommand.class, InstallCommands.Install.class, InstallCommands.Uninstall.class},
     mixinStandardHelpOptions = true,
     scope = CommandLine.ScopeType.INHERIT,
     version = "Freshet 0.1.0")

@@ -1,50 +1,46 @@
 package dev.freshet.jobs.cli;
 
 import dev.freshet.jobs.serve.Server;
-import dev.freshet.jobs.serve.Warehouse;
+import dev.freshet.jobs.session.Setting;
+import dev.freshet.planner.statement.SqlText;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import org.apache.flink.configuration.RestOptions;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
-
 /** {@code freshet serve}. */
-@CommandLine.Command(
-    name = "serve",
-    description = "Runs a warehouse's views, with Flink's SQL gateway and web UI.",
-    showDefaultValues = true)
+@CommandLine.Command(name = "serve", description = "Looks after a catalog's views, with Flink's SQL gateway and a status page.")
 final class ServeCommand implements Callable<Integer> {
-  @CommandLine.Option(
-      names = "--warehouse",
-      required = true,
-      paramLabel = "DIR",
-      description = "The folder of the catalog and its tables.",
-      showDefaultValue = CommandLine.Help.Visibility.NEVER)
-  Path warehouse = Path.of("");
-
-  @CommandLine.Option(names = "--port", description = "The SQL gateway's port.")
+  @CommandLine.Option(names = "--port", description = "The SQL gateway's port. Default: ${DEFAULT-VALUE}.")
   int port = SqlCommand.DEFAULT_PORT;
 
-  @CommandLine.Option(
-      names = "--ui-port",
-      paramLabel = "PORT",
-      description = "The port of Flink's REST API and web UI.")
+  @CommandLine.Option(names = "--ui-port", paramLabel = "PORT", description = "The port of the embedded Flink's REST API and web UI. Default: ${DEFAULT-VALUE}.")
   int uiPort = 8081;
 
-  @CommandLine.Option(
-      names = "--bind",
-      paramLabel = "ADDRESS",
-      description = "Where to listen. Neither port asks for a login.")
+  @CommandLine.Option(names = "--status-port", paramLabel = "PORT", description = "The status page's port. Default: any free one.")
+  int statusPort;
+
+  @CommandLine.Option(names = "--bind", paramLabel = "ADDRESS", description = "Where to listen. No port asks for a login. Default: ${DEFAULT-VALUE}.")
   String bind = SqlCommand.LOOPBACK;
 
-  @CommandLine.Mixin FlinkOptions flink;
+  @CommandLine.Option(names = "--init", paramLabel = "FILE", description = "A script to run at each start. Its views load in the background.")
+  @Nullable Path init;
+
+  @CommandLine.Mixin ServerOptions options;
 
   @Override
-  public Integer call() throws InterruptedException {
-    Server server = flink.start(warehouse, bind, port, uiPort);
+  public Integer call() throws InterruptedException, IOException {
+    String script = init == null ? "" : SqlCommand.read(init);
+    Server server = options.start(new Server.Ports(bind, port, uiPort, statusPort));
+    if (!SqlText.split(script).isEmpty()) {
+      server.newSession(Setting.BACKGROUND_DDL.key(), "true").executeSql(script);
+    }
     String host = server.gateway().getHostString();
     System.out.println("SQL gateway: http://" + host + ":" + server.gateway().getPort());
-    System.out.println("Flink UI:    http://" + host + ":" + server.config().get(RestOptions.PORT));
-    System.out.println("Log:         " + Warehouse.logFile(warehouse));
+    System.out.println("Flink UI:    http://" + server.config().get(RestOptions.ADDRESS) + ":" + server.config().get(RestOptions.PORT));
+    System.out.println("Status:      http://" + host + ":" + server.statusPort());
+    System.out.println("Log:         " + System.getProperty("freshet.log"));
     Thread.currentThread().join();
     return 0;
   }

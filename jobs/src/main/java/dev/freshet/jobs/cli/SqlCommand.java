@@ -1,5 +1,6 @@
 package dev.freshet.jobs.cli;
 
+import dev.freshet.jobs.serve.Server;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.freshet.jobs.shell.Prompt;
@@ -20,16 +21,12 @@ import picocli.CommandLine;
 @CommandLine.Command(
     name = "sql",
     description =
-        "Runs SQL: in a warehouse of its own with --warehouse, or else in a running serve.")
+        "Runs SQL: with --warehouse or --config in this process, which also runs the views, or else in a running serve.")
 final class SqlCommand implements Callable<Integer> {
   static final String LOOPBACK = "127.0.0.1";
   static final int DEFAULT_PORT = 8083;
 
-  @CommandLine.Option(
-      names = "--warehouse",
-      paramLabel = "DIR",
-      description = "Runs the warehouse's views in this process, for as long as it lasts.")
-  @Nullable Path warehouse;
+  
 
   @CommandLine.Option(
       names = "--host",
@@ -53,7 +50,7 @@ final class SqlCommand implements Callable<Integer> {
       description = "Runs the given statements, after any script.")
   @Nullable String sql;
 
-  @CommandLine.Mixin FlinkOptions flink;
+  @CommandLine.Mixin ServerOptions own;
 
   @Override
   public Integer call() throws IOException {
@@ -63,9 +60,7 @@ final class SqlCommand implements Callable<Integer> {
             System.getProperty("java.io.tmpdir"),
             "freshet-sql-" + System.getProperty("user.name") + ".log"));
     InetSocketAddress gateway =
-        warehouse == null
-            ? new InetSocketAddress(host, port)
-            : flink.start(warehouse, LOOPBACK, 0, 0).gateway();
+        own.areGiven() ? own.start(Server.Ports.anyOnLoopback()).gateway() : new InetSocketAddress(host, port);
     try (Shell shell = new Shell(gateway)) {
       if (file != null || sql != null) {
         shell.runScript(script);
@@ -79,7 +74,7 @@ final class SqlCommand implements Callable<Integer> {
     return 0;
   }
 
-  private static String read(Path file) {
+  static String read(Path file) {
     try {
       return Files.readString(file);
     } catch (IOException e) {

@@ -1,5 +1,9 @@
 package dev.freshet.jobs.cluster;
 
+import java.time.Duration;
+import org.apache.flink.configuration.RestOptions;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.runtime.jobmaster.JobResult;
 import dev.freshet.jobs.session.Polling;
 import dev.freshet.planner.statement.StatementException;
 import java.util.Collection;
@@ -28,12 +32,15 @@ public record Cluster(Configuration config) {
     return EmbeddedCluster.find(config);
   }
 
-  public JobClient submit(StreamExecutionEnvironment env, String name) {
+  /** Whether this process is the job manager of an application, which runs what its main method submits. */
+public boolean isApplication() { return "embedded".equals(config.get(DeploymentOptions.TARGET)); }
+
+public JobClient submit(StreamExecutionEnvironment env, String name) {
     StreamGraph graph = env.getStreamGraph();
     graph.setJobName(name);
     try {
       Optional<EmbeddedCluster> embedded = embedded();
-      return embedded.isPresent() ? embedded.get().submit(graph) : env.executeAsync(graph);
+      return embedded.isPresent() ? embedded.get().submit(graph) : (isApplication() ? StreamExecutionEnvironment.getExecutionEnvironment(Configuration.fromMap(env.getConfiguration().toMap())) : env).executeAsync(graph);
     } catch (Exception e) {
       throw new FlinkRuntimeException("Cannot submit " + name, e);
     }
@@ -51,7 +58,11 @@ public record Cluster(Configuration config) {
                 job -> job.getJobId().equals(id) && !job.getJobState().isGloballyTerminalState());
   }
 
-  /** Returns once the job has ended. */
+  public Optional<Throwable> failureOf(JobID id) {
+return jobs().stream().filter(job -> job.getJobId().equals(id) && job.getJobState() == JobStatus.FAILED).findAny()
+.flatMap(failed -> ask(client -> client.requestJobResult(id))).flatMap(JobResult::getSerializedThrowable).map(Throwable.class::cast); }
+
+/** Returns once the job has ended. */
   public void cancel(JobID id) {
     // It may end by itself meanwhile, so the reply does not matter.
     Optional<ViewJob> own = ViewJob.find(id);
@@ -74,18 +85,18 @@ public record Cluster(Configuration config) {
       if (embedded.isPresent()) {
         return Optional.of(Polling.await(request.send(embedded.get().client())));
       }
-      if ("local".equals(config.get(DeploymentOptions.TARGET))) {
+      if (isApplication() || "local".equals(config.get(DeploymentOptions.TARGET))) {
         return Optional.empty();
       }
       ClusterClientFactory<Object> factory =
           new DefaultClusterClientServiceLoader().getClusterClientFactory(config);
-      try (ClusterDescriptor<Object> descriptor = factory.createClusterDescriptor(config);
+      try (ClusterDescriptor<Object> descriptor = factory.createClusterDescriptor(new Configuration(config).set(RestOptions.RETRY_MAX_ATTEMPTS, 2).set(RestOptions.RETRY_DELAY, Duration.ofSeconds(1)));
           ClusterClient<Object> client =
               descriptor.retrieve(factory.getClusterId(config)).getClusterClient()) {
         return Optional.of(Polling.await(request.send(client)));
       }
     } catch (Exception e) {
-      throw StatementException.from("Cannot reach the Flink cluster: ", e);
+      throw new StatementException("Cannot reach the Flink cluster: " + StatementException.describe(e) + ". Check that it runs, and rest.address and rest.port.");
     }
   }
 }

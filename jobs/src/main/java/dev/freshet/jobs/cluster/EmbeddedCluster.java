@@ -37,6 +37,7 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   private final MiniCluster cluster;
   private final Configuration config;
+private int taskManager;
 
   private EmbeddedCluster(MiniCluster cluster, Configuration config) {
     this.cluster = cluster;
@@ -73,7 +74,9 @@ public final class EmbeddedCluster implements AutoCloseable {
     // lost.
     config.set(HeartbeatManagerOptions.HEARTBEAT_INTERVAL, Duration.ofMillis(500));
     config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, Duration.ofHours(24));
-    config.addAll(overrides);
+    // A task that is stuck in a catalog must not take the whole process down.
+config.set(TaskManagerOptions.TASK_CANCELLATION_TIMEOUT, Duration.ZERO);
+config.addAll(overrides);
     MiniCluster cluster =
         new MiniCluster(
             new MiniClusterConfiguration.Builder()
@@ -102,7 +105,10 @@ public final class EmbeddedCluster implements AutoCloseable {
     return new Configuration(config);
   }
 
-  ClusterClient<?> client() {
+  /** Ends the task manager with all its tasks, and starts another, as a fault would. */
+public void replaceTaskManager() throws Exception { cluster.terminateTaskManager(taskManager++).get(); cluster.startTaskManager(); }
+
+ClusterClient<?> client() {
     return new MiniClusterClient(config, cluster);
   }
 

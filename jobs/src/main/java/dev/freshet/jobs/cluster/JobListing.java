@@ -37,7 +37,7 @@ public record JobListing(
         status.getJobName(),
         status.getJobState().name(),
         Instant.ofEpochMilli(status.getStartTime()),
-        job.map(ViewJob::view).orElse(null),
+        ViewJob.viewOf(status.getJobName()).orElse(null),
         progress.map(Progress::stage).orElse(null),
         progress.map(now -> (long) (100 * now.fraction())).orElse(null),
         progress.map(Progress::rowsRead).orElse(null),

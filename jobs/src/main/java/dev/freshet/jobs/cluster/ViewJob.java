@@ -1,5 +1,6 @@
 package dev.freshet.jobs.cluster;
 
+import java.util.stream.Stream;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -17,13 +18,22 @@ import org.apache.flink.core.execution.JobClient;
 @Internal
 public record ViewJob(
     String view, JobClient client, Function<Map<String, Object>, Progress> progress) {
-  private static final Map<JobID, ViewJob> RUNNING = new ConcurrentHashMap<>();
+  /** How the names of the two kinds of job start. The view's name follows. */
+public static final String FOLLOWS = "Freshet view ";
+
+public static final String REFRESHES = "Freshet refresh ";
+
+private static final Map<JobID, ViewJob> RUNNING = new ConcurrentHashMap<>();
 
   public static Optional<ViewJob> find(JobID id) {
     return Optional.ofNullable(RUNNING.get(id));
   }
 
-  /** Makes the job known until the returned action is run. */
+  public static Optional<Progress> progressOf(String view) { return RUNNING.values().stream().filter(job -> job.view().equals(view)).flatMap(job -> job.currentProgress().stream()).findAny(); }
+
+public static Optional<String> viewOf(String jobName) { return Stream.of(FOLLOWS, REFRESHES).filter(jobName::startsWith).map(start -> jobName.substring(start.length())).findAny(); }
+
+/** Makes the job known until the returned action is run. */
   public Runnable register() {
     RUNNING.put(client.getJobID(), this);
     return () -> RUNNING.remove(client.getJobID());

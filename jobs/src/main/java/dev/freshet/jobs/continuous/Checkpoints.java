@@ -1,35 +1,47 @@
 package dev.freshet.jobs.continuous;
 
+import dev.freshet.planner.statement.StatementException;
+import org.apache.flink.core.fs.UnsupportedFileSystemSchemeException;
 import dev.freshet.jobs.session.LakeTable;
+import java.io.ByteArrayInputStream;
+import java.io.DataInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.fs.Path;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.fs.FileStatus;
-import org.apache.flink.core.fs.FileSystem;
-import org.apache.flink.core.fs.Path;
-
+import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
+import org.apache.flink.runtime.state.IncrementalKeyedStateHandle;
+import org.apache.flink.runtime.state.IncrementalRemoteKeyedStateHandle;
+import org.apache.flink.runtime.state.filesystem.FileStateHandle;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 /**
- * A view's retained checkpoints, at {@code <root>/<view's UUID>/<plan's
- * fingerprint>/<job>/chk-<n>}. So a plan never meets the state of another.
+ * A view's retained checkpoints, at {@code <root>/<view's UUID>/<plan's fingerprint>/<job>/chk-<n>}. So a plan never meets the state of another.
+ *
+ * <p>It leans on the classes of Flink's checkpoint metadata.
  */
 @Internal
 public record Checkpoints(Path viewDirectory) {
+  private static final Logger LOG = LoggerFactory.getLogger(Checkpoints.class);
   private static final Pattern CHECKPOINT = Pattern.compile("chk-(\\d+)");
 
   /** Without {@code execution.checkpointing.dir}, they are kept inside the view's table. */
   public static Checkpoints of(LakeTable view, Configuration config) {
-    return new Checkpoints(
-        new Path(
-            config
-                .getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY)
-                .orElse(view.table().location() + "/checkpoints"),
-            view.uuid()));
+    return new Checkpoints(new Path(config.getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).orElse(view.table().location() + "/checkpoints"), view.uuid()));
   }
 
   String directory(String fingerprint) {
@@ -37,38 +49,100 @@ public record Checkpoints(Path viewDirectory) {
     return directory.toUri().getScheme() == null ? "file:" + directory : directory.toString();
   }
 
-  /** A restored job goes on counting from its checkpoint, so the highest number is the newest. */
-  Optional<String> newest(String fingerprint) {
-    Optional<String> newest = Optional.empty();
-    long highest = -1;
+  /** The newest checkpoint, unless it lacks a file or has one of the wrong size. */
+  Optional<String> newestWhole(String fingerprint) {
     try {
-      FileSystem files = viewDirectory.getFileSystem();
-      for (FileStatus job : list(files, new Path(viewDirectory, fingerprint))) {
-        for (FileStatus entry : list(files, job.getPath())) {
-          Matcher name = CHECKPOINT.matcher(entry.getPath().getName());
-          if (name.matches()
-              && Long.parseLong(name.group(1)) > highest
-              && files.exists(new Path(entry.getPath(), "_metadata"))) {
-            highest = Long.parseLong(name.group(1));
-            newest = Optional.of(entry.getPath().toString());
-          }
-        }
+      Optional<Path> newest = newest(new Path(viewDirectory, fingerprint));
+      if (newest.isEmpty()) {
+        return Optional.empty();
       }
+      Optional<List<FileStateHandle>> files = filesOf(newest.get());
+      boolean whole = files.isPresent();
+      for (FileStateHandle file : files.orElse(List.of())) {
+        whole = whole && files().exists(file.getFilePath()) && files().getFileStatus(file.getFilePath()).getLen() == file.getStateSize();
+      }
+      if (!whole) {
+        LOG.warn("Checkpoint {} is damaged", newest.get());
+      }
+      return whole ? newest.map(Path::toString) : Optional.empty();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
+    }
+  }
+
+  /** A restored job goes on counting from its checkpoint, so the highest number is the newest. */
+  private Optional<Path> newest(Path plan) throws IOException {
+    Optional<Path> newest = Optional.empty();
+    long highest = -1;
+    for (FileStatus job : list(plan)) {
+      for (FileStatus entry : list(job.getPath())) {
+        Matcher name = CHECKPOINT.matcher(entry.getPath().getName());
+        if (name.matches() && Long.parseLong(name.group(1)) > highest && files().exists(new Path(entry.getPath(), "_metadata"))) {
+          highest = Long.parseLong(name.group(1));
+          newest = Optional.of(entry.getPath());
+        }
+      }
     }
     return newest;
   }
 
-  private static FileStatus[] list(FileSystem files, Path directory) throws IOException {
-    return files.exists(directory)
-        ? Objects.requireNonNullElse(files.listStatus(directory), new FileStatus[0])
-        : new FileStatus[0];
+  /** The files of its keyed state. Empty if its metadata makes no sense. */
+  private Optional<List<FileStateHandle>> filesOf(Path checkpoint) throws IOException {
+    byte[] bytes;
+    try (InputStream in = files().open(new Path(checkpoint, "_metadata"))) {
+      bytes = in.readAllBytes();
+    }
+    CheckpointMetadata metadata;
+    try {
+      metadata = org.apache.flink.runtime.checkpoint.Checkpoints.loadCheckpointMetadata(new DataInputStream(new ByteArrayInputStream(bytes)), Checkpoints.class.getClassLoader(), checkpoint.toString());
+    } catch (IOException | RuntimeException damaged) {
+      return Optional.empty();
+    }
+    return Optional.of(metadata.getOperatorStates().stream().flatMap(operator -> operator.getStates().stream()).flatMap(task -> task.getManagedKeyedState().stream())
+        .flatMap(state -> state instanceof IncrementalRemoteKeyedStateHandle rocks ? Stream.concat(rocks.getSharedState().stream(), rocks.getPrivateState().stream()) : Stream.empty())
+        .map(IncrementalKeyedStateHandle.HandleAndLocalPath::getHandle).filter(FileStateHandle.class::isInstance).map(FileStateHandle.class::cast).toList());
+  }
+
+  /** Removes what earlier jobs have left and the given one no longer needs. Returns whether nothing of theirs is left. */
+  public boolean removeEarlierThan(JobID job) throws IOException {
+    for (FileStatus plan : list(viewDirectory)) {
+      Optional<Path> own = newest(plan.getPath()).filter(checkpoint -> checkpoint.getParent().getName().equals(job.toHexString()));
+      Optional<List<FileStateHandle>> files = own.isEmpty() ? Optional.empty() : filesOf(own.get());
+      if (files.isPresent()) {
+        Set<String> needed = files.get().stream().map(file -> file.getFilePath().getParent().getParent().getName()).collect(Collectors.toSet());
+        long checkpointed = files().getFileStatus(new Path(own.orElseThrow(), "_metadata")).getModificationTime();
+        boolean done = true;
+        for (FileStatus other : list(plan.getPath())) {
+          // A folder newer than the checkpoint is that of a job that has taken over meanwhile.
+          if (!other.getPath().getName().equals(job.toHexString())) {
+            done &= !needed.contains(other.getPath().getName()) && other.getModificationTime() < checkpointed && files().delete(other.getPath(), true);
+          }
+        }
+        return done;
+      }
+    }
+    return false;
+  }
+
+  private FileSystem files() throws IOException {
+    return fileSystemOf(viewDirectory); }
+
+public static FileSystem fileSystemOf(Path path) throws IOException {
+try { return path.getFileSystem(); } catch (UnsupportedFileSystemSchemeException e) {
+String scheme = path.toUri().getScheme();
+throw new StatementException("Flink has no file system for " + scheme + "://, where checkpoints are to go. Put its plugin" + (scheme.startsWith("s3") ? ", flink-s3-fs-hadoop," : scheme.equals("gs") ? ", flink-gs-fs-hadoop," : "") + " in a folder of its own under plugins."); } }
+
+  private FileStatus[] list(Path directory) throws IOException {
+    return files().exists(directory) ? Objects.requireNonNullElse(files().listStatus(directory), new FileStatus[0]) : new FileStatus[0];
+  }
+
+  boolean hold(String path) {
+    return path.contains(viewDirectory.getName());
   }
 
   public void delete() {
     try {
-      viewDirectory.getFileSystem().delete(viewDirectory, true);
+      files().delete(viewDirectory, true);
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -2,6 +2,7 @@ package dev.freshet.jobs.continuous;
 
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.jobs.cluster.ViewJob;
 import dev.freshet.jobs.session.Polling;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
@@ -11,24 +12,28 @@ import dev.freshet.planner.continuous.ContinuousPlan;
 import dev.freshet.planner.query.NormalForm;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.statement.StatementException;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BooleanSupplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
-
+import org.apache.iceberg.exceptions.NoSuchTableException;
 /** Starts, stops and waits for the jobs of continuous views. */
 @Internal
 public final class ContinuousViews {
-  /** Keeps two statements in this process from each starting a job for one view. */
-  private static final Object STARTS = new Object();
+  /** For each view's UUID, what keeps two statements in this process from each starting a job for it. */
+  private static final Map<String, Object> LOCKS = new ConcurrentHashMap<>();
 
   private ContinuousViews() {}
 
+  private static Object lock(View view) {
+    return LOCKS.computeIfAbsent(view.storage().uuid(), unused -> new Object());
+  }
+
   public static ContinuousPlan plan(ViewDefinition definition, QueryPlanner planner) {
-    return ContinuousPlan.of(
-        NormalForm.of(planner.parse(definition.query()), planner),
-        definition.tables(), definition.indexes().stream().map(ViewDefinition.ChosenIndex::definition).toList(), planner,
-        planner.config().get(Setting.LOCALITY));
+    return ContinuousPlan.of(NormalForm.of(planner.parse(definition.query()), planner), definition.tables(),
+        definition.indexes().stream().map(ViewDefinition.ChosenIndex::definition).toList(), planner, planner.config().get(Setting.LOCALITY));
   }
 
   public static Optional<JobID> jobOf(View view) {
@@ -39,44 +44,61 @@ public final class ContinuousViews {
     return jobOf(view).filter(session.cluster()::isRunning).isPresent();
   }
 
-  /**
-   * Does nothing if the view has a job. A view that has failed is rebuilt: its checkpoint leads to
-   * the same fault.
-   */
+  /** Does nothing if the view has a job or is suspended. After a fault that cannot pass it is rebuilt, since its checkpoint leads to the same. */
   public static void start(Session session, View view) {
-    synchronized (STARTS) {
+    startIf(session, view, () -> true);
+  }
+
+  /** The condition is asked once the view's properties are fresh, and no other start or stop in this process is under way. */
+  public static void startIf(Session session, View view, BooleanSupplier condition) {
+    synchronized (lock(view)) {
       view.table().refresh();
-      if (isRunning(session, view)) {
+      ViewProperties properties = view.properties();
+      if (isRunning(session, view) || properties.isSuspended() || !condition.getAsBoolean()) {
         return;
       }
       try {
-        new JobRun(session, view)
-            .start(view.table(), view.properties().text(ViewProperties.ERROR).isEmpty());
+        new JobRun(session, view).start(view.table(), properties.text(ViewProperties.ERROR).isEmpty() || properties.flag(ViewProperties.ERROR_MAY_PASS));
       } catch (RuntimeException e) {
-        view.table()
-            .updateProperties()
-            .set(ViewProperties.ERROR, StatementException.describe(e))
-            .commit();
+        JobRun.record(view.table(), e);
         throw e;
+      }
+    }
+  }
+
+  public static void startFrom(Session session, View view, String savepoint) {
+    synchronized (lock(view)) {
+      JobRun run = new JobRun(session, view);
+      stop(session, view);
+      run.startFrom(view.table(), savepoint);
+    }
+  }
+
+  /** Puts a running view into a new job, which goes on from its checkpoint. */
+  public static void restart(Session session, View view) {
+    synchronized (lock(view)) {
+      if (isRunning(session, view)) {
+        stop(session, view);
+        start(session, view);
       }
     }
   }
 
   /** Backfills the view again in a new job, and waits for its commit. */
   public static void rebuild(Session session, View view) {
+    requireNotSuspended(view);
     Optional<String> lastCommit;
-    synchronized (STARTS) {
+    synchronized (lock(view)) {
       JobRun run = new JobRun(session, view);
       stop(session, view);
       lastCommit = view.properties().text(ViewProperties.COMMIT_ID);
       run.start(view.table(), false);
     }
-    await(
-        session, view, () -> !view.properties().text(ViewProperties.COMMIT_ID).equals(lastCommit));
+    await(session, view, () -> !view.properties().text(ViewProperties.COMMIT_ID).equals(lastCommit));
   }
 
   public static void stop(Session session, View view) {
-    synchronized (STARTS) {
+    synchronized (lock(view)) {
       // A job that fails meanwhile may start its successor.
       for (view.table().refresh(); isRunning(session, view); view.table().refresh()) {
         session.cluster().cancel(jobOf(view).orElseThrow());
@@ -84,30 +106,40 @@ public final class ContinuousViews {
     }
   }
 
+  public static void requireNotSuspended(View view) {
+    if (view.properties().isSuspended()) {
+      throw new ViewFailure("it is suspended. Run ALTER MATERIALIZED VIEW " + view + " RESUME");
+    }
+  }
+
+  /** Why the view has failed: what it records, or else what the cluster knows of a job that no client was watching. */
+  public static Optional<String> errorOf(Session session, View view) {
+    return view.properties().text(ViewProperties.ERROR).or(() -> jobOf(view).filter(job -> ViewJob.find(job).isEmpty()).flatMap(session.cluster()::failureOf).map(StatementException::describe));
+  }
+
   /** Waits until the view meets the condition, or fails with the error that ended its job. */
   public static void await(Session session, View view, BooleanSupplier condition) {
-    Polling.until(
-        () -> {
-          boolean wasRunning;
-          Optional<JobID> job;
-          synchronized (STARTS) {
-            job = jobOf(view);
-            wasRunning = isRunning(session, view);
-            view.table().refresh();
-          }
-          if (condition.getAsBoolean()) {
-            return true;
-          }
-          view.properties()
-              .text(ViewProperties.ERROR)
-              .ifPresent(
-                  error -> {
-                    throw new ViewFailure(error);
-                  });
-          if (!wasRunning && jobOf(view).equals(job)) {
-            throw new ViewFailure("its job was stopped");
-          }
-          return false;
-        });
+    Polling.until(() -> {
+      boolean wasRunning;
+      Optional<JobID> job;
+      synchronized (lock(view)) {
+        job = jobOf(view);
+        wasRunning = isRunning(session, view);
+        try {
+          view.table().refresh();
+        } catch (NoSuchTableException e) {
+          throw new ViewFailure("it was cancelled or dropped");
+        }
+      }
+      if (condition.getAsBoolean()) {
+        return true;
+      }
+      (wasRunning ? view.properties().text(ViewProperties.ERROR) : errorOf(session, view)).ifPresent(error -> { throw new ViewFailure(error); });
+      requireNotSuspended(view);
+      if (!wasRunning && jobOf(view).equals(job)) {
+        throw new ViewFailure("its job was stopped");
+      }
+      return false;
+    });
   }
 }

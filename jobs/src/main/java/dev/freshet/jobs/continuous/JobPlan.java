@@ -1,5 +1,6 @@
 package dev.freshet.jobs.continuous;
 
+import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.query.ScanUse;
@@ -135,8 +136,7 @@ return new TableRead.Index(use.definition(), TableAddress.of(base.address().cata
   /** {@code config} must have the job's id and its checkpoints' settings. */
   StreamExecutionEnvironment build(
       Configuration config,
-      Duration barrierInterval,
-      Stage.Limits limits,
+      Clock.Settings clock,
       @Nullable SlotSharingGroup slots) {
     StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
     env.setMaxParallelism(KEY_GROUPS);
@@ -145,8 +145,10 @@ return new TableRead.Index(use.definition(), TableAddress.of(base.address().cata
         new FollowedView(
             address,
             config.get(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID),
-            List.copyOf(reads),
-            barrierInterval);
+            List.copyOf(reads), clock);
+Stage.Limits limits = Stage.Limits.of(clock.initial().dirtyBytes());
+// Flink then refuses a savepoint of another view, or of another plan.
+String owner = "-" + address.uuid() + "-" + fingerprint;
     int committer = steps.size();
 
     DataStreamSource<RowData> source =
@@ -155,7 +157,7 @@ return new TableRead.Index(use.definition(), TableAddress.of(base.address().cata
             WatermarkStrategy.noWatermarks(),
             "Changes",
             InternalTypeInfo.of(Dispatcher.recordType(view.routeTypes())));
-    source.uid("source");
+    source.uid("source" + owner);
     ((SourceTransformation<?, ?, ?>) source.getTransformation())
         .setCoordinatorListeningID(EpochSource.COORDINATOR_NAME);
     if (slots != null) {

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.continuous;
 
+import dev.freshet.connectors.clock.Clock;
 import java.time.Duration;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
@@ -21,18 +22,13 @@ import org.apache.flink.state.rocksdb.RocksDBConfigurableOptions;
 import org.jspecify.annotations.Nullable;
 
 /** The Flink configuration of a continuous view's job. */
-@Internal
-public final class JobSettings {
-  /** How often a view's job looks for new snapshots, and takes a checkpoint. */
-  public static final ConfigOption<Duration> BARRIER_INTERVAL =
-      ConfigOptions.key("freshet.barrier-interval")
-          .durationType()
-          .defaultValue(Duration.ofSeconds(1));
+final class JobSettings {
+  
 
   private JobSettings() {}
 
   static Configuration of(
-      Configuration session, JobID id, String checkpointDirectory, @Nullable String checkpoint) {
+      Configuration session, JobID id, String checkpointDirectory, @Nullable String checkpoint, RecoveryClaimMode claim) {
     // The session may change these.
     Configuration config = new Configuration();
     config.set(RestartStrategyOptions.RESTART_STRATEGY, "exponential-delay");
@@ -57,7 +53,7 @@ public final class JobSettings {
     config.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, id.toHexString());
 
     config.set(StateBackendOptions.STATE_BACKEND, "rocksdb");
-    config.set(CheckpointingOptions.CHECKPOINTING_INTERVAL, session.get(BARRIER_INTERVAL));
+    config.set(CheckpointingOptions.CHECKPOINTING_INTERVAL, Clock.RARELY);
     config.set(
         CheckpointingOptions.CHECKPOINTING_CONSISTENCY_MODE,
         org.apache.flink.core.execution.CheckpointingMode.EXACTLY_ONCE);
@@ -69,10 +65,10 @@ public final class JobSettings {
     config.set(
         CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
         ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
-    config.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
+    config.removeConfig(CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS); config.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
     if (checkpoint != null) {
       config.set(StateRecoveryOptions.SAVEPOINT_PATH, checkpoint);
-      config.set(StateRecoveryOptions.RESTORE_MODE, RecoveryClaimMode.CLAIM);
+      config.set(StateRecoveryOptions.RESTORE_MODE, claim);
     }
     return config;
   }

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.index;
 
+import dev.freshet.jobs.session.Session;
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.Json;
@@ -35,14 +36,12 @@ public record Index(IndexDefinition definition, View view) {
   /** The table's indexes, the smallest first. */
   public static List<Index> of(LakeTable table) {
     return find(table.catalog(), table.name(), name -> name.startsWith(table.uuid() + MARK)).stream()
-        .sorted(Comparator.comparingLong(Index::bytes).thenComparing(index -> index.definition().name()))
+        .sorted(Comparator.<Index>comparingLong(index -> index.view().bytes()).thenComparing(index -> index.definition().name()))
         .toList();
   }
 
-  /** The indexes of the database that {@code beside} is in. */
-  public static List<Index> all(FlinkCatalog catalog, ObjectIdentifier beside) {
-    return find(catalog, beside, name -> name.contains(MARK));
-  }
+  public static List<Index> all(Session session, String catalog) {
+return session.icebergCatalog(catalog).stream().flatMap(iceberg -> iceberg.listDatabases().stream().flatMap(database -> find(iceberg, ObjectIdentifier.of(catalog, database, "any"), name -> true).stream())).toList(); }
 
   /** An index's name is unique in its database. */
   static Optional<Index> named(FlinkCatalog catalog, ObjectIdentifier index) {
@@ -58,11 +57,12 @@ public record Index(IndexDefinition definition, View view) {
     return MARK + UUID.nameUUIDFromBytes(name.getBytes(UTF_8)).toString().replace("-", "").substring(0, 16);
   }
 
-  private static List<Index> find(FlinkCatalog catalog, ObjectIdentifier beside, Predicate<String> wanted) {
+  /** The indexes in the database of {@code beside} whose tables have a wanted name. */
+public static List<Index> find(FlinkCatalog catalog, ObjectIdentifier beside, Predicate<String> wanted) {
     List<Index> found = new ArrayList<>();
     Namespace database = FlinkCatalogAccess.identifier(catalog, beside.toObjectPath()).namespace();
     for (TableIdentifier identifier : HiddenTables.list(catalog.catalog(), database)) {
-      if (wanted.test(identifier.name())) {
+      if (identifier.name().contains(MARK) && wanted.test(identifier.name())) {
         LakeTable.load(catalog, beside, identifier).map(Index::from).ifPresent(found::add);
       }
     }
@@ -77,10 +77,7 @@ public record Index(IndexDefinition definition, View view) {
     return new Index(definition, new View(new LakeTable(name, stored.catalog(), stored.identifier(), stored.table()), view));
   }
 
-  public long bytes() {
-    Snapshot snapshot = view.table().currentSnapshot();
-    return snapshot == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.TOTAL_FILE_SIZE_PROP, 0);
-  }
+  
 
   /** Whether it is built, on a snapshot that the table still has. */
   public boolean isUsable(Table base) {

@@ -1,5 +1,7 @@
 package dev.freshet.jobs.index;
 
+import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.Json;
@@ -52,7 +54,7 @@ public final class IndexStatements {
       LakeTable table = session.table(statement.table());
       ObjectIdentifier name = ObjectIdentifier.of(table.name().getCatalogName(), table.name().getDatabaseName(), statement.name());
       Optional<Index> existing = Index.named(table.catalog(), name);
-      if (existing.isPresent() && isOrphan(session, existing.get())) {
+      if (existing.isPresent() && isOrphan(session, existing.get().view())) {
         DropView.remove(session, existing.get().view());
       } else if (existing.isPresent() && statement.ifNotExists()) {
         return;
@@ -60,16 +62,15 @@ public final class IndexStatements {
         throw new StatementException("It already exists. Drop it, or pick another name.");
       }
       View index = define(session, table, name, statement);
-      DropView.unlessItFails(session, index, () -> RefreshView.run(session, index, Statement.RefreshView.of(name.toList(), !session.config().get(Setting.BACKGROUND_DDL))));
+      DropView.unlessItFails(session, index, () -> { index.enrol(session, index.storage().identifier()); Refreshes.build(session, index, !session.config().get(Setting.BACKGROUND_DDL)); });
+KnownViews.changed(name);
     } catch (RuntimeException e) {
       throw StatementException.from("Cannot create index " + statement.name() + ": ", e);
     }
   }
 
   /** Whether its table is gone. */
-  public static boolean isOrphan(Session session, Index index) {
-    try {
-      return index.view().baseTables(session).isEmpty();
+  public static boolean isOrphan(Session session, View index) { try { return index.baseTables(session).isEmpty();
     } catch (ViewFailure gone) {
       return true;
     }

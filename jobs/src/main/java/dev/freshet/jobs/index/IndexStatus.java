@@ -15,6 +15,6 @@ public record IndexStatus(String name, String key, String included, String state
     int keys = index.definition().keyIds().size();
     ViewStatus status = ViewStatus.of(session, index.view());
     return new IndexStatus(index.definition().name(), String.join(", ", columns.subList(0, keys)), String.join(", ", columns.subList(keys, columns.size())),
-        status.state(), index.bytes(), status.lastCommit(), status.lastError());
+        status.state(), index.view().bytes(), status.lastCommit(), status.lastError());
   }
 }

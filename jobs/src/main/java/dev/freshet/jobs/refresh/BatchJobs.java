@@ -96,7 +96,7 @@ final class BatchJobs {
                     table.getResolvedSchema().toPhysicalRowDataType()));
     rows.transform("Write", BasicTypeInfo.VOID_TYPE_INFO, sink)
         .setParallelism(plan instanceof Sort ? 1 : rows.getParallelism());
-    JobClient client = cluster.submit(planner.streams(), "Freshet refresh " + view);
+    JobClient client = cluster.submit(planner.streams(), ViewJob.REFRESHES + view);
     Runnable unregister =
         new ViewJob(
                 view,

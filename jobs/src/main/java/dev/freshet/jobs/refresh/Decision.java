@@ -65,7 +65,9 @@ record Decision(@Nullable RefreshMode mode, String reason, PartitionTrace.Scope 
     return changedRows < allRows ? incremental(changedRows) : full(size);
   }
 
-  String label() {
+  boolean isIncremental() { return mode == RefreshMode.INCREMENTAL; }
+
+String label() {
     return mode == null ? "SKIPPED" : mode.name();
   }
 }

@@ -53,7 +53,7 @@ Input withIndexes(Supplier<Map<IndexDefinition, Table>> all) { return new Input(
     return new TableStep(name, table, recorded == null ? null : snapshotIn(recorded), snapshot).withIndexes(indexes);
   }
 
-  private Optional<SourceState> recordedIn(Position recorded) {
+  Optional<SourceState> recordedIn(Position recorded) {
     return recorded.sources().stream()
         .filter(source -> source.uuid().equals(state.uuid()))
         .findAny();

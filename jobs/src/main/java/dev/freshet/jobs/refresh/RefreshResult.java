@@ -14,11 +14,4 @@ public record RefreshResult(
     long rowsAdded,
     long rowsRemoved,
     long durationMs,
-    long bytesRead) {
-  /** The live rows in the files that an overwrite dropped. */
-  static long rowsReplacedBy(Snapshot overwrite) {
-    return PropertyUtil.propertyAsLong(overwrite.summary(), SnapshotSummary.DELETED_RECORDS_PROP, 0)
-        - PropertyUtil.propertyAsLong(
-            overwrite.summary(), SnapshotSummary.REMOVED_POS_DELETES_PROP, 0);
-  }
-}
+    long bytesRead) {}

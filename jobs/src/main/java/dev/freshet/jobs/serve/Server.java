@@ -1,9 +1,11 @@
 package dev.freshet.jobs.serve;
 
+import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.EmbeddedCluster;
-import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.parameter.ParameterStatements;
 import dev.freshet.jobs.session.Session;
-import dev.freshet.jobs.session.View;
+import dev.freshet.jobs.status.StatusServer;
+import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -13,127 +15,111 @@ import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.configuration.RestOptions;
-import org.apache.flink.table.api.internal.TableEnvironmentImpl;
-import org.apache.flink.table.api.internal.TableEnvironmentInternal;
-import org.apache.flink.table.catalog.CatalogManager;
+import org.apache.flink.core.plugin.PluginUtils;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.gateway.api.config.SqlGatewayServiceConfigOptions;
-import org.apache.flink.table.gateway.api.session.SessionEnvironment;
 import org.apache.flink.table.gateway.rest.SqlGatewayRestEndpoint;
-import org.apache.flink.table.gateway.rest.util.SqlGatewayRestAPIVersion;
 import org.apache.flink.table.gateway.service.SqlGatewayServiceImpl;
 import org.apache.flink.table.gateway.service.session.SessionManager;
-import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-
-/** A warehouse, an embedded Flink cluster and Flink's SQL gateway, in one process. */
+/** A catalog, Flink's SQL gateway, a supervisor and a status page in one process, with a Flink cluster of its own unless it is given one. */
 @Internal
 public final class Server implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Server.class);
+
+  /** Where a server listens. Port 0 is any free one. */
+  public record Ports(String host, int gateway, int flink, int status) {
+    public static Ports anyOnLoopback() {
+      return new Ports("127.0.0.1", 0, 0, 0);
+    }
+  }
 
   private final Deque<AutoCloseable> parts;
   private final Warehouse warehouse;
   private final Configuration config;
   private final InetSocketAddress gateway;
+  private final int statusPort;
 
-  private Server(
-      Deque<AutoCloseable> parts,
-      Warehouse warehouse,
-      Configuration config,
-      InetSocketAddress gateway) {
+  private Server(Deque<AutoCloseable> parts, Path directory, Ports ports, ConfigFile file) throws Exception {
     this.parts = parts;
-    this.warehouse = warehouse;
-    this.config = config;
-    this.gateway = gateway;
+    boolean remote = file.flink().getOptional(DeploymentOptions.TARGET).filter(target -> !target.equals("local")).isPresent();
+    IntStream.of(ports.gateway(), remote ? 0 : ports.flink(), ports.status()).forEach(port -> requireFree(ports.host(), port));
+    org.apache.flink.core.fs.FileSystem.initialize(file.flink(), PluginUtils.createPluginManagerFromRootFolder(file.flink()));
+    warehouse = Warehouse.open(directory, file.catalog());
+    parts.push(warehouse);
+    config = warehouse.sessionConfig();
+    config.set(SqlGatewayServiceConfigOptions.SQL_GATEWAY_SESSION_IDLE_TIMEOUT, Duration.ofHours(12));
+    file.flink().getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).ifPresent(Preflight::checkpoints);
+    if (remote) {
+      config.addAll(file.flink());
+      new Cluster(config).jobs();
+    } else {
+      EmbeddedCluster cluster = EmbeddedCluster.start(ports.host(), ports.flink(), warehouse.emptyScratchFolder(), file.flink());
+      parts.push(cluster);
+      config.addAll(cluster.config());
+    }
+    Session session = Session.of(newSession());
+    file.parameters().forEach((name, value) -> ParameterStatements.alter(session, new Statement.AlterParameter(null, name, value)));
+    Supervisor supervisor = new Supervisor(session);
+    parts.push(supervisor);
+    StatusServer status = new StatusServer(new InetSocketAddress(ports.host(), ports.status()), session, supervisor::views);
+    parts.push(status);
+    statusPort = status.port();
+    gateway = startGateway(ports);
   }
 
-  /** Starts all, and resumes the warehouse's views. Port 0 is any free one. */
-  public static Server start(
-      Path directory, String host, int port, int uiPort, Configuration overrides) {
-    requireFree(host, port);
-    requireFree(host, uiPort);
+  /** Starts all, and resumes the catalog's views. */
+  public static Server start(Path directory, Ports ports, ConfigFile file) {
     Deque<AutoCloseable> parts = new ArrayDeque<>();
     try {
-      Warehouse warehouse = Warehouse.open(directory);
-      parts.push(warehouse);
-      EmbeddedCluster cluster =
-          EmbeddedCluster.start(host, uiPort, warehouse.emptyScratchFolder(), overrides);
-      parts.push(cluster);
-      Configuration config = warehouse.sessionConfig();
-      config.set(
-          SqlGatewayServiceConfigOptions.SQL_GATEWAY_SESSION_IDLE_TIMEOUT, Duration.ofHours(12));
-      config.addAll(cluster.config());
-
-      SessionManager sessions =
-          SessionManager.create(
-              new org.apache.flink.table.gateway.service.context.DefaultContext(config, List.of()));
-      sessions.start();
-      parts.push(sessions::stop);
-      resumeViews(sessions, config);
-
-      Configuration rest = new Configuration();
-      rest.set(RestOptions.ADDRESS, config.get(RestOptions.ADDRESS));
-      rest.set(RestOptions.BIND_ADDRESS, host);
-      rest.set(RestOptions.BIND_PORT, Integer.toString(port));
-      SqlGatewayRestEndpoint endpoint =
-          new SqlGatewayRestEndpoint(rest, new SqlGatewayServiceImpl(sessions));
-      endpoint.start();
-      parts.push(endpoint::stop);
-      return new Server(
-          parts,
-          warehouse,
-          config,
-          new InetSocketAddress(
-              config.get(RestOptions.ADDRESS), endpoint.getServerAddress().getPort()));
+      return new Server(parts, directory, ports, file);
     } catch (Exception e) {
       closeAll(parts);
       throw StatementException.from(e instanceof StatementException ? "" : "Cannot start: ", e);
     }
   }
 
+  private InetSocketAddress startGateway(Ports ports) throws Exception {
+    SessionManager sessions = SessionManager.create(new org.apache.flink.table.gateway.service.context.DefaultContext(config, List.of()));
+    sessions.start();
+    parts.push(sessions::stop);
+    String host = ports.host().equals("0.0.0.0") ? "127.0.0.1" : ports.host();
+    Configuration rest = new Configuration();
+    rest.set(RestOptions.ADDRESS, host);
+    rest.set(RestOptions.BIND_ADDRESS, ports.host());
+    rest.set(RestOptions.BIND_PORT, Integer.toString(ports.gateway()));
+    SqlGatewayRestEndpoint endpoint = new SqlGatewayRestEndpoint(rest, new SqlGatewayServiceImpl(sessions));
+    endpoint.start();
+    parts.push(endpoint::stop);
+    return new InetSocketAddress(host, endpoint.getServerAddress().getPort());
+  }
+
   private static void requireFree(String host, int port) {
     try (ServerSocket socket = new ServerSocket()) {
       socket.bind(new InetSocketAddress(host, port));
     } catch (IOException | IllegalArgumentException e) {
-      throw new StatementException(
-          "Cannot listen on " + host + " port " + port + ": " + e.getMessage() + ".");
+      throw new StatementException("Cannot listen on " + host + " port " + port + ": " + e.getMessage() + ".");
     }
   }
 
-  private static void resumeViews(SessionManager sessions, Configuration config) {
-    org.apache.flink.table.gateway.service.session.Session gatewaySession =
-        sessions.openSession(
-            SessionEnvironment.newBuilder()
-                .setSessionEndpointVersion(SqlGatewayRestAPIVersion.V2)
-                .build());
-    TableEnvironmentInternal tables = gatewaySession.createExecutor().getTableEnvironment();
-    CatalogManager catalogs = tables.getCatalogManager();
-    Session session =
-        new Session(
-            catalogs,
-            ((PlannerBase) ((TableEnvironmentImpl) tables).getPlanner()).functionCatalog(),
-            config);
-    for (String catalog : catalogs.listCatalogs()) {
-      tryTo(
-          "list the views of catalog " + catalog,
-          () ->
-              session.views(catalog).stream()
-                  .filter(View::isContinuous)
-                  .forEach(
-                      view -> tryTo("resume " + view, () -> ContinuousViews.start(session, view))));
+  /** A session in this process, which unlike one of the gateway's never times out. The settings are keys and values in turn. */
+  public TableEnvironment newSession(String... settings) {
+    Configuration own = config();
+    own.removeConfig(TableConfigOptions.TABLE_CATALOG_NAME);
+    for (int i = 0; i < settings.length; i += 2) {
+      own.setString(settings[i], settings[i + 1]);
     }
-    sessions.closeSession(gatewaySession.getSessionHandle());
-  }
-
-  private static void tryTo(String what, AutoCloseable action) {
-    try {
-      action.close();
-    } catch (Exception e) {
-      LOG.warn("Cannot {}", what, e);
-    }
+    TableEnvironment session = TableEnvironment.create(own);
+    session.useCatalog(Warehouse.CATALOG);
+    return session;
   }
 
   public Warehouse warehouse() {
@@ -149,6 +135,10 @@ public final class Server implements AutoCloseable {
     return gateway;
   }
 
+  public int statusPort() {
+    return statusPort;
+  }
+
   @Override
   public void close() {
     closeAll(parts);
@@ -157,7 +147,11 @@ public final class Server implements AutoCloseable {
   private static void closeAll(Deque<AutoCloseable> parts) {
     synchronized (parts) {
       while (!parts.isEmpty()) {
-        tryTo("stop cleanly", parts.pop());
+        try {
+          parts.pop().close();
+        } catch (Exception e) {
+          LOG.warn("Cannot stop cleanly", e);
+        }
       }
     }
   }

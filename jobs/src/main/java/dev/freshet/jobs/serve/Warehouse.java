@@ -1,5 +1,6 @@
 package dev.freshet.jobs.serve;
 
+import dev.freshet.jobs.session.Setting;
 import dev.freshet.connectors.catalog.WarehouseFileIO;
 import dev.freshet.planner.statement.StatementException;
 import java.io.Closeable;
@@ -36,7 +37,9 @@ public final class Warehouse implements Closeable {
   private final Path root;
   private final FileChannel lock;
 
-  private Warehouse(Path root, FileChannel lock) {
+  private final Map<String, String> given;
+
+private Warehouse(Path root, FileChannel lock, Map<String, String> given) { this.given = given;
     this.root = root;
     this.lock = lock;
   }
@@ -45,8 +48,8 @@ public final class Warehouse implements Closeable {
     return directory.resolve(".freshet/freshet.log");
   }
 
-  /** Creates what is missing, and keeps other processes out until it is closed. */
-  public static Warehouse open(Path directory) {
+  /** Creates what is missing, and keeps other processes out until it is closed. Options for another catalog take the place of the folder's own. */
+public static Warehouse open(Path directory, Map<String, String> catalog) {
     Path root = directory.toAbsolutePath().normalize();
     try {
       Files.createDirectories(root.resolve(".freshet/catalogs"));
@@ -60,7 +63,7 @@ public final class Warehouse implements Closeable {
                 + root
                 + ". To reach a running serve, use: freshet sql --port PORT");
       }
-      Warehouse warehouse = new Warehouse(root, lock);
+      Warehouse warehouse = new Warehouse(root, lock, catalog);
       warehouse.storeCatalog();
       return warehouse;
     } catch (IOException e) {
@@ -77,7 +80,9 @@ public final class Warehouse implements Closeable {
   }
 
   /** The options of the catalog, for Flink and for Iceberg. */
-  public Map<String, String> catalogOptions() {
+  public Map<String, String> catalogOptions() { return given.isEmpty() ? sqliteCatalog(root) : given; }
+
+public static Map<String, String> sqliteCatalog(Path directory) { Path root = directory.toAbsolutePath().normalize();
     return Map.of(
         "type",
         "iceberg",
@@ -95,7 +100,7 @@ public final class Warehouse implements Closeable {
         "false");
   }
 
-  /** A connection to the catalog, which the caller closes. */
+  /** A connection to the folder's own catalog, which the caller closes. */
   public JdbcCatalog connect() {
     JdbcCatalog catalog = new JdbcCatalog();
     catalog.setConf(FlinkCatalogFactory.clusterHadoopConf());
@@ -105,11 +110,7 @@ public final class Warehouse implements Closeable {
 
   /** The entry is written anew each time, since the folder may have moved. */
   private void storeCatalog() {
-    try (JdbcCatalog catalog = connect()) {
-      if (!catalog.namespaceExists(Namespace.of(FlinkCatalogFactory.DEFAULT_DATABASE_NAME))) {
-        catalog.createNamespace(Namespace.of(FlinkCatalogFactory.DEFAULT_DATABASE_NAME));
-      }
-    }
+    Preflight.catalog(catalogOptions());
     CatalogStore store = CatalogFiles.store(catalogStore());
     store.open();
     store.removeCatalog(CATALOG, true);
@@ -131,18 +132,16 @@ public final class Warehouse implements Closeable {
     return "file://" + root.resolve(".freshet/catalogs");
   }
 
-  /** What a session needs to work in this warehouse. */
-  public Configuration sessionConfig() {
+  /** What a session needs to work in this warehouse. Checkpoints lie in the folder if the tables do. */
+public Configuration sessionConfig() {
     Configuration config = new Configuration();
     config.set(TableConfigOptions.TABLE_CATALOG_NAME, CATALOG);
     config.setString("table.catalog-store.kind", CatalogFiles.KIND);
     config.setString(
         "table.catalog-store." + CatalogFiles.KIND + "." + CatalogFiles.PATH.key(), catalogStore());
-    config.set(
-        CheckpointingOptions.CHECKPOINTS_DIRECTORY,
-        "file://" + root.resolve(".freshet/checkpoints"));
+    if (given.isEmpty() ) { config.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, "file://" + root.resolve(".freshet/checkpoints")); }
     config.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
-    config.set(TableConfigOptions.TABLE_DML_SYNC, true);
+    config.set(Setting.BATCH_INSERTS_WAIT, true);
     return config;
   }
 

@@ -1,5 +1,13 @@
 package dev.freshet.jobs.session;
 
+import java.time.ZoneId;
+import java.util.Map;
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
+import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.internal.TableEnvironmentImpl;
+import org.apache.flink.table.planner.delegation.PlannerBase;
+import org.apache.iceberg.catalog.Namespace;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
@@ -31,7 +39,19 @@ public record Session(CatalogManager catalogs, FunctionCatalog functions, Config
     return new Session(catalogs, functions, config);
   }
 
-  public Cluster cluster() {
+  /** It leans on the classes behind the interface. */
+public static Session of(TableEnvironment tables) { TableEnvironmentImpl environment = (TableEnvironmentImpl) tables;
+return of(environment.getCatalogManager(), ((PlannerBase) environment.getPlanner()).functionCatalog(), tables.getConfig()); }
+
+/** Flink's settings that change what a query means. */
+public Map<String, String> meaning() { return meaningOf(config); }
+
+public static Map<String, String> meaningOf(Configuration config) {
+String zone = config.get(TableConfigOptions.LOCAL_TIME_ZONE);
+return Map.of(TableConfigOptions.LOCAL_TIME_ZONE.key(), zone.equals("default") ? ZoneId.systemDefault().getId() : zone,
+ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), config.get(ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR).name()); }
+
+public Cluster cluster() {
     return new Cluster(config);
   }
 
@@ -83,9 +103,7 @@ return findTable(identifier).orElseThrow(() -> new StatementException("Table " +
   }
 
   public List<View> views(String catalog, String database) {
-    return icebergCatalog(catalog).stream()
-        .flatMap(iceberg -> tableNames(iceberg, database).stream())
-        .sorted()
+    return tableNames(catalog, database).stream()
         .flatMap(
             table ->
                 findTable(ObjectIdentifier.of(catalog, database, table)).flatMap(View::of).stream())
@@ -99,16 +117,11 @@ return findTable(identifier).orElseThrow(() -> new StatementException("Table " +
         .toList();
   }
 
-  private static List<String> tableNames(FlinkCatalog catalog, String database) {
-    try {
-      return catalog
-          .catalog()
-          .listTables(
-              FlinkCatalogAccess.identifier(catalog, new ObjectPath(database, "any")).namespace())
-          .stream()
-          .map(TableIdentifier::name)
-          .toList();
-    } catch (NoSuchNamespaceException e) {
+  public Namespace namespace(String catalog, String database) { return FlinkCatalogAccess.identifier(requireIcebergCatalog(catalog), new ObjectPath(database, "any")).namespace(); }
+
+/** Sorted. None for a catalog that is not Iceberg's. */
+public List<String> tableNames(String catalog, String database) { try {
+return icebergCatalog(catalog).stream().flatMap(iceberg -> iceberg.catalog().listTables(namespace(catalog, database)).stream()).map(TableIdentifier::name).sorted().toList(); } catch (NoSuchNamespaceException e) {
       return List.of();
     }
   }

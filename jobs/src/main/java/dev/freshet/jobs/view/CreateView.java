@@ -1,5 +1,9 @@
 package dev.freshet.jobs.view;
 
+import java.util.ArrayList;
+import java.util.stream.Stream;
+import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.jobs.index.Index;
 import dev.freshet.planner.continuous.ContinuousPlan;
@@ -13,7 +17,6 @@ import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.refresh.RefreshPlan;
-import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
@@ -44,10 +47,7 @@ import org.apache.iceberg.flink.FlinkCatalog;
 @Internal
 public final class CreateView {
 
-  /** Flink's settings that change what a query means, and Freshet's that change its plan. */
-  private static final List<String> MEANING =
-      List.of(
-          ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), Setting.LOCALITY.key(), Setting.INDEX_SELECTION.key());
+  
 
   private final Session session;
   private final Statement.CreateView statement;
@@ -117,24 +117,21 @@ public final class CreateView {
       throw new StatementException("Database " + name.getDatabaseName() + " does not exist.");
     }
     Map<String, String> properties =
-        ViewOptions.toTableProperties(statement.properties(), statement.refreshing() != null);
-    Map<String, String> settings = new TreeMap<>(session.config().toMap());
-    settings.keySet().retainAll(MEANING);
-    String zone = session.config().get(TableConfigOptions.LOCAL_TIME_ZONE);
-    settings.put(
-        TableConfigOptions.LOCAL_TIME_ZONE.key(),
-        zone.equals("default") ? ZoneId.systemDefault().getId() : zone);
-
-    CatalogManager catalogs = session.catalogs();
-    SessionNames names = new SessionNames(session);
-    QueryPlanner planner =
-        new QueryPlanner(
-            names,
-            catalogs.getCurrentCatalog(),
-            catalogs.getCurrentDatabase(),
-            settings,
-            new Configuration());
-    RelNode query = planner.parse(statement.query().inPlace());
+        ViewOptions.toTableProperties(session, name, statement.properties(), statement.refreshing() != null);
+if (statement.refreshing() == null) { session.config().getOptional(Setting.BACKFILL_RATE).ifPresent(rate -> properties.putIfAbsent(ViewProperties.BACKFILL_RATE, rate.toString())); } else {
+properties.putIfAbsent(ViewProperties.REFRESH_MODE, RefreshMode.AUTO.name());
+Optional.ofNullable(statement.refreshing().every()).ifPresent(every -> properties.put(ViewProperties.SCHEDULE, Long.toString(every.toMillis()))); }
+properties.put(ViewProperties.CREATED_AT, Long.toString(System.currentTimeMillis()));
+    Map<String, String> settings = new TreeMap<>(session.meaning());
+Stream.of(Setting.LOCALITY, Setting.INDEX_SELECTION).forEach(setting -> settings.put(setting.key(), session.config().get(setting).toString()));
+CatalogManager catalogs = session.catalogs();
+List<View> inlined = new ArrayList<>();
+SessionNames names; QueryPlanner planner; RelNode query;
+do {
+names = new SessionNames(session, inlined);
+planner = new QueryPlanner(names, catalogs.getCurrentCatalog(), catalogs.getCurrentDatabase(), settings, new Configuration());
+query = planner.parse(statement.query().inPlace());
+} while (inlined.addAll(Lineage.overlapping(session, names.tables())));
     Determinism.require(query);
     ViewShape shape =
         ViewShape.of(query.getRowType(), statement.columns(), statement.partitioning());
@@ -148,7 +145,7 @@ public final class CreateView {
             settings,
             names.tables(),
             names.sqlViews(),
-            names.functions(), List.of(), List.of());
+            names.functions(), List.of(), inlined.stream().map(view -> view.storage().uuid()).toList());
 Optional<RefreshMode> mode = new ViewProperties(properties).refreshMode();
 String plan;
 if (mode.isPresent()) { plan = RefreshPlan.of(definition, shape.schema(), mode.get(), planner).describe(definition); } else {
@@ -173,7 +170,7 @@ private View create(ObjectIdentifier as, Checked checked, boolean waits) {
 TableIdentifier identifier = FlinkCatalogAccess.identifier(checked.catalog(), as.toObjectPath());
 Table table = OwnedTables.create(FlinkCatalogAccess.uncached(checked.catalog()), identifier, checked.shape().schema(), checked.shape().partitioning(), SortOrder.unsorted(), checked.properties());
 View view = new View(new LakeTable(as, checked.catalog(), identifier, table), checked.definition());
-DropView.unlessItFails(session, view, () -> fill(view, waits));
+DropView.unlessItFails(session, view, () -> { view.enrol(session, FlinkCatalogAccess.identifier(checked.catalog(), name.toObjectPath())); KnownViews.changed(as); fill(view, waits); });
 return view; }
 
   private void fill(View view, boolean waits) {
@@ -184,10 +181,7 @@ return view; }
         ContinuousViews.await(session, view, () -> view.properties().position().isPresent());
       }
     } else if (!refreshing.deferred()) {
-      RefreshView.run(
-          session,
-          view,
-          Statement.RefreshView.of(view.storage().name().toList(), waits));
+      Refreshes.build(session, view, waits);
     }
   }
 
@@ -195,10 +189,7 @@ return view; }
    * Builds the new view under another name, so that the old rows stay readable until it is whole.
    */
   private void replace(View old, Checked checked) {
-    if (checked.definition().tables().stream()
-        .anyMatch(base -> base.uuid().equals(old.storage().uuid()))) {
-      throw new StatementException("It would read itself.");
-    }
+    Lineage.pathTo(session, checked.definition(), old).ifPresent(path -> { throw new StatementException("It would read itself, in the cycle " + old + " -> " + path + "."); });
     DropView.requireNoDependents(session, old, "Drop them first.");
     String staging = name.getObjectName() + "_" + UUID.randomUUID().toString().substring(0, 8);
     View built =
@@ -210,7 +201,7 @@ return view; }
     DropView.unlessItFails(session, built, () -> {
 DropView.release(session, old);
 OwnedTables.replace(old.storage().iceberg(), old.storage().identifier(), built.storage().identifier()); });
-checked.catalog().catalog().invalidateTable(old.storage().identifier());
+checked.catalog().catalog().invalidateTable(old.storage().identifier()); KnownViews.changed(name);
     if (built.isContinuous()) {
       ContinuousViews.start(session, session.view(name.toList()));
     }

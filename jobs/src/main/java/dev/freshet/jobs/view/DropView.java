@@ -1,12 +1,16 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.connectors.format.SourceState;
+import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.KnownViews;
+import java.util.Objects;
+import java.util.stream.Stream;
 import dev.freshet.connectors.catalog.HiddenTables;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.ContinuousViews;
-import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.Statement;
@@ -49,7 +53,7 @@ private DropView() {}
   }
 
   private static List<View> dependents(Session session, View view) {
-    return session.views(view.storage().name().getCatalogName()).stream()
+    return Stream.concat(Stream.of(view.storage().name().getCatalogName()), view.properties().readers().stream().map(SourceState::catalog).filter(Objects::nonNull)).distinct().flatMap(catalog -> session.views(catalog).stream())
         .filter(
             other ->
                 other.definition().reads(view.storage().uuid()))
@@ -60,11 +64,11 @@ private DropView() {}
 public static void unlessItFails(Session session, View view, Runnable load) {
 try { load.run(); } catch (RuntimeException e) { try { remove(session, view); } catch (RuntimeException alreadyGone) { LOG.info("Cannot remove {}", view, alreadyGone); } throw e; } }
 
-public static void remove(Session session, View view) { release(session, view); OwnedTables.purge(view.storage().iceberg(), view.storage().identifier()); view.storage().catalog().catalog().invalidateTable(view.storage().identifier()); }
+public static void remove(Session session, View view) { release(session, view); OwnedTables.purge(view.storage().iceberg(), view.storage().identifier()); view.storage().catalog().catalog().invalidateTable(view.storage().identifier()); KnownViews.changed(view.storage().name()); }
 
 /** Removes all but the view's own table: its job, its state, its companions and its indexes. */
 static void release(Session session, View view) {
 ContinuousViews.stop(session, view);
-if (view.isContinuous()) { Checkpoints.of(view.storage(), session.config()).delete(); } else { RefreshView.cancel(session, view); }
-HiddenTables.drop(view.storage().iceberg(), view.storage().identifier().namespace(), view.storage().uuid()); }
+if (view.isContinuous()) { Checkpoints.of(view.storage(), session.config()).delete(); } else { Refreshes.cancel(session, view); }
+view.withdraw(session); HiddenTables.drop(view.storage().iceberg(), view.storage().identifier().namespace(), view.storage().uuid()); }
 }

@@ -44,7 +44,7 @@ public final class Flush {
           firstFailure =
               firstFailure != null
                   ? firstFailure
-                  : StatementException.from("View " + round.get(i) + " has failed: ", e);
+                  : StatementException.from("View " + round.get(i) + (round.get(i).properties().isSuspended() ? " is behind: " : " has failed: "), e);
         }
       }
     }
@@ -54,19 +54,18 @@ public final class Flush {
   }
 
   /** Returns the wait for the answer. */
-  private static Runnable request(Session session, View view) {
+  public static Runnable request(Session session, View view) {
     try {
       view.table().refresh();
       view.properties()
-          .text(ViewProperties.ERROR)
-          .ifPresent(
+          .text(ViewProperties.ERROR).filter(error -> !view.properties().flag(ViewProperties.ERROR_MAY_PASS)).ifPresent(
               error -> {
                 throw new ViewFailure(error);
               });
       if (view.isAt(view.positionOf(view.baseTables(session)))) {
         return () -> {};
       }
-      ContinuousViews.start(session, view);
+      ContinuousViews.requireNotSuspended(view); ContinuousViews.start(session, view);
     } catch (ViewFailure e) {
       return () -> {
         throw e;

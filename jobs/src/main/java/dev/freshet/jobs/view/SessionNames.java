@@ -1,5 +1,13 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.jobs.session.View;
+import dev.freshet.planner.query.QueryPlanner;
+import java.util.stream.IntStream;
+import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Types;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
@@ -31,9 +39,22 @@ final class SessionNames implements Names {
   private final Map<ObjectIdentifier, ViewDefinition.SqlView> sqlViews = new LinkedHashMap<>();
   private final Map<String, String> functions = new TreeMap<>();
 
-  SessionNames(Session session) {
-    this.session = session;
-  }
+  /** The given views stand for their queries, as SQL views do. */
+SessionNames(Session session, List<View> inlined) { this.session = session; inlined.forEach(this::inline); }
+
+private void inline(View view) {
+ViewDefinition definition = view.definition();
+List<LakeTable> bases = view.baseTables(session);
+boolean sameNames = IntStream.range(0, bases.size()).allMatch(i -> bases.get(i).name().equals(definition.tables().get(i).identifier()) && definition.tables().get(i).schema().columns().stream().allMatch(column -> {
+Types.NestedField now = bases.get(i).table().schema().findField(column.name());
+return now == null || now.fieldId() == column.fieldId(); }));
+if (!sameNames || !session.meaning().equals(Session.meaningOf(Configuration.fromMap(definition.settings())))) {
+throw new StatementException("It reaches one table by two paths, so the query of " + view + " must become a part of its own. But that view was made with other names or another time zone. Create " + view + " again."); }
+ObjectIdentifier name = view.storage().name();
+RowType row = FlinkSchemaUtil.convert(view.table().schema());
+sqlViews.put(name, new ViewDefinition.SqlView(name.getCatalogName(), name.getDatabaseName(), name.getObjectName(), QueryPlanner.of(definition, new Configuration()).expand(definition.query()), row.getFieldNames(), row.getChildren().stream().map(LogicalType::asSerializableString).toList()));
+definition.sqlViews().forEach(inner -> sqlViews.putIfAbsent(ObjectIdentifier.of(inner.catalog(), inner.database(), inner.name()), inner));
+functions.putAll(definition.functions()); }
 
   List<ViewDefinition.BaseTable> tables() {
     return List.copyOf(tables.values());

@@ -1,9 +1,9 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.jobs.refresh.Refreshes;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
-import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
@@ -34,7 +34,7 @@ public record ViewStatus(
     @Nullable String lastRebuild) {
   public static ViewStatus of(Session session, View view) {
     ViewProperties properties = view.properties();
-    Optional<String> error = properties.text(ViewProperties.ERROR);
+    Optional<String> error = ContinuousViews.errorOf(session, view);
     Long lag = null;
     try {
       List<LakeTable> bases = view.baseTables(session);
@@ -42,7 +42,7 @@ public record ViewStatus(
     } catch (ViewFailure | StatementException e) {
       error = error.or(() -> Optional.ofNullable(e.getMessage()));
     }
-    String state = error.isPresent() ? "FAILED" : state(session, view, lag);
+    String state = properties.isSuspended() ? "SUSPENDED" : error.isPresent() ? "FAILED" : state(session, view, lag);
     if (!ViewProperties.isIntact(view.table())) {
       error = error.or(() -> Optional.of("another writer has changed the rows of its table"));
     }
@@ -65,7 +65,7 @@ public record ViewStatus(
           ? "STOPPED"
           : lag == null ? "BACKFILLING" : "RUNNING";
     }
-    if (RefreshView.isRunning(view)) {
+    if (Refreshes.isRunning(view)) {
       return "REFRESHING";
     }
     return view.table().currentSnapshot() == null
@@ -73,7 +73,8 @@ public record ViewStatus(
         : lag != null && lag == 0 && ViewProperties.isIntact(view.table()) ? "FRESH" : "STALE";
   }
 
-  private static long lag(Position position, List<LakeTable> bases) {
+  /** The seconds since the oldest change that the position lacks, rounded up. */
+public static long lag(Position position, List<LakeTable> bases) {
     long now = System.currentTimeMillis();
     long oldest = now;
     for (int i = 0; i < bases.size(); i++) {

@@ -1,5 +1,6 @@
 package dev.freshet.operators.aggregate;
 
+import dev.freshet.operators.stage.BrokenState;
 import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.RowSink;
@@ -85,7 +86,7 @@ public final class AggregateOperator implements RunOperator {
     }
     rows += apply(run, key, totals);
     if (rows < 0) {
-      throw new IllegalStateException("A change removes a row that is not there");
+      throw new BrokenState();
     }
     if (rows > 1 && isScalarSubquery) {
       throw new ViewFailure("a scalar subquery gave more than one row");

@@ -1,5 +1,6 @@
 package dev.freshet.operators.route;
 
+import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.KeyGroups;
@@ -28,6 +29,7 @@ public final class Dispatcher extends RoutingOperator<RowData> {
   private final int[] widths;
   private transient RowSink[] sinks;
   private transient LongCounter rowsRead;
+private transient org.apache.flink.metrics.Counter rowsIn;
 
   public Dispatcher(List<Route> routes, List<RowType> types) {
     this.routes = routes;
@@ -56,14 +58,14 @@ public final class Dispatcher extends RoutingOperator<RowData> {
         openOutlet(
             new KeyGroups(getRuntimeContext().getTaskInfo().getMaxNumberOfParallelSubtasks()));
     sinks = routes.stream().map(route -> route.open(outlet)).toArray(RowSink[]::new);
-    rowsRead = Counter.ROWS_READ.in(getRuntimeContext());
+    rowsIn = Metric.ROWS_IN.counter(getMetricGroup()); rowsRead = Counter.ROWS_READ.in(getRuntimeContext());
   }
 
   @Override
   public void processElement(StreamRecord<RowData> element) {
     RowData record = element.getValue();
     int route = record.getInt(0);
-    rowsRead.add(1L);
+    rowsRead.add(1L); rowsIn.inc();
     sinks[route].accept(record.getRow(HEADER + route, widths[route]), record.getLong(1));
   }
 

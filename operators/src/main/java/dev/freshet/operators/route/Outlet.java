@@ -1,5 +1,6 @@
 package dev.freshet.operators.route;
 
+import org.apache.flink.metrics.MetricGroup;
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.KeyGroups;
@@ -17,7 +18,8 @@ import static java.util.Objects.requireNonNull;
 @Internal
 public final class Outlet {
   private final GeneratedFunctions functions;
-  private final KeyGroups groups;
+  private final MetricGroup metrics;
+private final KeyGroups groups;
   private final Consumer<ChangeBlock> output;
   private final LongCounter bytesShuffled;
   private final List<Runnable> flushes = new ArrayList<>();
@@ -29,7 +31,7 @@ public final class Outlet {
 
   public Outlet(RuntimeContext context, KeyGroups groups, Consumer<ChangeBlock> output) {
     this.functions = new GeneratedFunctions(context);
-    this.groups = groups;
+    this.metrics = context.getMetricGroup(); this.groups = groups;
     this.output = output;
     this.bytesShuffled = Counter.BYTES_SHUFFLED.in(context);
   }
@@ -38,7 +40,9 @@ public final class Outlet {
     return functions;
   }
 
-  /** Sends the unfinished blocks. It must precede each barrier and each end of an epoch. */
+  public MetricGroup metrics() { return metrics; }
+
+/** Sends the unfinished blocks. It must precede each barrier and each end of an epoch. */
   public void flush() {
     flushes.forEach(Runnable::run);
   }

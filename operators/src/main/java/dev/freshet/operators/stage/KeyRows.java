@@ -47,7 +47,7 @@ public final class KeyRows {
     for (ChangeCursor cursor = run.changes(input); cursor.next(); ) {
       long before = stored.add(cursor.row(), cursor.weight());
       if (before + cursor.weight() < 0) {
-        throw new IllegalStateException("A change removes a row that is not there");
+        throw new BrokenState();
       }
       bytes += cursor.row().length + ROW_OVERHEAD;
       overflowed |= bytes > MEMORY_BYTES;

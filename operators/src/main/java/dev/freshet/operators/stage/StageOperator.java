@@ -1,5 +1,7 @@
 package dev.freshet.operators.stage;
 
+import dev.freshet.operators.change.Metric;
+import java.io.IOException;
 import java.util.HashMap;
 import java.util.Map;
 import dev.freshet.operators.change.ChangeBlock;
@@ -60,6 +62,10 @@ private transient List<RowCodec> codecs;
 
   private transient @Nullable GroupDrain drain;
   private transient boolean busySinceCheckpoint;
+private transient boolean askedForLimit;
+private transient long dirtyLimit;
+private transient org.apache.flink.metrics.Counter flushesWhenFull;
+private transient org.apache.flink.metrics.Counter flushesAtCheckpoint;
 
   public StageOperator(Stage stage, Stage.Limits limits) {
     this.stage = stage;
@@ -101,7 +107,11 @@ private transient List<RowCodec> codecs;
             .getMailboxExecutorFactory()
             .createExecutor(getOperatorConfig().getChainIndex());
     groupsDrained = Counter.GROUPS_DRAINED.in(context);
-    pending = new BitSet();
+    dirtyLimit = limits.dirtyBytes();
+flushesWhenFull = Metric.FLUSHES_WHEN_FULL.counter(getMetricGroup());
+flushesAtCheckpoint = Metric.FLUSHES_AT_CHECKPOINT.counter(getMetricGroup());
+Metric.DIRTY_BYTES.gauge(getMetricGroup(), this::dirtyBytes);
+pending = new BitSet();
     ownGroups().forEach(pending::set);
   }
 
@@ -110,16 +120,16 @@ private transient List<RowCodec> codecs;
   }
 
   @Override
-  public void processElement(StreamRecord<ChangeBlock> element) {
+  public void processElement(StreamRecord<ChangeBlock> element) throws IOException {
     ChangeBlock block = element.getValue();
     int group = groups.groupOfFlinkKey(block.key);
     buffers.get(block.input).add(group, block.changes);
     pending.set(group);
-    busySinceCheckpoint = true;
-    if (buffers.stream().mapToLong(InputBuffer::dirtyBytes).sum() > limits.dirtyBytes()) {
-      buffers.forEach(InputBuffer::flush);
-    }
-  }
+if (!askedForLimit) { askedForLimit = true; dirtyLimit = DirtyLimit.get(getRuntimeContext(), dirtyLimit); }
+busySinceCheckpoint = true;
+    if (dirtyBytes() > dirtyLimit) { flushesWhenFull.inc(); buffers.forEach(InputBuffer::flush); } }
+
+private long dirtyBytes() { return buffers.stream().mapToLong(InputBuffer::dirtyBytes).sum(); }
 
   @Override
   protected void onEpochEnd(EpochEnd end) {
@@ -216,8 +226,8 @@ private transient List<RowCodec> codecs;
     if (drain != null) {
       spills.put(drain.group(), DONE_KEY, drain.key());
     }
-    if (busySinceCheckpoint) {
-      state.flush();
+    askedForLimit = false;
+if (busySinceCheckpoint) { flushesAtCheckpoint.inc(); state.flush();
     } else {
       state.release();
     }

@@ -1,5 +1,6 @@
 package dev.freshet.planner.query;
 
+import org.apache.flink.table.operations.ddl.CreateViewOperation;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
@@ -122,7 +123,10 @@ public final class QueryPlanner {
         Set.of());
   }
 
-  public FlinkRelBuilder builder() {
+  /** The query with full names, which mean the same in any database. */
+public String expand(String query) { return ((CreateViewOperation) tables.getParser().parse("CREATE TEMPORARY VIEW expanded AS " + query).get(0)).getCatalogView().getExpandedQuery(); }
+
+public FlinkRelBuilder builder() {
     return planner.createRelBuilder();
   }
 

@@ -129,7 +129,7 @@ public final class Weights {
   }
 
   /** The given columns of a plan. */
-  static RelNode pick(RelNode input, List<Integer> columns) {
+  public static RelNode pick(RelNode input, List<Integer> columns) {
     return project(input, columns.stream().map(columns(input)::get).toList());
   }
 

@@ -1,5 +1,6 @@
 package dev.freshet.planner.statement;
 
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,8 +22,8 @@ public sealed interface Statement {
   /** A column, or an Iceberg transform of one, such as {@code bucket(16, id)}. */
   record PartitionField(@Nullable String transform, List<String> arguments) {}
 
-  /** A {@code REFRESH} clause. */
-  record Refreshing(boolean deferred) {}
+  /** A {@code REFRESH} clause. {@code every} is absent for {@code MANUAL}, and zero for an {@code ASYNC} without an interval. */
+record Refreshing(boolean deferred, @Nullable Duration every) {}
 
   /** {@code CREATE MATERIALIZED VIEW}. Without {@code refreshing} the view is continuous. */
   record CreateView(
@@ -77,4 +78,23 @@ record RefreshIndex(IndexName index, boolean force) implements Statement {
 record DropIndex(boolean ifExists, IndexName index) implements Statement {}
 
 record ShowIndexes(List<String> table) implements Statement {}
+
+record ShowParameters() implements Statement {}
+
+/** Without a database it is {@code ALTER SYSTEM}, and without a value {@code DEFAULT}. */
+record AlterParameter(@Nullable List<String> database, String name, @Nullable String value) implements Statement {}
+
+record SuspendView(List<String> name) implements Statement {}
+
+record ResumeView(List<String> name) implements Statement {}
+
+record SetViewProperties(List<String> name, Map<String, String> properties) implements Statement {}
+
+record Wait() implements Statement {}
+
+record CancelJob(String id) implements Statement {}
+
+record ShowRefreshHistory(List<String> name) implements Statement {}
+
+record ExplainRewrite(Query query) implements Statement {}
 }

@@ -1,5 +1,10 @@
 package dev.freshet.planner.statement;
 
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Locale;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -10,7 +15,9 @@ import org.jspecify.annotations.Nullable;
 /** Parses Freshet's statements. Any query inside one is left to Flink. */
 @Internal
 public final class StatementParser {
-  private final Tokens in;
+  private static final Pattern INTERVAL = Pattern.compile("(?i)INTERVAL\\s+'?(\\d{1,9})'?\\s+(SECOND|MINUTE|HOUR|DAY)S?");
+
+private final Tokens in;
 
   private StatementParser(SqlText text) {
     this.in = new Tokens(text);
@@ -24,12 +31,18 @@ public final class StatementParser {
     return statement;
   }
 
-  private @Nullable Statement statement() {
+  /** A view's name, as a command line gives it. */
+public static List<String> name(String text) {
+Tokens in = new Tokens(SqlText.split(text).stream().reduce((first, second) -> { throw new StatementException(text + " is not one name."); }).orElseThrow(() -> new StatementException("The name is empty.")));
+List<String> name = in.qualifiedName(); in.expectEnd(); return name; }
+
+private @Nullable Statement statement() {
     if (in.accept("EXPLAIN")) {
       if (in.accept("REFRESH")) {
         return new Statement.ExplainRefresh(refresh());
       }
-      return seesCreateView() ? new Statement.ExplainCreate(createView()) : null;
+      if (in.accept("REWRITE")) { return new Statement.ExplainRewrite(in.query()); }
+return seesCreateView() ? new Statement.ExplainCreate(createView()) : null;
     } else if (seesCreateView()) {
       return createView();
     } else if (in.accept("DROP MATERIALIZED VIEW")) {
@@ -41,7 +54,12 @@ public final class StatementParser {
       return new Statement.ShowCreateView(in.qualifiedName());
     } else if (in.accept("SHOW JOBS")) {
       return new Statement.ShowJobs();
-    } else if (in.accept("FLUSH")) {
+    } else if (in.accept("SHOW PARAMETERS")) { return new Statement.ShowParameters();
+} else if (in.accept("SHOW REFRESH HISTORY")) { in.expect("FOR"); return new Statement.ShowRefreshHistory(in.qualifiedName());
+} else if (in.accept("ALTER")) { return alter();
+} else if (in.accept("WAIT")) { return new Statement.Wait();
+} else if (in.accept("CANCEL JOB")) { return new Statement.CancelJob(in.textUntil("a job's id"));
+} else if (in.accept("FLUSH")) {
       return new Statement.Flush();
     } else if (in.sees("CREATE INDEX")) { return createIndex();
 } else if (in.accept("REFRESH INDEX")) { return new Statement.RefreshIndex(indexName(), in.accept("FORCE"));
@@ -59,7 +77,22 @@ public final class StatementParser {
     return null;
   }
 
-  private boolean seesCreateView() {
+  private @Nullable Statement alter() {
+if (in.accept("SYSTEM")) { in.expect("SET"); return parameter(null); }
+if (in.accept("DATABASE")) { List<String> database = in.qualifiedName();
+// With a parenthesis it is Flink's statement for a database's properties.
+return in.accept("SET") && !in.sees("(") ? parameter(database) : null; }
+if (!in.accept("MATERIALIZED VIEW")) { return null; }
+List<String> name = in.qualifiedName();
+if (in.accept("SUSPEND")) { return new Statement.SuspendView(name); } else if (in.accept("RESUME")) { return new Statement.ResumeView(name); } else if (in.accept("SET")) { return new Statement.SetViewProperties(name, properties()); }
+throw in.expected("SUSPEND, RESUME or SET"); }
+
+private Statement parameter(@Nullable List<String> database) {
+String name = in.textUntil("a parameter's name", "=", "TO");
+if (!in.accept("TO")) { in.expect("="); }
+return new Statement.AlterParameter(database, name, in.accept("DEFAULT") ? null : in.textUntil("a value")); }
+
+private boolean seesCreateView() {
     return in.sees("CREATE MATERIALIZED VIEW") || in.sees("CREATE OR REPLACE MATERIALIZED VIEW");
   }
 
@@ -109,13 +142,15 @@ private Statement.PartitionField partitionField() {
 
   private Statement.Refreshing refreshing() {
     boolean deferred = !in.accept("IMMEDIATE") && in.accept("DEFERRED");
-    if (in.sees("ASYNC")) {
-      throw new StatementException(
-          "REFRESH ASYNC is not supported. Use REFRESH MANUAL, or leave the clause out for a continuous view.");
-    }
-    in.accept("MANUAL");
-    return new Statement.Refreshing(deferred);
-  }
+    if (in.accept("ASYNC")) { return new Statement.Refreshing(deferred, in.accept("EVERY") ? interval() : Duration.ZERO); }
+in.accept("MANUAL"); return new Statement.Refreshing(deferred, null); }
+
+private Duration interval() {
+String text = in.accept("(") && !in.atEnd() ? in.rawUntil(")") : "";
+Matcher parts = INTERVAL.matcher(text);
+if (!parts.matches() || Long.parseLong(parts.group(1)) == 0 || !in.accept(")")) {
+throw new StatementException("EVERY needs a whole number above zero of SECOND, MINUTE, HOUR or DAY, as in EVERY (INTERVAL 10 MINUTE)."); }
+return Duration.of(Long.parseLong(parts.group(1)), ChronoUnit.valueOf(parts.group(2).toUpperCase(Locale.ROOT) + "S")); }
 
   private Map<String, String> properties() {
     Map<String, String> properties = new LinkedHashMap<>();

@@ -1,0 +1,201 @@
+package dev.freshet.connectors.clock;
+
+import org.apache.flink.runtime.jobgraph.OperatorID;
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.format.ViewProperties;
+import java.io.Serializable;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.runtime.operators.coordination.OperatorCoordinator;
+import org.apache.flink.runtime.operators.coordination.OperatorEvent;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import static java.util.Objects.requireNonNull;
+/**
+ * A job's barriers and checkpoints. Flink fixes its own checkpoint interval when a job starts, so this triggers them, and a change of the
+ * parameters needs no restart. It tells its operator's tasks each new {@link Cadence}.
+ *
+ * <p>It leans on Flink's {@code CheckpointCoordinator}.
+ */
+@Internal
+public class Clock implements OperatorCoordinator {
+  /** The interval for Flink's own timer, which must be set for a job to take checkpoints at all. */
+  public static final Duration RARELY = Duration.ofDays(30).plusMillis(1);
+
+  private static final Logger LOG = LoggerFactory.getLogger(Clock.class);
+  private static final long POLL_MILLIS = 1500;
+
+  /**
+   * Where a clock reads its cadence.
+   *
+   * @param commitInterval that of a plain sink; a view keeps its own in its table
+   * @param ticks false for a job whose user has set Flink's own checkpoint interval
+   */
+  public record Settings(TableAddress table, Map<Parameter, String> defaults, @Nullable Long commitInterval, boolean ticks, Cadence initial) implements Serializable {}
+
+  /** Makes a clock of some kind. */
+public interface Maker extends Serializable { Clock make(OperatorCoordinator.Context context, Settings settings); }
+
+/** What Flink makes an operator's clock from. */
+public record Provider(OperatorID operatorId, Settings settings, Maker maker) implements OperatorCoordinator.Provider {
+@Override public OperatorID getOperatorId() { return operatorId; }
+
+@Override public OperatorCoordinator create(OperatorCoordinator.Context context) { return maker.make(context, settings); } }
+
+private final OperatorCoordinator.Context context;
+  private final Settings settings;
+  private final OpenCatalogs catalogs = new OpenCatalogs();
+
+  /** Two threads, so that a catalog that hangs does not stop the barriers. */
+  private final ScheduledExecutorService timer = Executors.newScheduledThreadPool(2, new ExecutorThreadFactory("freshet-clock"));
+
+  private final Map<Integer, OperatorCoordinator.SubtaskGateway> tasks = new HashMap<>();
+  private @Nullable ParameterStore parameters;
+  private @Nullable Future<?> ticking;
+  private Cadence cadence;
+  private long barriers;
+  private boolean checkpointing;
+  private boolean checkpointOwed;
+
+  public Clock(OperatorCoordinator.Context context, Settings settings) {
+    this.context = context;
+    this.settings = settings;
+    this.cadence = settings.initial();
+  }
+
+  @Override
+  public synchronized void start() {
+    tickAnew();
+    Future<?> unused = timer.scheduleWithFixedDelay(this::poll, 0, POLL_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  private void tickAnew() {
+    if (ticking != null) {
+      ticking.cancel(false);
+    }
+    if (settings.ticks()) {
+      ticking = timer.scheduleAtFixedRate(this::tick, cadence.barrierMillis(), cadence.barrierMillis(), TimeUnit.MILLISECONDS);
+    }
+  }
+
+  private void poll() {
+    try {
+      if (parameters == null) {
+        parameters = new ParameterStore(catalogs.catalog(settings.table()), settings.defaults());
+      }
+      Map<Parameter, ParameterStore.Value> values = parameters.read(settings.table().identifier().namespace());
+      adopt(settings.commitInterval() != null ? Cadence.of(values, settings.commitInterval(), 0) : ViewProperties.of(catalogs.current(settings.table())).cadence(values));
+    } catch (RuntimeException e) {
+      LOG.info("Cannot read the parameters of {}, so they stay as they are: {}", settings.table(), e.toString());
+    }
+  }
+
+  private synchronized void adopt(Cadence next) {
+    Cadence last = cadence;
+    cadence = next;
+    if (!next.equals(last)) {
+      tasks.values().forEach(this::tell);
+    }
+    if (next.barrierMillis() != last.barrierMillis()) {
+      tickAnew();
+    }
+  }
+
+  private void tell(OperatorCoordinator.SubtaskGateway task) {
+    Future<?> unused = task.sendEvent(cadence);
+  }
+
+  private void tick() {
+    Cadence now;
+    boolean due;
+    synchronized (this) {
+      if (tasks.isEmpty()) {
+        return;
+      }
+      now = cadence;
+      due = ++barriers >= now.barriersPerCheckpoint();
+      barriers = due ? 0 : barriers;
+    }
+    try {
+      onBarrier(now);
+    } catch (Exception restarting) {
+      LOG.debug("A barrier was not delivered", restarting);
+    }
+    if (due) {
+      checkpoint();
+    }
+  }
+
+  protected void onBarrier(Cadence now) throws Exception {}
+
+  /** Takes a checkpoint, at once or when the one under way has ended. */
+  protected final void checkpoint() {
+    synchronized (this) {
+      checkpointOwed = checkpointing;
+      if (checkpointing) {
+        return;
+      }
+      checkpointing = true;
+    }
+    // As a periodic one, so that Flink turns it down while the job stops with a savepoint.
+    Future<?> unused = requireNonNull(context.getCheckpointCoordinator()).triggerCheckpoint(true).whenCompleteAsync((done, failure) -> afterCheckpoint(), timer);
+  }
+
+  private void afterCheckpoint() {
+    boolean again;
+    synchronized (this) {
+      checkpointing = false;
+      again = checkpointOwed;
+    }
+    if (again) {
+      checkpoint();
+    }
+  }
+
+  @Override
+  public synchronized void executionAttemptReady(int subtask, int attempt, OperatorCoordinator.SubtaskGateway gateway) {
+    tasks.put(subtask, gateway);
+    tell(gateway);
+  }
+
+  @Override
+  public synchronized void executionAttemptFailed(int subtask, int attempt, @Nullable Throwable reason) {
+    tasks.remove(subtask);
+  }
+
+  @Override
+  public void checkpointCoordinator(long checkpointId, CompletableFuture<byte[]> result) {
+    result.complete(new byte[0]);
+  }
+
+  @Override
+  public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event) throws Exception {}
+
+  @Override
+  public void notifyCheckpointComplete(long checkpointId) {}
+
+  @Override
+  public synchronized void resetToCheckpoint(long checkpointId, byte @Nullable [] data) {
+    tasks.clear();
+  }
+
+  @Override
+  public void subtaskReset(int subtask, long checkpointId) {}
+
+  /** The job's main thread calls this, and must not wait for a catalog. */
+  @Override
+  public void close() {
+    timer.shutdownNow();
+    catalogs.closeInBackground();
+  }
+}

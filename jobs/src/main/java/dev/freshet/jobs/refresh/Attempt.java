@@ -1,0 +1,147 @@
+package dev.freshet.jobs.refresh;
+
+import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.format.Json;
+import dev.freshet.connectors.format.Position;
+import dev.freshet.connectors.format.RefreshMode;
+import dev.freshet.connectors.format.SourceState;
+import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.refresh.Layer;
+import dev.freshet.planner.refresh.Reads;
+import dev.freshet.planner.refresh.RefreshPlans;
+import dev.freshet.planner.statement.Statement;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.calcite.rel.RelNode;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Expression;
+import org.jspecify.annotations.Nullable;
+/** What one attempt at a refresh works from: the view and its inputs as they were at its start, and its plans. */
+final class Attempt {
+  final RefreshedView target;
+  final Statement.RefreshView statement;
+  final Table view;
+  final ViewProperties properties;
+  final RefreshMode mode;
+  final Position position;
+  final Companions companions;
+
+  /** The base tables, and then the companions as they are brought up to date. */
+  private final List<Input> inputs;
+
+  private final Map<Integer, Optional<Table>> loaded = new HashMap<>();
+
+  /** The steps made so far, which remember the files that they have planned. */
+  private final Map<List<Object>, TableStep> steps = new HashMap<>();
+
+  private @Nullable Planned planned;
+
+  private record Planned(QueryPlanner planner, RefreshPlan plan, List<String> fingerprints, BatchJobs jobs) {}
+
+  Attempt(RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement) {
+    this.target = target;
+    this.statement = statement;
+    this.view = catalogs.current(target.address());
+    this.properties = ViewProperties.of(view);
+    this.mode = properties.refreshMode().orElseThrow();
+    this.companions = new Companions(catalogs.catalog(target.address()), target.address());
+    this.inputs = new ArrayList<>(target.baseTables(catalogs));
+    this.position = inputPosition();
+  }
+
+  /** Planning is put off, so that a refresh with nothing to do costs none. */
+  private Planned planned() {
+    if (planned == null) {
+      QueryPlanner planner = target.planner();
+      RefreshPlan plan = RefreshPlan.of(target.definition(), view.schema(), mode, planner);
+      for (int i = 0; i < plan.needs().size(); i++) {
+        plan.needs().get(i).requireColumns(inputs.get(i).table().schema(), inputs.get(i).name());
+      }
+      planned = new Planned(planner, plan, plan.fingerprints(), new BatchJobs(target.cluster(), planner, target.name()));
+    }
+    return planned;
+  }
+
+  RefreshPlan plan() {
+    return planned().plan();
+  }
+
+  BatchJobs jobs() {
+    return planned().jobs();
+  }
+
+  List<Input> inputs() {
+    return List.copyOf(inputs);
+  }
+
+  Position inputPosition() {
+    return new Position(inputs.stream().map(Input::state).toList());
+  }
+
+  Optional<Table> companion(int layer) {
+    return loaded.computeIfAbsent(layer, unused -> companions.find(planned().fingerprints().get(layer)));
+  }
+
+  Table companionOrNew(int layer) {
+    return companion(layer).orElseGet(() -> companions.create(planned().fingerprints().get(layer), plan().layers().get(layer).schema()));
+  }
+
+  Input companionInput(int layer, Table table, @Nullable Snapshot snapshot) {
+    TableAddress address = TableAddress.of(target.address().catalog(), companions.identifier(planned().fingerprints().get(layer)), table.uuid().toString());
+    return Input.at("companion " + (layer + 1), table, SourceState.unread(null, address), snapshot);
+  }
+
+  /** Makes the next companion an input of the layers after it. */
+  void addCompanion(Table table, @Nullable Snapshot snapshot) {
+    inputs.add(companionInput(inputs.size() - position.sources().size(), table, snapshot));
+  }
+
+  static @Nullable Position recorded(Table table) {
+    return ViewProperties.of(table).text(ViewProperties.INPUTS).map(Position::fromJson).orElse(null);
+  }
+
+  List<Statement.PartitionRange> partialRanges() {
+    return properties.text(ViewProperties.PARTIAL).map(json -> List.of(Json.read(json, Statement.PartitionRange[].class))).orElse(List.of());
+  }
+
+  /** The steps of the inputs so far, from what a layer's table records or from nothing, and as the next input that table's own rows. */
+  Reads reads(Table layer, boolean incremental) {
+    Position from = incremental ? recorded(layer) : null;
+    Map<Integer, TableStep> all = new HashMap<>();
+    for (Input input : inputs) {
+      all.put(all.size(), steps.computeIfAbsent(List.of(all.size(), Optional.ofNullable(from).flatMap(input::recordedIn)), unused -> input.stepFrom(from)));
+    }
+    all.put(all.size(), new TableStep("stored", layer, layer.currentSnapshot(), layer.currentSnapshot()));
+    return new Reads(planned().planner(), all);
+  }
+
+  Optional<RelNode> planOf(Layer layer, Decision decision, Reads reads) {
+    if (decision.isIncremental()) {
+      return RefreshPlans.change(layer, inputs.size(), reads);
+    }
+    return decision.scope().replaced().op() == Expression.Operation.FALSE ? Optional.empty() : Optional.of(RefreshPlans.rows(layer, reads, decision.scope().pruning()));
+  }
+
+  /** A layer's plan depends on how the layers before it change, which is not known until they have run. */
+  String explain(Decision decision) {
+    StringBuilder text = new StringBuilder("Mode: " + decision.label() + "\nReason: " + decision.reason() + "\n");
+    List<Layer> layers = decision.mode() == null ? List.of() : decision.isIncremental() ? plan().layers() : List.of(plan().whole());
+    for (int i = 0; i < layers.size(); i++) {
+      boolean last = i + 1 == layers.size();
+      Table table = last ? view : companion(i).orElseThrow();
+      text.append(last ? "\nView:\n" : "\nCompanion " + (i + 1) + ":\n")
+          .append(planOf(layers.get(i), decision, reads(table, decision.isIncremental())).map(jobs()::explain).orElse(i == 0 ? "No change.\n" : "It changes only if a companion above does.\n"));
+      if (!last) {
+        addCompanion(table, table.currentSnapshot());
+      }
+    }
+    return text.toString();
+  }
+}

@@ -1,0 +1,105 @@
+package dev.freshet.jobs.refresh;
+
+import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.format.Position;
+import dev.freshet.connectors.format.RefreshMode;
+import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.planner.refresh.Leaf;
+import dev.freshet.planner.refresh.PartitionTrace;
+import dev.freshet.planner.refresh.Reads;
+import dev.freshet.planner.statement.Statement;
+import dev.freshet.planner.statement.StatementException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.ToLongFunction;
+import org.apache.iceberg.Table;
+/** Decides how a refresh is done. */
+record ModeChoice(Attempt attempt) {
+  Decision decide() {
+    Statement.PartitionRange range = attempt.statement.range();
+    if (range != null) {
+      if (attempt.mode != RefreshMode.PCT || traces().isEmpty()) {
+        throw new StatementException("A range of partitions needs refresh_mode PCT, and a view that is partitioned by a column or by time.");
+      }
+      return new Decision(RefreshMode.PCT, "the given partitions are computed", traces().get(0).range(range));
+    }
+    if (attempt.statement.force()) {
+      return recomputeAll("FORCE was given");
+    }
+    if (attempt.properties.position().equals(Optional.of(attempt.position)) && ViewProperties.isIntact(attempt.view)) {
+      return Decision.SKIP;
+    }
+    if (Attempt.recorded(attempt.view) == null) {
+      return recomputeAll("first build");
+    }
+    if (attempt.mode == RefreshMode.FULL) {
+      return Decision.full("refresh_mode is FULL");
+    }
+    if (attempt.mode != RefreshMode.PCT && !attempt.partialRanges().isEmpty()) {
+      return Decision.full("some partitions were refreshed on their own");
+    }
+    Optional<String> gap = gap();
+    if (gap.isPresent() && attempt.mode == RefreshMode.INCREMENTAL) {
+      throw new StatementException("It cannot refresh incrementally: " + gap.get() + ". Run REFRESH MATERIALIZED VIEW " + attempt.target.name() + " FORCE.");
+    }
+    return gap.map(this::recomputeAll).orElseGet(this::decideByChange);
+  }
+
+  private Decision recomputeAll(String reason) {
+    return attempt.mode == RefreshMode.PCT ? new Decision(RefreshMode.PCT, reason, PartitionTrace.Scope.ALL) : Decision.full(reason);
+  }
+
+  private Decision decideByChange() {
+    RefreshPlan plan = attempt.plan();
+    Reads reads = attempt.reads(attempt.view, true);
+    if (attempt.mode == RefreshMode.PCT) {
+      return Decision.partitions(changedPartitions(reads), "");
+    }
+    List<Leaf> leaves = Leaf.allIn(plan.whole().query());
+    long changedRows = leaves.stream().mapToLong(leaf -> TableStep.rows(reads.files(leaf, TableStep.Side.CHANGES))).sum();
+    if (plan.obstacle() != null) {
+      String reason = plan.obstacle().construct() + " cannot be maintained incrementally";
+      PartitionTrace.Scope scope = changedPartitions(reads);
+      return scope.isAll() ? Decision.full(reason) : Decision.partitions(scope, reason + "; ");
+    }
+    if (attempt.mode == RefreshMode.INCREMENTAL) {
+      return Decision.incremental(changedRows);
+    }
+    ToLongFunction<PartitionTrace.Scope> rowsIn = scope -> leaves.stream().mapToLong(leaf -> reads.rowsAfter(leaf, scope.pruning())).sum();
+    // Computing partitions of the view alone would leave its companions behind.
+    return Decision.cheapest(changedRows, () -> plan.layers().size() > 1 ? PartitionTrace.Scope.ALL : changedPartitions(reads), rowsIn);
+  }
+
+  private List<PartitionTrace> traces() {
+    return attempt.view.specs().size() > 1 ? List.of() : PartitionTrace.of(attempt.plan().whole(), attempt.view.spec());
+  }
+
+  private PartitionTrace.Scope changedPartitions(Reads reads) {
+    // A refresh of a range went by the first trace.
+    List<Statement.PartitionRange> partial = attempt.partialRanges();
+    return traces().stream().limit(partial.isEmpty() ? Long.MAX_VALUE : 1).map(trace -> trace.changed(reads, partial)).filter(scope -> !scope.isAll()).findFirst().orElse(PartitionTrace.Scope.ALL);
+  }
+
+  /** Why some layer cannot step from what it recorded, if one cannot. */
+  private Optional<String> gap() {
+    if (!ViewProperties.isIntact(attempt.view)) {
+      return Optional.of("another writer has changed the rows of its table");
+    }
+    List<Input> known = new ArrayList<>(attempt.inputs());
+    int last = attempt.plan().layers().size() - 1;
+    for (int layer = 0; layer <= last; layer++) {
+      Table table = layer == last ? attempt.view : attempt.companion(layer).filter(ViewProperties::isIntact).orElse(null);
+      Position recorded = table == null ? null : Attempt.recorded(table);
+      if (table == null || recorded == null) {
+        return Optional.of("a companion table is missing or was changed");
+      }
+      Optional<String> gap = known.stream().flatMap(input -> input.gapFrom(recorded).stream()).findFirst();
+      if (gap.isPresent() || layer == last) {
+        return gap;
+      }
+      known.add(attempt.companionInput(layer, table, table.currentSnapshot()));
+    }
+    return Optional.empty();
+  }
+}

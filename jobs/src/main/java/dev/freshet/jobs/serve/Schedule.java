@@ -1,0 +1,28 @@
+package dev.freshet.jobs.serve;
+
+/** When a refreshed view or an index is next to run. It holds only what a restart may forget. */
+final class Schedule {
+  private static final long FIRST_PAUSE_MILLIS = 2000;
+  private static final long LONGEST_PAUSE_MILLIS = 600_000;
+
+  private long lastStart;
+  private long notBefore;
+  private int failures;
+
+  /** Runs that were missed count as one. After a restart the last commit stands for the last run. */
+  boolean isDue(long now, long everyMillis, long lastCommit) {
+    return now >= notBefore && now - (lastStart > 0 ? lastStart : lastCommit) >= everyMillis;
+  }
+
+  void started(long now) {
+    lastStart = now;
+  }
+
+  void succeeded() {
+    failures = 0;
+  }
+
+  void failed(long now) {
+    notBefore = now + Math.min(LONGEST_PAUSE_MILLIS, FIRST_PAUSE_MILLIS << Math.min(failures++, 20));
+  }
+}

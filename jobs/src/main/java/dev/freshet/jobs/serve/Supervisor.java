@@ -1,0 +1,112 @@
+package dev.freshet.jobs.serve;
+
+import dev.freshet.jobs.index.Index;
+import dev.freshet.jobs.session.KnownViews;
+import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.View;
+import dev.freshet.planner.statement.StatementException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.flink.util.ExecutorUtils;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
+import org.apache.iceberg.flink.FlinkCatalog;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+/** Looks after the views and indexes of a session's catalogs: keeps continuous views running, and refreshes the others when they are due. */
+@Internal
+public final class Supervisor implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
+  private static final long ROUND_MILLIS = 1000;
+  private static final long SEARCH_MILLIS = 10_000;
+
+  private final Session session;
+
+  /** By the name of the table that stores each. */
+  private final Map<String, Ward> wards = new ConcurrentHashMap<>();
+
+  private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("freshet-supervisor"));
+  private final ExecutorService threads = Executors.newCachedThreadPool(new ExecutorThreadFactory("freshet-ward"));
+
+  /** The catalogs whose views are still to be resumed. One that was out of reach at the start has its turn later. */
+  private final Set<String> unresumed;
+
+  private long searchedAt;
+  private long changesSeen;
+
+  /** Returns once the continuous views have been started. */
+  public Supervisor(Session session) {
+    this.session = session;
+    this.unresumed = new HashSet<>(session.catalogs().listCatalogs());
+    search();
+    Future<?> unused = timer.scheduleWithFixedDelay(this::round, ROUND_MILLIS, ROUND_MILLIS, TimeUnit.MILLISECONDS);
+  }
+
+  public List<View> views() { return wards.values().stream().map(Ward::view).toList(); }
+
+private void round() {
+    try {
+      boolean lostOne = wards.values().removeIf(Ward::isGone);
+      if (lostOne || changesSeen != KnownViews.changes() || System.currentTimeMillis() - searchedAt > SEARCH_MILLIS) {
+        search();
+      }
+      Map<JobID, JobStatus> jobs = new HashMap<>();
+      if (!wards.isEmpty()) {
+        session.cluster().jobs().forEach(job -> jobs.put(job.getJobId(), job.getJobState()));
+      }
+      wards.values().forEach(ward -> ward.tend(threads, jobs));
+    } catch (RuntimeException e) {
+      LOG.warn("Cannot look after the views: {}", StatementException.describe(e));
+    }
+  }
+
+  private void search() {
+    searchedAt = System.currentTimeMillis();
+    changesSeen = KnownViews.changes();
+    for (String catalog : session.catalogs().listCatalogs()) {
+      try {
+        for (String database : session.icebergCatalog(catalog).map(FlinkCatalog::listDatabases).orElse(List.of())) {
+          for (ObjectIdentifier name : KnownViews.in(session, catalog, database, reads -> true)) {
+            if (!wards.containsKey(name.asSerializableString())) {
+              session.findTable(name).flatMap(View::of).ifPresent(view -> admit(name.asSerializableString(), view));
+            }
+          }
+          Index.find(session.requireIcebergCatalog(catalog), ObjectIdentifier.of(catalog, database, "any"), stored -> !wards.containsKey(stored))
+              .forEach(index -> admit(index.view().storage().identifier().name(), index.view()));
+        }
+        unresumed.remove(catalog);
+      } catch (RuntimeException e) {
+        LOG.warn("Cannot list the views of catalog {}: {}", catalog, StatementException.describe(e));
+      }
+    }
+  }
+
+  private void admit(String key, View view) {
+    Ward ward = new Ward(session, view);
+    try {
+      if (unresumed.contains(view.storage().name().getCatalogName())) {
+        ward.resume();
+      }
+    } catch (RuntimeException e) {
+      LOG.warn("Cannot resume {}", view, e);
+    }
+    wards.put(key, ward);
+  }
+
+  @Override
+  public void close() {
+    ExecutorUtils.gracefulShutdown(0, TimeUnit.SECONDS, timer, threads);
+  }
+}

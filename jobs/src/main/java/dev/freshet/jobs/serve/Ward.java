@@ -1,0 +1,173 @@
+package dev.freshet.jobs.serve;
+
+import dev.freshet.connectors.format.SourceState;
+import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.connectors.upkeep.Upkeep;
+import dev.freshet.jobs.continuous.Checkpoints;
+import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.index.IndexStatements;
+import dev.freshet.jobs.refresh.RefreshView;
+import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.View;
+import dev.freshet.planner.statement.Statement;
+import dev.freshet.planner.statement.StatementException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.flink.FlinkCatalogAccess;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+/** One view or index in a supervisor's care. Its rounds never overlap. */
+final class Ward {
+  /** How long after its last commit an index may stay behind its table. */
+  static final ConfigOption<Duration> INDEX_INTERVAL = ConfigOptions.key("freshet.index-interval").durationType().defaultValue(Duration.ofSeconds(10));
+
+  private static final Logger LOG = LoggerFactory.getLogger(Ward.class);
+  private static final long RETRY_MILLIS = 30_000;
+  private static final long TIDY_MILLIS = 30_000;
+
+  private final Session session;
+  private final View view;
+  private final Schedule schedule = new Schedule();
+  private final AtomicBoolean busy = new AtomicBoolean();
+  private volatile boolean gone;
+
+  /** The last job that ran on this cluster. A job elsewhere has taken the view over, and is left alone. */
+  private @Nullable JobID ownJob;
+
+  private @Nullable JobID tidiedJob;
+  private long failedSince;
+  private long tidiedAt = System.currentTimeMillis();
+
+  Ward(Session session, View view) {
+    this.session = session;
+    this.view = view;
+  }
+
+  View view() {
+    return view;
+  }
+
+  boolean isGone() {
+    return gone;
+  }
+
+  /** Starts a continuous view here, wherever it ran before and however that ended. */
+  void resume() {
+    if (view.isContinuous()) {
+      ContinuousViews.start(session, view);
+      ownJob = ContinuousViews.jobOf(view).orElse(null);
+    }
+  }
+
+  /** Does nothing while the last round lasts. */
+  void tend(java.util.concurrent.Executor threads, Map<JobID, JobStatus> jobs) {
+    if (busy.compareAndSet(false, true)) {
+      threads.execute(() -> {
+        try {
+          round(jobs, System.currentTimeMillis());
+        } catch (NoSuchTableException | IllegalStateException droppedOrReplaced) {
+          gone = true;
+        } catch (IOException | RuntimeException e) {
+          LOG.warn("Cannot look after {}: {}", view, StatementException.describe(e));
+          schedule.failed(System.currentTimeMillis());
+        } finally {
+          busy.set(false);
+        }
+      });
+    }
+  }
+
+  private void round(Map<JobID, JobStatus> jobs, long now) throws IOException {
+    boolean tidies = now - tidiedAt > TIDY_MILLIS;
+    boolean runsHere = ownJob != null && jobs.get(ownJob) == JobStatus.RUNNING;
+    boolean isScheduled = view.isIndex() || view.properties().text(ViewProperties.SCHEDULE).isPresent();
+    if (!tidies && (view.isContinuous() ? runsHere : !isScheduled)) {
+      return;
+    }
+    view.table().refresh();
+    if (view.isContinuous()) {
+      keepRunning(jobs, now);
+    } else if (isScheduled && !view.properties().isSuspended()) {
+      refreshIfDue(now);
+    }
+    if (tidies) {
+      tidiedAt = now;
+      tidy(runsHere);
+    }
+  }
+
+  private void keepRunning(Map<JobID, JobStatus> jobs, long now) {
+    JobID job = ContinuousViews.jobOf(view).orElse(null);
+    JobStatus status = jobs.get(job);
+    if (status != null) {
+      ownJob = job;
+    }
+    ViewProperties properties = view.properties();
+    boolean failed = properties.text(ViewProperties.ERROR).isPresent();
+    failedSince = !failed ? 0 : failedSince == 0 ? now : failedSince;
+    // A job that was cancelled, or stopped with a savepoint, was meant to end.
+    boolean lost = job != null && job.equals(ownJob) && (status == null || status == JobStatus.FAILED);
+    if ((failed ? properties.flag(ViewProperties.ERROR_MAY_PASS) && now - failedSince > RETRY_MILLIS : lost) && schedule.isDue(now, 0, 0)) {
+      schedule.failed(now);
+      ContinuousViews.startIf(session, view, () -> ContinuousViews.jobOf(view).equals(Optional.ofNullable(job)) && view.properties().text(ViewProperties.ERROR).isPresent() == failed);
+      ownJob = ContinuousViews.jobOf(view).orElse(null);
+    }
+  }
+
+  private void refreshIfDue(long now) {
+    ViewProperties properties = view.properties();
+    long every = view.isIndex() ? session.config().get(INDEX_INTERVAL).toMillis() : properties.number(ViewProperties.SCHEDULE, 0);
+    // An index without a commit is still being created.
+    long lastCommit = properties.number(ViewProperties.COMMITTED_AT, view.isIndex() ? now : properties.number(ViewProperties.CREATED_AT, 0));
+    if (!schedule.isDue(now, every, lastCommit) || Refreshes.isRunning(view)) {
+      return;
+    }
+    if (view.isIndex() && IndexStatements.isOrphan(session, view)) {
+      return;
+    }
+    schedule.started(now);
+    if (every > 0 || !view.isAt(view.positionOf(view.baseTables(session)))) {
+      RefreshView.run(session, view, Statement.RefreshView.of(view.storage().name().toList(), true));
+      schedule.succeeded();
+    }
+  }
+
+  private void tidy(boolean runsHere) throws IOException {
+    if (runsHere && ownJob != null) {
+      schedule.succeeded();
+      if (!ownJob.equals(tidiedJob) && ContinuousViews.jobOf(view).equals(Optional.of(ownJob)) && Checkpoints.of(view.storage(), session.config()).removeEarlierThan(ownJob)) {
+        tidiedJob = ownJob;
+      }
+    }
+    // A view's own job cannot see a reader in another catalog, and so expires nothing.
+    if (view.properties().readers().stream().anyMatch(reader -> reader.catalog() != null)) {
+      Upkeep.expire(view.table(), new Upkeep.Readers() {
+        @Override
+        public boolean canReach(SourceState reader) {
+          return session.icebergCatalog(catalogOf(reader)).isPresent();
+        }
+
+        @Override
+        public Optional<Table> load(SourceState reader) {
+          return Upkeep.Readers.in(FlinkCatalogAccess.uncached(session.requireIcebergCatalog(catalogOf(reader)))).load(reader);
+        }
+      });
+    }
+  }
+
+  private String catalogOf(SourceState reader) {
+    return Objects.requireNonNullElse(reader.catalog(), view.storage().name().getCatalogName());
+  }
+}
