@@ -33,6 +33,8 @@
     <hadoop.version>3.4.1</hadoop.version>
     <log4j.version>2.24.3</log4j.version>
     <duckdb.version>1.4.4.0</duckdb.version>
+    <!-- .ci/run also runs these tests. -->
+    <excludedGroups>slow</excludedGroups>
   </properties>
 
   <dependencyManagement>

@@ -1,80 +1,17 @@
-"""A `bin/freshet serve` process, and the clients that another team would bring to it."""
+"""The servers that the tests share. `.ci/run` installs their programs."""
 
-import json
-import re
+import os
+import shutil
 import subprocess
-import time
-import urllib.error
-import urllib.request
-from collections.abc import Callable, Iterator
+import tarfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import pytest
 from pyiceberg.catalog.sql import SqlCatalog
 
-FRESHET = Path(__file__).parents[2] / "bin" / "freshet"
-
-
-class SqlError(Exception):
-    """The innermost cause of a failure that the gateway reported."""
-
-
-def wait_until(condition: Callable[[], Any], seconds: float = 120) -> Any:
-    deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return value
-
-
-class Serve:
-    """The server, with one session in its SQL gateway."""
-
-    def __init__(self, warehouse: Path) -> None:
-        self.warehouse = warehouse
-        self.start()
-
-    def start(self) -> None:
-        ports = ["--port", "0", "--ui-port", "0"]
-        self.process = subprocess.Popen(
-            [FRESHET, "serve", "--warehouse", self.warehouse, *ports],
-            stdout=subprocess.PIPE,
-            text=True,
-        )
-        assert self.process.stdout
-        self.gateway, self.flink = (self.process.stdout.readline().split()[-1] for _ in range(2))
-        handle = self.call(f"{self.gateway}/v2/sessions", {})["sessionHandle"]
-        self.session = f"{self.gateway}/v2/sessions/{handle}"
-
-    def kill(self) -> None:
-        self.process.kill()
-        self.process.communicate()
-
-    @staticmethod
-    def call(url: str, body: dict[str, str] | None = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
-        try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, data) as r:
-                return json.load(r)
-        except urllib.error.HTTPError as error:
-            trace = "\n".join(json.load(error)["errors"])
-            raise SqlError(re.findall(r"Caused by: [\w.$]+: (.*)", trace)[-1]) from None
-
-    def submit(self, statement: str) -> str:
-        reply = self.call(f"{self.session}/statements", {"statement": statement})
-        return f"{self.session}/operations/{reply['operationHandle']}/result/0"
-
-    def sql(self, statement: str) -> list[dict[str, Any]]:
-        rows: list[dict[str, Any]] = []
-        url = self.submit(statement)
-        while True:
-            page = wait_until(lambda u=url: (p := self.call(u))["resultType"] != "NOT_READY" and p)
-            if page["resultType"] == "EOS":
-                return rows
-            names = [column["name"] for column in page["results"]["columns"]]
-            rows += [dict(zip(names, r["fields"], strict=True)) for r in page["results"]["data"]]
-            url = self.gateway + page["nextResultUri"]
+from clients import ROOT, Serve
+from servers import Processes, Storage
 
 
 @pytest.fixture(scope="module")
@@ -90,6 +27,39 @@ def catalog(tmp_path_factory: pytest.TempPathFactory) -> SqlCatalog:
 
 @pytest.fixture(scope="module")
 def serve(catalog: SqlCatalog) -> Iterator[Serve]:
-    server = Serve(Path(catalog.properties["warehouse"].removeprefix("file://")))
+    server = Serve("--warehouse", catalog.properties["warehouse"].removeprefix("file://"))
     yield server
     server.kill()
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    folder = tmp_path_factory.mktemp("a release")
+    with tarfile.open(next(ROOT.glob("release/target/*.tar.gz"))) as archive:
+        archive.extractall(folder, filter="data")
+    yield next(folder.iterdir())
+    shutil.rmtree(folder)
+
+
+@pytest.fixture(scope="session")
+def flink_home(release: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """A copy of Flink's distribution, with Freshet installed from the release."""
+    home = tmp_path_factory.mktemp("flink")
+    for part in ("bin", "conf", "lib", "log", "opt", "plugins"):
+        shutil.copytree(Path(os.environ["STOCK_FLINK"]) / part, home / part)
+    subprocess.run([release / "bin/freshet", "install", home], check=True)
+    yield home
+    for part in ("lib", "opt", "plugins"):
+        shutil.rmtree(home / part)
+
+
+@pytest.fixture(scope="module")
+def processes(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Processes]:
+    with Processes(tmp_path_factory.mktemp("processes")) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def storage(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Storage]:
+    with Processes(tmp_path_factory.mktemp("storage")) as started:
+        yield Storage(started)

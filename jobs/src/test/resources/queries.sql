@@ -9,6 +9,8 @@ SELECT k FROM t UNION ALL SELECT k FROM u UNION ALL SELECT 7;
 SELECT k FROM t UNION SELECT k FROM u;
 SELECT k FROM t INTERSECT SELECT k FROM u;
 SELECT k FROM t EXCEPT SELECT k FROM u;
+SELECT k FROM t INTERSECT ALL SELECT k FROM u;
+SELECT k, s FROM t EXCEPT ALL SELECT v, s FROM t;
 SELECT k, v FROM t WHERE 1 = 0;
 SELECT k, v FROM t ORDER BY v;
 
@@ -37,6 +39,7 @@ SELECT t.k, u.d FROM t JOIN u ON t.v < u.w;
 SELECT t.k, u.d FROM t LEFT JOIN u ON t.v > u.w + 3;
 SELECT a.k, a.v, b.s FROM t AS a JOIN t AS b ON a.v = b.k AND a.s = b.s;
 SELECT t.k, v FROM t JOIN u ON t.v = u.w;
+SELECT a.s, d FROM t AS a, u, t AS b WHERE a.k = b.k AND b.v = u.k;
 SELECT k, v FROM t WHERE k IN (SELECT k FROM u WHERE w > 1);
 SELECT k, v FROM t WHERE k NOT IN (SELECT k FROM u WHERE w > 3);
 SELECT k, v FROM t WHERE EXISTS (SELECT 1 FROM u WHERE u.k = t.k AND u.w < t.v);

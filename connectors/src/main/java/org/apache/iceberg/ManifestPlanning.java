@@ -1,10 +1,5 @@
 package org.apache.iceberg;
 
-import org.apache.iceberg.BaseScan;
-import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestGroup;
-import org.apache.iceberg.Table;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.expressions.Expression;

@@ -14,6 +14,10 @@ public enum Kind {
     this.clause = clause;
   }
 
+  public String clause() {
+    return clause;
+  }
+
   /** Creates the view {@code v}. */
   public void create(Lake lake, String query) {
     lake.sql("CREATE MATERIALIZED VIEW v " + clause + " AS " + query);

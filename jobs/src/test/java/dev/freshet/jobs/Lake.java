@@ -1,7 +1,8 @@
 package dev.freshet.jobs;
 
-import dev.freshet.jobs.serve.ConfigFile;
 import dev.freshet.connectors.TableWriter;
+import dev.freshet.jobs.cluster.Cluster;
+import dev.freshet.jobs.serve.ConfigFile;
 import dev.freshet.jobs.serve.Server;
 import dev.freshet.jobs.session.Session;
 import java.io.IOException;
@@ -14,9 +15,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.StreamSupport;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
-import org.apache.flink.table.api.config.TableConfigOptions;
-import org.apache.flink.table.api.internal.TableEnvironmentImpl;
-import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.CollectionUtil;
 import org.apache.flink.util.FileUtils;
@@ -45,14 +43,24 @@ public final class Lake implements AutoCloseable {
       Server server =
           Server.start(
               folder,
-              Server.Ports.anyOnLoopback(), ConfigFile.of(Configuration.fromMap(
-                  Map.of(
-                      "freshet.barrier-interval",
-                      "200 ms",
-                      "freshet.index-interval", "1 h", "parallelism.default",
-                      "2",
-                      "restart-strategy.exponential-delay.attempts-before-reset-backoff",
-                      "2"))));
+              Server.Ports.anyOnLoopback(),
+              ConfigFile.of(
+                  Configuration.fromMap(
+                      Map.of(
+                          "freshet.barrier-interval",
+                          "200 ms",
+                          "freshet.index-interval",
+                          "1 h",
+                          "metrics.fetcher.update-interval",
+                          "200 ms",
+                          "rest.cache.checkpoint-statistics.timeout",
+                          "100 ms",
+                          "web.refresh-interval",
+                          "100 ms",
+                          "parallelism.default",
+                          "2",
+                          "restart-strategy.exponential-delay.attempts-before-reset-backoff",
+                          "2"))));
       Runtime.getRuntime()
           .addShutdownHook(new Thread(() -> FileUtils.deleteDirectoryQuietly(folder.toFile())));
       return server;
@@ -63,6 +71,19 @@ public final class Lake implements AutoCloseable {
 
   public List<Row> sql(String text) {
     return CollectionUtil.iteratorToList(tables.executeSql(text).collect());
+  }
+
+  /** Does not wait for the last statement's job. */
+  public void start(String text) {
+    tables.executeSql(text);
+  }
+
+  public String job(String view) {
+    return load(view).properties().get("freshet.job-id");
+  }
+
+  public static Cluster cluster() {
+    return new Cluster(SERVER.config());
   }
 
   /** The one value of a result. */

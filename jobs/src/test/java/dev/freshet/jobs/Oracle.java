@@ -13,7 +13,9 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -26,31 +28,52 @@ import org.apache.iceberg.util.JsonUtil;
  * records.
  */
 public final class Oracle {
+  private static final Connection DUCKDB = connect();
+
+  /** The copies of snapshots that DuckDB has. */
+  private static final Set<String> COPIES = new HashSet<>();
+
   private Oracle() {}
+
+  private static Connection connect() {
+    try {
+      return DriverManager.getConnection("jdbc:duckdb:");
+    } catch (SQLException e) {
+      throw new AssertionError(e);
+    }
+  }
 
   public static void assertEverySnapshot(Lake lake, String view, String query) {
     Table table = lake.load(view);
     assertThat(table.snapshots()).isNotEmpty();
-    table.snapshots().forEach(snapshot -> assertSnapshot(table, snapshot, query));
+    table.snapshots().forEach(snapshot -> assertSnapshot(Lake.CATALOG, table, snapshot, query));
   }
 
   /** The view must also be at its base tables' current snapshots. */
   public static void assertCurrent(Lake lake, String view, String query) {
-    Table table = lake.load(view);
+    assertCurrent(Lake.CATALOG, lake.load(view), query);
+  }
+
+  public static void assertCurrent(
+      org.apache.iceberg.catalog.Catalog catalog, Table table, String query) {
     for (JsonNode source : sources(table.currentSnapshot())) {
-      Snapshot current = base(source).currentSnapshot();
+      Snapshot current = base(catalog, source).currentSnapshot();
       assertThat(snapshotId(source))
           .as("position of %s", query)
           .isEqualTo(current == null ? null : current.snapshotId());
     }
-    assertSnapshot(table, table.currentSnapshot(), query);
+    assertSnapshot(catalog, table, table.currentSnapshot(), query);
   }
 
-  private static void assertSnapshot(Table view, Snapshot snapshot, String query) {
-    try (Connection duckdb = DriverManager.getConnection("jdbc:duckdb:");
-        java.sql.Statement sql = duckdb.createStatement()) {
+  public static synchronized void assertSnapshot(
+      org.apache.iceberg.catalog.Catalog catalog, Table view, Snapshot snapshot, String query) {
+    try (java.sql.Statement sql = DUCKDB.createStatement()) {
       for (JsonNode source : sources(snapshot)) {
-        copy(base(source), snapshotId(source), source.get("name").asText(), duckdb);
+        String copy = "\"" + source.get("uuid").asText() + snapshotId(source) + "\"";
+        if (COPIES.add(copy)) {
+          copy(base(catalog, source), snapshotId(source), copy, DUCKDB);
+        }
+        sql.execute("CREATE OR REPLACE VIEW " + source.get("name").asText() + " AS FROM " + copy);
       }
       List<List<Object>> expected = new ArrayList<>();
       try (ResultSet result = sql.executeQuery(query)) {
@@ -74,8 +97,8 @@ public final class Oracle {
     return JsonUtil.parse(snapshot.summary().get("freshet.source-states"), json -> json);
   }
 
-  private static Table base(JsonNode source) {
-    return Lake.CATALOG.loadTable(
+  private static Table base(org.apache.iceberg.catalog.Catalog catalog, JsonNode source) {
+    return catalog.loadTable(
         TableIdentifier.of(source.get("namespace").get(0).asText(), source.get("name").asText()));
   }
 

@@ -56,6 +56,12 @@ public final class RandomTables {
     }
   }
 
+  /** The same, whatever was drawn before. */
+  public void change(long seed, int commits) {
+    random.setSeed(seed * 0x9E3779B97F4A7C15L);
+    change(commits);
+  }
+
   public void append() {
     t.appendAll(Stream.generate(this::tRow).limit(5).toList());
     u.appendAll(Stream.generate(this::uRow).limit(3).toList());

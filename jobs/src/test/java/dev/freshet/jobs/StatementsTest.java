@@ -96,7 +96,8 @@ class StatementsTest {
       CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '0') AS SELECT k FROM t | must be a whole number from 1
       CREATE MATERIALIZED VIEW v AS SELECT 1 / (k - 2) FROM t               | an expression failed: / by zero
       CREATE MATERIALIZED VIEW v AS SELECT (SELECT k FROM t) AS only_one FROM t  | a scalar subquery gave more than one row
-      DROP MATERIALIZED VIEW t                                              | .t is a table, not a materialized view
+      CREATE MATERIALIZED VIEW v AS SELECT 1 FROM t GROUP BY TUMBLE(ts, INTERVAL '1' DAY) | Write FROM TABLE(TUMBLE
+          DROP MATERIALIZED VIEW t                                              | .t is a table, not a materialized view
       DROP MATERIALIZED VIEW v                                              | .v does not exist
       SET enable_locality_backfill = maybe                                  | must be true or false
       SET enable_localty_backfill = true                                    | Did you mean enable_locality_backfill?

@@ -1,9 +1,5 @@
 package dev.freshet.connectors.batch;
 
-import java.util.function.Predicate;
-import org.apache.iceberg.expressions.Evaluator;
-import org.apache.iceberg.flink.RowDataWrapper;
-import org.apache.iceberg.types.Types;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.diff.ChangeReader;
@@ -15,6 +11,7 @@ import dev.freshet.operators.row.RowCodec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.accumulators.LongCounter;
@@ -36,31 +33,37 @@ import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A bounded Flink table over some {@link FileChange}s.
- */
+/** A bounded Flink table over some {@link FileChange}s. */
 @Internal
-public record FileSource(Table table, Selection selection, List<FileChange> files, Part part) implements ScanTableSource, SupportsStatisticReport {
-/** Which rows it gives. */
-public enum Part {
-/** Those of whole files, which may fail the selection's filter. */
-ROWS,
-/** The same, each with its weight as a last column. */
-WEIGHTED,
-/** Those that came and pass the filter. */
-ADDED,
-/** Those that went and pass the filter. */
-REMOVED }
+public record FileSource(Table table, Selection selection, List<FileChange> files, Part part)
+    implements ScanTableSource, SupportsStatisticReport {
+  /** Which rows it gives. */
+  public enum Part {
+    /** Those of whole files, which may fail the selection's filter. */
+    ROWS,
+    /** The same, each with its weight as a last column. */
+    WEIGHTED,
+    /** Those that came and pass the filter. */
+    ADDED,
+    /** Those that went and pass the filter. */
+    REMOVED
+  }
 
-public boolean weighted() { return part == Part.WEIGHTED; }
+  public boolean weighted() {
+    return part == Part.WEIGHTED;
+  }
 
   public RowType rowType() {
     List<RowType.RowField> fields =
         new ArrayList<>(FlinkSchemaUtil.convert(selection.columns()).getFields());
-    if (weighted()) { fields.add(new RowType.RowField("$weight", new BigIntType(false)));
+    if (weighted()) {
+      fields.add(new RowType.RowField("$weight", new BigIntType(false)));
     }
     return new RowType(fields);
   }
@@ -104,13 +107,14 @@ public boolean weighted() { return part == Part.WEIGHTED; }
     private final Selection selection;
     private final List<FileChange> files;
     private final Part part;
-private transient @Nullable Predicate<ChangedRows> wanted;
+    private transient @Nullable Predicate<ChangedRows> wanted;
     private transient RowData.FieldGetter @Nullable [] getters;
     private transient @Nullable ChangedRows rows;
     private transient @Nullable LongCounter rowsRead;
     private transient boolean ended;
 
-    Format(Table table, Selection selection, List<FileChange> files, Part part) { this.table = table;
+    Format(Table table, Selection selection, List<FileChange> files, Part part) {
+      this.table = table;
       this.selection = selection;
       this.files = files;
       this.part = part;
@@ -135,10 +139,17 @@ private transient @Nullable Predicate<ChangedRows> wanted;
       Counter.BYTES_READ.in(getRuntimeContext()).add(split.file().length());
       rows = new ChangeReader(table, selection).open(split.file());
       ended = false;
-Types.StructType struct = selection.columns().asStruct();
-RowDataWrapper wrapper = new RowDataWrapper(FlinkSchemaUtil.convert(selection.columns()), struct);
-Evaluator filter = new Evaluator(struct, selection.filter());
-wanted = part == Part.ROWS || part == Part.WEIGHTED ? row -> true : row -> (row.weight() > 0) == (part == Part.ADDED) && filter.eval(wrapper.wrap(row.row())); }
+      Types.StructType struct = selection.columns().asStruct();
+      RowDataWrapper wrapper =
+          new RowDataWrapper(FlinkSchemaUtil.convert(selection.columns()), struct);
+      Evaluator filter = new Evaluator(struct, selection.filter());
+      wanted =
+          part == Part.ROWS || part == Part.WEIGHTED
+              ? row -> true
+              : row ->
+                  (row.weight() > 0) == (part == Part.ADDED)
+                      && filter.eval(wrapper.wrap(row.row()));
+    }
 
     @Override
     public boolean reachedEnd() {
@@ -147,8 +158,14 @@ wanted = part == Part.ROWS || part == Part.WEIGHTED ? row -> true : row -> (row.
 
     @Override
     public @Nullable RowData nextRecord(RowData reuse) {
-      do { ended = !requireNonNull(rows).next(); if (ended) { return null; } requireNonNull(rowsRead).add(1L); } while (!requireNonNull(wanted).test(rows));
-if (part != Part.WEIGHTED) {
+      do {
+        ended = !requireNonNull(rows).next();
+        if (ended) {
+          return null;
+        }
+        requireNonNull(rowsRead).add(1L);
+      } while (!requireNonNull(wanted).test(rows));
+      if (part != Part.WEIGHTED) {
         return rows.row();
       }
       GenericRowData row = new GenericRowData(requireNonNull(getters).length + 1);

@@ -1,22 +1,22 @@
 package dev.freshet.connectors.batch;
 
-import dev.freshet.connectors.diff.IndexScan;
-import dev.freshet.connectors.format.IndexDefinition;
-import java.util.Comparator;
-import java.util.Set;
-import java.util.function.Supplier;
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedRows;
 import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.diff.IndexScan;
 import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SnapshotDiff;
+import dev.freshet.connectors.format.IndexDefinition;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
@@ -42,7 +42,7 @@ public final class TableStep {
   private final @Nullable Snapshot from;
   private final @Nullable Snapshot to;
   private Supplier<Map<IndexDefinition, Table>> indexes = Map::of;
-private final Map<String, List<FileChange>> planned = new HashMap<>();
+  private final Map<String, List<FileChange>> planned = new HashMap<>();
 
   public TableStep(String name, Table table, @Nullable Snapshot from, @Nullable Snapshot to) {
     this.name = name;
@@ -79,18 +79,37 @@ private final Map<String, List<FileChange>> planned = new HashMap<>();
   }
 
   /** The table's indexes are listed only if a lookup asks for them. */
-public TableStep withIndexes(Supplier<Map<IndexDefinition, Table>> all) { indexes = all; return this; }
+  public TableStep withIndexes(Supplier<Map<IndexDefinition, Table>> all) {
+    indexes = all;
+    return this;
+  }
 
-/** The index that reads least for a lookup by one of the columns, unless the table's own files read less. */
-public Optional<IndexScan> lookUp(Side side, Selection selection, Set<Integer> columnIds) {
-return indexes.get().entrySet().stream()
-.filter(index -> columnIds.contains(index.getKey().keyIds().get(0)) && index.getKey().covers(selection.columns().columns()))
-.flatMap(index -> IndexScan.plan(index.getKey(), index.getValue(), table, side == Side.BEFORE ? from : to, selection).stream())
-.min(Comparator.comparingLong(IndexScan::rows))
-// A file's rows overstate a lookup, which skips most of an index file's row groups.
-.filter(scan -> rows(scan.topUp()) < rows(files(side, selection)) || scan.topUp().isEmpty()); }
+  /**
+   * The index that reads least for a lookup by one of the columns, unless the table's own files
+   * read less.
+   */
+  public Optional<IndexScan> lookUp(Side side, Selection selection, Set<Integer> columnIds) {
+    return indexes.get().entrySet().stream()
+        .filter(
+            index ->
+                columnIds.contains(index.getKey().keyIds().get(0))
+                    && index.getKey().covers(selection.columns().columns()))
+        .flatMap(
+            index ->
+                IndexScan.plan(
+                    index.getKey(),
+                    index.getValue(),
+                    table,
+                    side == Side.BEFORE ? from : to,
+                    selection)
+                    .stream())
+        .min(Comparator.comparingLong(IndexScan::rows))
+        // A file's rows overstate a lookup, which skips most of an index file's row groups.
+        .filter(
+            scan -> rows(scan.topUp()) < rows(files(side, selection)) || scan.topUp().isEmpty());
+  }
 
-public boolean passesACompaction() {
+  public boolean passesACompaction() {
     return !SnapshotDiff.compactionsBetween(table, from, to).isEmpty();
   }
 

@@ -9,9 +9,11 @@ import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.rest.RESTCatalog;
+
 /**
- * Iceberg's JDBC and REST catalogs, whose options may name environment variables as {@code ${NAME}}. Each process looks those up itself, so a
- * secret is in no session, stored catalog or log.
+ * Iceberg's JDBC and REST catalogs, whose options may name environment variables as {@code
+ * ${NAME}}. Each process looks those up itself, so a secret is in no session, stored catalog or
+ * log.
  */
 @Internal
 public final class EnvironmentCatalogs {
@@ -21,8 +23,22 @@ public final class EnvironmentCatalogs {
 
   static Map<String, String> resolve(Map<String, String> options) {
     Map<String, String> resolved = new HashMap<>(options);
-    resolved.replaceAll((key, value) -> VARIABLE.matcher(value).replaceAll(variable -> Matcher.quoteReplacement(
-        Optional.ofNullable(System.getenv(variable.group(1))).orElseThrow(() -> new ViewFailure("the catalog's option " + key + " needs the environment variable " + variable.group(1) + ". Set it for each Freshet and Flink process")))));
+    resolved.replaceAll(
+        (key, value) ->
+            VARIABLE
+                .matcher(value)
+                .replaceAll(
+                    variable ->
+                        Matcher.quoteReplacement(
+                            Optional.ofNullable(System.getenv(variable.group(1)))
+                                .orElseThrow(
+                                    () ->
+                                        new ViewFailure(
+                                            "the catalog's option "
+                                                + key
+                                                + " needs the environment variable "
+                                                + variable.group(1)
+                                                + ". Set it for each Freshet and Flink process")))));
     return resolved;
   }
 

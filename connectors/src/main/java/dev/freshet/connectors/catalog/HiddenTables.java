@@ -14,13 +14,19 @@ import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
-/** Freshet's tables that {@code SHOW TABLES} does not list. They lie in a namespace below their database. */
+
+/**
+ * Freshet's tables that {@code SHOW TABLES} does not list. They lie in a namespace below their
+ * database.
+ */
 @Internal
 public final class HiddenTables {
   private HiddenTables() {}
 
   public static Namespace below(Namespace database) {
-    return Namespace.of(Stream.concat(Arrays.stream(database.levels()), Stream.of("_freshet")).toArray(String[]::new));
+    return Namespace.of(
+        Stream.concat(Arrays.stream(database.levels()), Stream.of("_freshet"))
+            .toArray(String[]::new));
   }
 
   public static List<TableIdentifier> list(Catalog catalog, Namespace database) {
@@ -31,7 +37,12 @@ public final class HiddenTables {
     }
   }
 
-  public static Table create(Catalog catalog, TableIdentifier name, Schema schema, SortOrder order, Map<String, String> properties) {
+  public static Table create(
+      Catalog catalog,
+      TableIdentifier name,
+      Schema schema,
+      SortOrder order,
+      Map<String, String> properties) {
     if (catalog instanceof SupportsNamespaces namespaces && !keepsNamespacesItself(catalog)) {
       for (int depth = 1; depth <= name.namespace().length(); depth++) {
         Namespace level = Namespace.of(Arrays.copyOf(name.namespace().levels(), depth));
@@ -40,13 +51,19 @@ public final class HiddenTables {
         }
       }
     }
-    return OwnedTables.create(catalog, name, schema, PartitionSpec.unpartitioned(), order, properties);
+    return OwnedTables.create(
+        catalog, name, schema, PartitionSpec.unpartitioned(), order, properties);
   }
 
   /** Drops those whose names start so, and their namespace with its last table. */
   public static void drop(Catalog catalog, Namespace database, String prefix) {
-    list(catalog, database).stream().filter(table -> table.name().startsWith(prefix)).forEach(table -> OwnedTables.purge(catalog, table));
-    if (catalog instanceof SupportsNamespaces namespaces && !keepsNamespacesItself(catalog) && namespaces.namespaceExists(below(database)) && list(catalog, database).isEmpty()) {
+    list(catalog, database).stream()
+        .filter(table -> table.name().startsWith(prefix))
+        .forEach(table -> OwnedTables.purge(catalog, table));
+    if (catalog instanceof SupportsNamespaces namespaces
+        && !keepsNamespacesItself(catalog)
+        && namespaces.namespaceExists(below(database))
+        && list(catalog, database).isEmpty()) {
       namespaces.dropNamespace(below(database));
     }
   }

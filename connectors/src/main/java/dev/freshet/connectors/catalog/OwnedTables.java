@@ -17,10 +17,13 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.io.SupportsPrefixOperations;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+
 /** Creates and removes the tables that are Freshet's own, files and all. */
 @Internal
 public final class OwnedTables {
-  /** Set where Freshet chose the table's location, so that all under it can go when the table does. */
+  /**
+   * Set where Freshet chose the table's location, so that all under it can go when the table does.
+   */
   private static final String OWNS_LOCATION = ViewProperties.PREFIX + "owns-location";
 
   private OwnedTables() {}
@@ -30,9 +33,18 @@ public final class OwnedTables {
     return catalog instanceof JdbcCatalog;
   }
 
-  public static Table create(Catalog catalog, TableIdentifier name, Schema schema, PartitionSpec partitioning, SortOrder order, Map<String, String> properties) {
+  public static Table create(
+      Catalog catalog,
+      TableIdentifier name,
+      Schema schema,
+      PartitionSpec partitioning,
+      SortOrder order,
+      Map<String, String> properties) {
     Catalog.TableBuilder builder =
-        catalog.buildTable(name, schema).withPartitionSpec(partitioning).withSortOrder(order)
+        catalog
+            .buildTable(name, schema)
+            .withPartitionSpec(partitioning)
+            .withSortOrder(order)
             .withProperty(TableProperties.METADATA_DELETE_AFTER_COMMIT_ENABLED, "true")
             .withProperty(TableProperties.METADATA_PREVIOUS_VERSIONS_MAX, "20")
             .withProperty(TableProperties.MANIFEST_MIN_MERGE_COUNT, "4")
@@ -43,11 +55,23 @@ public final class OwnedTables {
             .withProperty(TableProperties.COMMIT_MAX_RETRY_WAIT_MS, "1000")
             .withProperties(properties);
     if (isJdbc(catalog)) {
-      // The default location may hold the files of a renamed table, and a name may not be fit for a path.
-      String folder = name.name().replaceAll("\\W", "_").replaceFirst("(?<=^.{64}).+", "") + "-" + UUID.randomUUID().toString().substring(0, 8);
-      builder.withLocation(catalog.buildTable(TableIdentifier.of(name.namespace(), folder), schema).createTransaction().table().location()).withProperty(OWNS_LOCATION, "true");
+      // The default location may hold the files of a renamed table, and a name may not be fit for a
+      // path.
+      String folder =
+          name.name().replaceAll("\\W", "_").replaceFirst("(?<=^.{64}).+", "")
+              + "-"
+              + UUID.randomUUID().toString().substring(0, 8);
+      builder
+          .withLocation(
+              catalog
+                  .buildTable(TableIdentifier.of(name.namespace(), folder), schema)
+                  .createTransaction()
+                  .table()
+                  .location())
+          .withProperty(OWNS_LOCATION, "true");
     } else if (name.name().contains("/") || name.name().startsWith(".")) {
-      throw new ViewFailure("This catalog makes a path of a table's name, so the name may not start with a dot or hold a slash.");
+      throw new ViewFailure(
+          "This catalog makes a path of a table's name, so the name may not start with a dot or hold a slash.");
     }
     return builder.create();
   }
@@ -63,7 +87,10 @@ public final class OwnedTables {
     removeFolder(table);
   }
 
-  /** Gives one table's name to another, and removes the first. In a JDBC catalog the name is never missing. */
+  /**
+   * Gives one table's name to another, and removes the first. In a JDBC catalog the name is never
+   * missing.
+   */
   public static void replace(Catalog catalog, TableIdentifier name, TableIdentifier successor) {
     if (!isJdbc(catalog)) {
       TableIdentifier aside = TableIdentifier.of(successor.namespace(), successor.name() + "_old");

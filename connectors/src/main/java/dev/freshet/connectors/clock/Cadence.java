@@ -1,25 +1,37 @@
 package dev.freshet.connectors.clock;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.Map;
 import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.runtime.operators.coordination.OperatorEvent;
-import static java.util.Objects.requireNonNull;
+
 /**
  * The pace of one job, from the parameters and from the properties of the table that it writes.
  *
  * @param backfillRate rows a second; 0 is no limit
  */
 @Internal
-public record Cadence(long barrierMillis, long barriersPerCheckpoint, long checkpointsPerCommit, long dirtyBytes, long backfillRate) implements OperatorEvent {
+public record Cadence(
+    long barrierMillis,
+    long barriersPerCheckpoint,
+    long checkpointsPerCommit,
+    long dirtyBytes,
+    long backfillRate)
+    implements OperatorEvent {
   public static final long DEFAULT_COMMIT_INTERVAL = 10;
 
-  public static Cadence of(Map<Parameter, ParameterStore.Value> parameters, long commitInterval, long backfillRate) {
-    Function<Parameter, String> value = parameter -> requireNonNull(parameters.get(parameter)).text();
+  public static Cadence of(
+      Map<Parameter, ParameterStore.Value> parameters, long commitInterval, long backfillRate) {
+    Function<Parameter, String> value =
+        parameter -> requireNonNull(parameters.get(parameter)).text();
     return new Cadence(
-        Long.parseLong(value.apply(Parameter.BARRIER_INTERVAL_MS)), Long.parseLong(value.apply(Parameter.CHECKPOINT_FREQUENCY)),
+        Long.parseLong(value.apply(Parameter.BARRIER_INTERVAL_MS)),
+        Long.parseLong(value.apply(Parameter.CHECKPOINT_FREQUENCY)),
         Boolean.parseBoolean(value.apply(Parameter.SINK_DECOUPLE)) ? commitInterval : 1,
-        MemorySize.parseBytes(value.apply(Parameter.DIRTY_STATE_BUFFER_SIZE)), backfillRate);
+        MemorySize.parseBytes(value.apply(Parameter.DIRTY_STATE_BUFFER_SIZE)),
+        backfillRate);
   }
 }

@@ -1,6 +1,7 @@
 package dev.freshet.connectors.clock;
 
-import org.apache.flink.runtime.jobgraph.OperatorID;
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.ViewProperties;
@@ -14,16 +15,18 @@ import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.runtime.operators.coordination.OperatorCoordinator;
 import org.apache.flink.runtime.operators.coordination.OperatorEvent;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Objects.requireNonNull;
+
 /**
- * A job's barriers and checkpoints. Flink fixes its own checkpoint interval when a job starts, so this triggers them, and a change of the
- * parameters needs no restart. It tells its operator's tasks each new {@link Cadence}.
+ * A job's barriers and checkpoints. Flink fixes its own checkpoint interval when a job starts, so
+ * this triggers them, and a change of the parameters needs no restart. It tells its operator's
+ * tasks each new {@link Cadence}.
  *
  * <p>It leans on Flink's {@code CheckpointCoordinator}.
  */
@@ -41,23 +44,40 @@ public class Clock implements OperatorCoordinator {
    * @param commitInterval that of a plain sink; a view keeps its own in its table
    * @param ticks false for a job whose user has set Flink's own checkpoint interval
    */
-  public record Settings(TableAddress table, Map<Parameter, String> defaults, @Nullable Long commitInterval, boolean ticks, Cadence initial) implements Serializable {}
+  public record Settings(
+      TableAddress table,
+      Map<Parameter, String> defaults,
+      @Nullable Long commitInterval,
+      boolean ticks,
+      Cadence initial)
+      implements Serializable {}
 
   /** Makes a clock of some kind. */
-public interface Maker extends Serializable { Clock make(OperatorCoordinator.Context context, Settings settings); }
+  public interface Maker extends Serializable {
+    Clock make(OperatorCoordinator.Context context, Settings settings);
+  }
 
-/** What Flink makes an operator's clock from. */
-public record Provider(OperatorID operatorId, Settings settings, Maker maker) implements OperatorCoordinator.Provider {
-@Override public OperatorID getOperatorId() { return operatorId; }
+  /** What Flink makes an operator's clock from. */
+  public record Provider(OperatorID operatorId, Settings settings, Maker maker)
+      implements OperatorCoordinator.Provider {
+    @Override
+    public OperatorID getOperatorId() {
+      return operatorId;
+    }
 
-@Override public OperatorCoordinator create(OperatorCoordinator.Context context) { return maker.make(context, settings); } }
+    @Override
+    public OperatorCoordinator create(OperatorCoordinator.Context context) {
+      return maker.make(context, settings);
+    }
+  }
 
-private final OperatorCoordinator.Context context;
+  private final OperatorCoordinator.Context context;
   private final Settings settings;
   private final OpenCatalogs catalogs = new OpenCatalogs();
 
   /** Two threads, so that a catalog that hangs does not stop the barriers. */
-  private final ScheduledExecutorService timer = Executors.newScheduledThreadPool(2, new ExecutorThreadFactory("freshet-clock"));
+  private final ScheduledExecutorService timer =
+      Executors.newScheduledThreadPool(2, new ExecutorThreadFactory("freshet-clock"));
 
   private final Map<Integer, OperatorCoordinator.SubtaskGateway> tasks = new HashMap<>();
   private @Nullable ParameterStore parameters;
@@ -76,7 +96,8 @@ private final OperatorCoordinator.Context context;
   @Override
   public synchronized void start() {
     tickAnew();
-    Future<?> unused = timer.scheduleWithFixedDelay(this::poll, 0, POLL_MILLIS, TimeUnit.MILLISECONDS);
+    Future<?> unused =
+        timer.scheduleWithFixedDelay(this::poll, 0, POLL_MILLIS, TimeUnit.MILLISECONDS);
   }
 
   private void tickAnew() {
@@ -84,7 +105,9 @@ private final OperatorCoordinator.Context context;
       ticking.cancel(false);
     }
     if (settings.ticks()) {
-      ticking = timer.scheduleAtFixedRate(this::tick, cadence.barrierMillis(), cadence.barrierMillis(), TimeUnit.MILLISECONDS);
+      ticking =
+          timer.scheduleAtFixedRate(
+              this::tick, cadence.barrierMillis(), cadence.barrierMillis(), TimeUnit.MILLISECONDS);
     }
   }
 
@@ -93,10 +116,17 @@ private final OperatorCoordinator.Context context;
       if (parameters == null) {
         parameters = new ParameterStore(catalogs.catalog(settings.table()), settings.defaults());
       }
-      Map<Parameter, ParameterStore.Value> values = parameters.read(settings.table().identifier().namespace());
-      adopt(settings.commitInterval() != null ? Cadence.of(values, settings.commitInterval(), 0) : ViewProperties.of(catalogs.current(settings.table())).cadence(values));
+      Map<Parameter, ParameterStore.Value> values =
+          parameters.read(settings.table().identifier().namespace());
+      adopt(
+          settings.commitInterval() != null
+              ? Cadence.of(values, settings.commitInterval(), 0)
+              : ViewProperties.of(catalogs.current(settings.table())).cadence(values));
     } catch (RuntimeException e) {
-      LOG.info("Cannot read the parameters of {}, so they stay as they are: {}", settings.table(), e.toString());
+      LOG.info(
+          "Cannot read the parameters of {}, so they stay as they are: {}",
+          settings.table(),
+          e.toString());
     }
   }
 
@@ -148,7 +178,10 @@ private final OperatorCoordinator.Context context;
       checkpointing = true;
     }
     // As a periodic one, so that Flink turns it down while the job stops with a savepoint.
-    Future<?> unused = requireNonNull(context.getCheckpointCoordinator()).triggerCheckpoint(true).whenCompleteAsync((done, failure) -> afterCheckpoint(), timer);
+    Future<?> unused =
+        requireNonNull(context.getCheckpointCoordinator())
+            .triggerCheckpoint(true)
+            .whenCompleteAsync((done, failure) -> afterCheckpoint(), timer);
   }
 
   private void afterCheckpoint() {
@@ -163,13 +196,15 @@ private final OperatorCoordinator.Context context;
   }
 
   @Override
-  public synchronized void executionAttemptReady(int subtask, int attempt, OperatorCoordinator.SubtaskGateway gateway) {
+  public synchronized void executionAttemptReady(
+      int subtask, int attempt, OperatorCoordinator.SubtaskGateway gateway) {
     tasks.put(subtask, gateway);
     tell(gateway);
   }
 
   @Override
-  public synchronized void executionAttemptFailed(int subtask, int attempt, @Nullable Throwable reason) {
+  public synchronized void executionAttemptFailed(
+      int subtask, int attempt, @Nullable Throwable reason) {
     tasks.remove(subtask);
   }
 
@@ -179,7 +214,8 @@ private final OperatorCoordinator.Context context;
   }
 
   @Override
-  public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event) throws Exception {}
+  public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event)
+      throws Exception {}
 
   @Override
   public void notifyCheckpointComplete(long checkpointId) {}

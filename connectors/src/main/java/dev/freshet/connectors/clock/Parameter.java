@@ -2,13 +2,20 @@ package dev.freshet.connectors.clock;
 
 import java.util.Locale;
 import org.apache.flink.annotation.Internal;
+
 /** A setting of the system or of a database, which reaches running jobs. */
 @Internal
 public enum Parameter {
-  BARRIER_INTERVAL_MS("1000", 50, 86_400_000, "Milliseconds between barriers. At each, a view looks for changes."),
+  BARRIER_INTERVAL_MS(
+      "1000", 50, 86_400_000, "Milliseconds between barriers. At each, a view looks for changes."),
   CHECKPOINT_FREQUENCY("1", 1, 1_000_000, "Barriers for each Flink checkpoint."),
-  SINK_DECOUPLE("true", 0, 0, "Whether a commit may span checkpoints. If not, each checkpoint commits."),
-  DIRTY_STATE_BUFFER_SIZE("16mb", 64 << 10, 1L << 40, "Changes that a task holds in memory before it flushes them to state.");
+  SINK_DECOUPLE(
+      "true", 0, 0, "Whether a commit may span checkpoints. If not, each checkpoint commits."),
+  DIRTY_STATE_BUFFER_SIZE(
+      "16mb",
+      64 << 10,
+      1L << 40,
+      "Changes that a task holds in memory before it flushes them to state.");
 
   private final String fallback;
   private final long least;

@@ -16,15 +16,19 @@ import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
+
 /**
- * The values of the {@link Parameter}s in one catalog. They are the properties of one hidden table, since not every catalog keeps properties
- * for a namespace.
+ * The values of the {@link Parameter}s in one catalog. They are the properties of one hidden table,
+ * since not every catalog keeps properties for a namespace.
  */
 @Internal
 public final class ParameterStore {
-  private static final TableIdentifier TABLE = TableIdentifier.of(HiddenTables.below(Namespace.of("default")), "parameters");
+  private static final TableIdentifier TABLE =
+      TableIdentifier.of(HiddenTables.below(Namespace.of("default")), "parameters");
 
-  /** A value, and whether the {@code database}, the {@code system} or the {@code default} gave it. */
+  /**
+   * A value, and whether the {@code database}, the {@code system} or the {@code default} gave it.
+   */
   public record Value(String text, String source) {}
 
   private final Catalog catalog;
@@ -44,7 +48,13 @@ public final class ParameterStore {
     for (Parameter parameter : Parameter.values()) {
       String own = stored.get(key(database, parameter));
       String system = stored.get(key(null, parameter));
-      values.put(parameter, own != null ? new Value(own, "database") : system != null ? new Value(system, "system") : new Value(defaults.getOrDefault(parameter, parameter.fallback()), "default"));
+      values.put(
+          parameter,
+          own != null
+              ? new Value(own, "database")
+              : system != null
+                  ? new Value(system, "system")
+                  : new Value(defaults.getOrDefault(parameter, parameter.fallback()), "default"));
     }
     return values;
   }
@@ -55,12 +65,16 @@ public final class ParameterStore {
     if (value != null) {
       current().orElseGet(this::create).updateProperties().set(key, value).commit();
     } else {
-      current().filter(stored -> stored.properties().containsKey(key)).ifPresent(stored -> stored.updateProperties().remove(key).commit());
+      current()
+          .filter(stored -> stored.properties().containsKey(key))
+          .ifPresent(stored -> stored.updateProperties().remove(key).commit());
     }
   }
 
   private static String key(@Nullable Namespace database, Parameter parameter) {
-    return ViewProperties.PREFIX + (database == null ? "system." : "database." + database + ".") + parameter.key();
+    return ViewProperties.PREFIX
+        + (database == null ? "system." : "database." + database + ".")
+        + parameter.key();
   }
 
   private Optional<Table> current() {
@@ -82,7 +96,12 @@ public final class ParameterStore {
 
   private Table create() {
     try {
-      return HiddenTables.create(catalog, TABLE, new Schema(Types.NestedField.optional(1, "unused", Types.BooleanType.get())), SortOrder.unsorted(), Map.of(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION));
+      return HiddenTables.create(
+          catalog,
+          TABLE,
+          new Schema(Types.NestedField.optional(1, "unused", Types.BooleanType.get())),
+          SortOrder.unsorted(),
+          Map.of(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION));
     } catch (org.apache.iceberg.exceptions.AlreadyExistsException meanwhile) {
       return catalog.loadTable(TABLE);
     }

@@ -1,38 +1,37 @@
 package dev.freshet.connectors.commit;
 
-import dev.freshet.connectors.clock.Cadence;
-import dev.freshet.connectors.upkeep.Upkeep;
-import dev.freshet.operators.change.Metric;
-import dev.freshet.operators.stage.DirtyLimit;
-import java.io.UncheckedIOException;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
-import java.util.concurrent.RejectedExecutionException;
-import org.apache.flink.api.common.operators.MailboxExecutor;
-import org.apache.flink.runtime.operators.coordination.OperatorEvent;
-import org.apache.flink.runtime.operators.coordination.OperatorEventHandler;
-import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.clock.Cadence;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.connectors.source.EpochEvent;
 import dev.freshet.connectors.source.FollowedView;
+import dev.freshet.connectors.upkeep.Upkeep;
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.EpochEnd;
+import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.row.RowCodec;
+import dev.freshet.operators.stage.DirtyLimit;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.RejectedExecutionException;
+import org.apache.flink.api.common.operators.MailboxExecutor;
 import org.apache.flink.api.common.state.ListState;
 import org.apache.flink.api.common.state.ListStateDescriptor;
 import org.apache.flink.api.common.typeutils.base.array.BytePrimitiveArraySerializer;
 import org.apache.flink.core.io.SimpleVersionedSerialization;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
+import org.apache.flink.runtime.operators.coordination.OperatorEvent;
 import org.apache.flink.runtime.operators.coordination.OperatorEventGateway;
+import org.apache.flink.runtime.operators.coordination.OperatorEventHandler;
 import org.apache.flink.runtime.source.event.SourceEventWrapper;
 import org.apache.flink.runtime.state.StateInitializationContext;
 import org.apache.flink.runtime.state.StateSnapshotContext;
@@ -41,6 +40,7 @@ import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.api.watermark.Watermark;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
@@ -73,17 +73,18 @@ final class Committer extends AbstractStreamOperator<Void>
   private @Nullable String lastId;
   private @Nullable String needsRebuild;
   private long epoch = -1;
-private long completedCheckpoint = -1;
-private @Nullable String lastFlush;
+  private long completedCheckpoint = -1;
+  private @Nullable String lastFlush;
 
-/** Upkeep runs beside the task, so that checkpoints go on, and commits wait for it. */
-private final transient ExecutorService upkeep = Executors.newSingleThreadExecutor(new ExecutorThreadFactory("freshet-upkeep"));
+  /** Upkeep runs beside the task, so that checkpoints go on, and commits wait for it. */
+  private final transient ExecutorService upkeep =
+      Executors.newSingleThreadExecutor(new ExecutorThreadFactory("freshet-upkeep"));
 
-private boolean tidying;
-private final transient MailboxExecutor mailbox;
-private transient org.apache.flink.metrics.Counter commits;
-private transient org.apache.flink.metrics.Counter commitFailures;
-private transient org.apache.flink.metrics.Counter upkeepFailures;
+  private boolean tidying;
+  private final transient MailboxExecutor mailbox;
+  private transient org.apache.flink.metrics.Counter commits;
+  private transient org.apache.flink.metrics.Counter commitFailures;
+  private transient org.apache.flink.metrics.Counter upkeepFailures;
 
   Committer(StreamOperatorParameters<Void> parameters, FollowedView view) {
     super(parameters);
@@ -92,12 +93,27 @@ private transient org.apache.flink.metrics.Counter upkeepFailures;
         parameters
             .getOperatorEventDispatcher()
             .getOperatorEventGateway(parameters.getStreamConfig().getOperatorID());
-parameters.getOperatorEventDispatcher().registerEventHandler(parameters.getStreamConfig().getOperatorID(), this);
-this.mailbox = parameters.getMailboxExecutor(); }
+    parameters
+        .getOperatorEventDispatcher()
+        .registerEventHandler(parameters.getStreamConfig().getOperatorID(), this);
+    this.mailbox = parameters.getMailboxExecutor();
+  }
 
-@Override public void open() { commits = Metric.COMMITS.counter(getMetricGroup()); commitFailures = Metric.COMMIT_FAILURES.counter(getMetricGroup()); upkeepFailures = Metric.UPKEEP_FAILURES.counter(getMetricGroup()); }
+  @Override
+  public void open() {
+    commits = Metric.COMMITS.counter(getMetricGroup());
+    commitFailures = Metric.COMMIT_FAILURES.counter(getMetricGroup());
+    upkeepFailures = Metric.UPKEEP_FAILURES.counter(getMetricGroup());
+  }
 
-@Override public void handleOperatorEvent(OperatorEvent event) { try { DirtyLimit.set(getRuntimeContext(), ((Cadence) event).dirtyBytes()); } catch (IOException e) { throw new UncheckedIOException(e); } }
+  @Override
+  public void handleOperatorEvent(OperatorEvent event) {
+    try {
+      DirtyLimit.set(getRuntimeContext(), ((Cadence) event).dirtyBytes());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
 
   @Override
   public void initializeState(StateInitializationContext context) throws Exception {
@@ -154,13 +170,18 @@ this.mailbox = parameters.getMailboxExecutor(); }
               lastId, notice, parts.stream().filter(part -> part.notice() == null).toList());
       sealed.add(commit);
       lastId = commit.id();
-String flush = notice.properties().get(ViewProperties.FLUSH_DONE);
-if (notice.replacesAll() || !Objects.equals(flush, lastFlush)) { coordinator.sendEventToCoordinator(new ViewClock.Hurry()); }
-lastFlush = flush; } }
+      String flush = notice.properties().get(ViewProperties.FLUSH_DONE);
+      if (notice.replacesAll() || !Objects.equals(flush, lastFlush)) {
+        coordinator.sendEventToCoordinator(new ViewClock.Hurry());
+      }
+      lastFlush = flush;
+    }
+  }
 
   private void report() {
     coordinator.sendEventToCoordinator(
-        new SourceEventWrapper(new EpochEvent.Seen(epoch, needsRebuild, sealed.isEmpty() && needsRebuild == null)));
+        new SourceEventWrapper(
+            new EpochEvent.Seen(epoch, needsRebuild, sealed.isEmpty() && needsRebuild == null)));
   }
 
   @Override
@@ -173,11 +194,16 @@ lastFlush = flush; } }
   }
 
   @Override
-  public void notifyCheckpointComplete(long checkpointId) throws IOException { completedCheckpoint = Math.max(completedCheckpoint, checkpointId); commitCovered(); }
+  public void notifyCheckpointComplete(long checkpointId) throws IOException {
+    completedCheckpoint = Math.max(completedCheckpoint, checkpointId);
+    commitCovered();
+  }
 
-private void commitCovered() throws IOException {
-boolean committed = false;
-while (!tidying && !sealed.isEmpty() && checkpointOf.getOrDefault(sealed.get(0).id(), Long.MAX_VALUE) <= completedCheckpoint) {
+  private void commitCovered() throws IOException {
+    boolean committed = false;
+    while (!tidying
+        && !sealed.isEmpty()
+        && checkpointOf.getOrDefault(sealed.get(0).id(), Long.MAX_VALUE) <= completedCheckpoint) {
       Table table = catalogs.current(view.table());
       ViewProperties.of(table).requireOwner(view.jobId());
       // After a restore, the table may already have this commit and some that follow it.
@@ -189,20 +215,50 @@ while (!tidying && !sealed.isEmpty() && checkpointOf.getOrDefault(sealed.get(0).
       sealed.subList(0, Math.max(landed, 0)).clear();
       try {
         sealed.get(0).applyTo(table);
-        checkpointOf.remove(sealed.remove(0).id()); commits.inc(); committed = true; } catch (CannotContinue e) { commitFailures.inc(); sealed.clear(); needsRebuild = e.getMessage(); } catch (IOException | RuntimeException e) { commitFailures.inc(); throw e; }
-report(); }
-if (committed && sealed.isEmpty()) { tidy(); } }
+        checkpointOf.remove(sealed.remove(0).id());
+        commits.inc();
+        committed = true;
+      } catch (CannotContinue e) {
+        commitFailures.inc();
+        sealed.clear();
+        needsRebuild = e.getMessage();
+      } catch (IOException | RuntimeException e) {
+        commitFailures.inc();
+        throw e;
+      }
+      report();
+    }
+    if (committed && sealed.isEmpty()) {
+      tidy();
+    }
+  }
 
-private void tidy() {
-tidying = true;
-Table table = catalogs.current(view.table());
-Upkeep.Readers readers = Upkeep.Readers.in(catalogs.catalog(view.table()));
-upkeep.execute(() -> {
-boolean worked = Upkeep.afterCommit(table, readers);
-try { mailbox.execute(() -> { upkeepFailures.inc(worked ? 0 : 1); tidying = false; commitCovered(); }, "commit after upkeep"); } catch (RejectedExecutionException closed) { LOG.debug("The task has ended", closed); } }); }
+  private void tidy() {
+    tidying = true;
+    Table table = catalogs.current(view.table());
+    Upkeep.Readers readers = Upkeep.Readers.in(catalogs.catalog(view.table()));
+    upkeep.execute(
+        () -> {
+          boolean worked = Upkeep.afterCommit(table, readers);
+          try {
+            mailbox.execute(
+                () -> {
+                  upkeepFailures.inc(worked ? 0 : 1);
+                  tidying = false;
+                  commitCovered();
+                },
+                "commit after upkeep");
+          } catch (RejectedExecutionException closed) {
+            LOG.debug("The task has ended", closed);
+          }
+        });
+  }
 
   @Override
   public void close() throws Exception {
-    upkeep.shutdownNow(); try (catalogs) { super.close(); }
+    upkeep.shutdownNow();
+    try (catalogs) {
+      super.close();
+    }
   }
 }

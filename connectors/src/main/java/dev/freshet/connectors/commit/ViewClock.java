@@ -4,17 +4,17 @@ import dev.freshet.connectors.clock.Cadence;
 import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.source.EpochEvent;
 import dev.freshet.connectors.source.EpochSource;
-import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.runtime.operators.coordination.CoordinatorStore;
 import org.apache.flink.runtime.operators.coordination.OperatorCoordinator;
 import org.apache.flink.runtime.operators.coordination.OperatorEvent;
 import org.apache.flink.runtime.source.event.SourceEventWrapper;
+
 /**
- * A view's clock. It also passes the barriers, and the committer's events, to the enumerator. It leans on Flink's {@code CoordinatorStore}, in
- * which a source's coordinator enters itself under its listening id.
+ * A view's clock. It also passes the barriers, and the committer's events, to the enumerator. It
+ * leans on Flink's {@code CoordinatorStore}, in which a source's coordinator enters itself under
+ * its listening id.
  */
 final class ViewClock extends Clock {
-  
 
   /** From the committer: someone waits for a commit that needs only a checkpoint. */
   record Hurry() implements OperatorEvent {}
@@ -32,7 +32,8 @@ final class ViewClock extends Clock {
   }
 
   @Override
-  public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event) throws Exception {
+  public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event)
+      throws Exception {
     if (event instanceof Hurry) {
       checkpoint();
     } else {
@@ -41,6 +42,7 @@ final class ViewClock extends Clock {
   }
 
   private void toEnumerator(OperatorEvent event) throws Exception {
-    ((OperatorCoordinator) store.get(EpochSource.COORDINATOR_NAME)).handleEventFromOperator(0, 0, event);
+    ((OperatorCoordinator) store.get(EpochSource.COORDINATOR_NAME))
+        .handleEventFromOperator(0, 0, event);
   }
 }

@@ -1,6 +1,5 @@
 package dev.freshet.connectors.commit;
 
-import java.util.Optional;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.IOException;
 import java.util.HashMap;
@@ -8,6 +7,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.AppendFiles;
@@ -95,9 +95,10 @@ public record ViewCommit(
         update.set(ViewProperties.SOURCE_STATES, position);
       }
       update.set(ViewProperties.COMMIT_ID, id);
-      Optional.ofNullable(notice.properties().get(ViewProperties.REFRESH)).ifPresent(run -> update.set(ViewProperties.REFRESH, run));
-requireParent(update, parent);
-update.commit();
+      Optional.ofNullable(notice.properties().get(ViewProperties.REFRESH))
+          .ifPresent(run -> update.set(ViewProperties.REFRESH, run));
+      requireParent(update, parent);
+      update.commit();
     }
     UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);
     Map<String, String> changes = new HashMap<>(notice.properties());
@@ -120,11 +121,21 @@ update.commit();
     return snapshot;
   }
 
-  /** Iceberg retries a commit on whatever it finds. This makes one hold only on the snapshot that it saw. */
-public static void requireParent(SnapshotUpdate<?> update, @Nullable Snapshot parent) {
-update.validateWith(ancestors -> { Iterator<Snapshot> newest = ancestors.iterator(); return newest.hasNext() ? parent != null && newest.next().snapshotId() == parent.snapshotId() : parent == null; }); }
+  /**
+   * Iceberg retries a commit on whatever it finds. This makes one hold only on the snapshot that it
+   * saw.
+   */
+  public static void requireParent(SnapshotUpdate<?> update, @Nullable Snapshot parent) {
+    update.validateWith(
+        ancestors -> {
+          Iterator<Snapshot> newest = ancestors.iterator();
+          return newest.hasNext()
+              ? parent != null && newest.next().snapshotId() == parent.snapshotId()
+              : parent == null;
+        });
+  }
 
-private SnapshotUpdate<?> rowsUpdate(
+  private SnapshotUpdate<?> rowsUpdate(
       Table view, Transaction transaction, @Nullable Expression replaced) throws IOException {
     List<DataFile> files =
         parts.stream()

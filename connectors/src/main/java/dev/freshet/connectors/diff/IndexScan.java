@@ -10,14 +10,24 @@ import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
+
 /**
- * A base table's rows at a snapshot, by way of an index: the index's files, and the table's changes since the index's position. So a stale
- * index is slower and never wrong.
+ * A base table's rows at a snapshot, by way of an index: the index's files, and the table's changes
+ * since the index's position. So a stale index is slower and never wrong.
  */
 @Internal
-public record IndexScan(String name, Table index, Selection selection, List<FileChange> files, List<FileChange> topUp) {
-  /** Empty if the index is not built, was changed by another writer, or is at a snapshot that has expired. */
-  public static Optional<IndexScan> plan(IndexDefinition definition, Table index, Table base, @Nullable Snapshot at, Selection needed) {
+public record IndexScan(
+    String name, Table index, Selection selection, List<FileChange> files, List<FileChange> topUp) {
+  /**
+   * Empty if the index is not built, was changed by another writer, or is at a snapshot that has
+   * expired.
+   */
+  public static Optional<IndexScan> plan(
+      IndexDefinition definition,
+      Table index,
+      Table base,
+      @Nullable Snapshot at,
+      Selection needed) {
     Optional<Position> position = ViewProperties.of(index).position();
     if (position.isEmpty() || !ViewProperties.isIntact(index)) {
       return Optional.empty();
@@ -30,8 +40,11 @@ public record IndexScan(String name, Table index, Selection selection, List<File
     Selection selection = definition.translate(needed, index.schema());
     return Optional.of(
         new IndexScan(
-            definition.name(), index, selection,
-            SnapshotDiff.between(index, null, index.currentSnapshot(), selection.filterFor(index.schema())),
+            definition.name(),
+            index,
+            selection,
+            SnapshotDiff.between(
+                index, null, index.currentSnapshot(), selection.filterFor(index.schema())),
             SnapshotDiff.between(base, from, at, needed.filterFor(base.schema()))));
   }
 

@@ -23,8 +23,8 @@ public final class RowBounds {
   /** Iceberg does not prune on a longer {@code IN} list. */
   private static final int LIST_VALUES = 200;
 
-/** Of more values than this, only the range is kept. */
-private static final int MAX_VALUES = 20 * LIST_VALUES;
+  /** Of more values than this, only the range is kept. */
+  private static final int MAX_VALUES = 20 * LIST_VALUES;
 
   private final Comparator<Object> order;
   private final TreeSet<Object> values;
@@ -92,7 +92,11 @@ private static final int MAX_VALUES = 20 * LIST_VALUES;
     return hasNull ? Expressions.or(present, Expressions.isNull(name)) : present;
   }
 
-private static Expression anyOf(String name, List<Object> sorted) {
-int half = sorted.size() / 2;
-return sorted.size() <= LIST_VALUES ? Expressions.in(name, sorted) : Expressions.or(anyOf(name, sorted.subList(0, half)), anyOf(name, sorted.subList(half, sorted.size()))); }
+  private static Expression anyOf(String name, List<Object> sorted) {
+    int half = sorted.size() / 2;
+    return sorted.size() <= LIST_VALUES
+        ? Expressions.in(name, sorted)
+        : Expressions.or(
+            anyOf(name, sorted.subList(0, half)), anyOf(name, sorted.subList(half, sorted.size())));
+  }
 }

@@ -7,14 +7,18 @@ import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.SchemaParser;
 import org.apache.iceberg.types.Types;
+
 /**
  * An index: a sorted copy of some of a table's columns.
  *
- * @param columnsJson those columns as the table had them, in Iceberg's JSON. The index's own table has them in the same order.
+ * @param columnsJson those columns as the table had them, in Iceberg's JSON. The index's own table
+ *     has them in the same order.
  * @param keyIds the field ids of its key, in order
  */
 @Internal
-public record IndexDefinition(String name, String tableUuid, String columnsJson, List<Integer> keyIds) implements Serializable {
+public record IndexDefinition(
+    String name, String tableUuid, String columnsJson, List<Integer> keyIds)
+    implements Serializable {
   public Schema columns() {
     return SchemaParser.fromJson(columnsJson);
   }
@@ -25,12 +29,18 @@ public record IndexDefinition(String name, String tableUuid, String columnsJson,
     return needed.stream().allMatch(column -> column.type().equals(own.findType(column.fieldId())));
   }
 
-  /** What to read of the index's table for a selection of the base table that it {@link #covers}. */
+  /**
+   * What to read of the index's table for a selection of the base table that it {@link #covers}.
+   */
   public Selection translate(Selection base, Schema index) {
     List<Integer> ids = columns().columns().stream().map(Types.NestedField::fieldId).toList();
     List<Types.NestedField> columns =
         base.columns().columns().stream()
-            .map(column -> Types.NestedField.from(index.columns().get(ids.indexOf(column.fieldId()))).withName(column.name()).build())
+            .map(
+                column ->
+                    Types.NestedField.from(index.columns().get(ids.indexOf(column.fieldId())))
+                        .withName(column.name())
+                        .build())
             .toList();
     return new Selection(new Schema(columns), base.filter());
   }

@@ -1,6 +1,8 @@
 package dev.freshet.connectors.format;
 
 import org.apache.flink.annotation.Internal;
+
 /** One refresh, as the summary of its snapshot or the list of a view's failures keeps it. */
 @Internal
-public record RefreshRecord(long startedAtMs, String mode, String reason, long rowsRead, long durationMs) {}
+public record RefreshRecord(
+    long startedAtMs, String mode, String reason, long rowsRead, long durationMs) {}

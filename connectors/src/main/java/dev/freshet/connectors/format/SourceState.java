@@ -1,12 +1,12 @@
 package dev.freshet.connectors.format;
 
-import org.apache.iceberg.catalog.Namespace;
-import org.apache.iceberg.catalog.TableIdentifier;
 import dev.freshet.connectors.catalog.TableAddress;
 import java.io.Serializable;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,9 +28,11 @@ public record SourceState(
     return new SourceState("table", catalog, table.namespace(), table.name(), table.uuid(), null);
   }
 
-  public TableIdentifier identifier() { return TableIdentifier.of(Namespace.of(namespace.toArray(String[]::new)), name); }
+  public TableIdentifier identifier() {
+    return TableIdentifier.of(Namespace.of(namespace.toArray(String[]::new)), name);
+  }
 
-public SourceState at(@Nullable Snapshot snapshot) {
+  public SourceState at(@Nullable Snapshot snapshot) {
     return new SourceState(
         type, catalog, namespace, name, uuid, snapshot == null ? null : snapshot.snapshotId());
   }

@@ -1,8 +1,8 @@
 package dev.freshet.connectors.format;
 
-import java.util.Objects;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.Schema;
@@ -17,7 +17,8 @@ import org.apache.iceberg.SchemaParser;
  * @param settings the session's settings that bear on the query's meaning or plan
  * @param functions the class of each user function, by its name
  * @param indexes those that a continuous plan chose, so that a later index cannot change the plan
- * @param inlined the UUIDs of the views whose queries stand among the SQL views, in place of their tables
+ * @param inlined the UUIDs of the views whose queries stand among the SQL views, in place of their
+ *     tables
  */
 @Internal
 public record ViewDefinition(
@@ -29,19 +30,36 @@ public record ViewDefinition(
     Map<String, String> settings,
     List<BaseTable> tables,
     List<SqlView> sqlViews,
-    Map<String, String> functions, List<ChosenIndex> indexes, List<String> inlined) {
-public ViewDefinition {
-indexes = Objects.requireNonNullElse(indexes, List.of());
-inlined = Objects.requireNonNullElse(inlined, List.of());
-}
+    Map<String, String> functions,
+    List<ChosenIndex> indexes,
+    List<String> inlined) {
+  public ViewDefinition {
+    indexes = Objects.requireNonNullElse(indexes, List.of());
+    inlined = Objects.requireNonNullElse(inlined, List.of());
+  }
 
-public ViewDefinition withIndexes(List<ChosenIndex> chosen) { return new ViewDefinition(statement, query, catalog, currentCatalog, currentDatabase, settings, tables, sqlViews, functions, chosen, inlined); }
+  public ViewDefinition withIndexes(List<ChosenIndex> chosen) {
+    return new ViewDefinition(
+        statement,
+        query,
+        catalog,
+        currentCatalog,
+        currentDatabase,
+        settings,
+        tables,
+        sqlViews,
+        functions,
+        chosen,
+        inlined);
+  }
 
-/** Whether the query names the table or view of that UUID. */
-public boolean reads(String uuid) { return inlined.contains(uuid) || tables.stream().anyMatch(table -> table.uuid().equals(uuid)); }
+  /** Whether the query names the table or view of that UUID. */
+  public boolean reads(String uuid) {
+    return inlined.contains(uuid) || tables.stream().anyMatch(table -> table.uuid().equals(uuid));
+  }
 
-/** An index that the plan reads, with the name and the UUID of the table that stores it. */
-public record ChosenIndex(IndexDefinition definition, String storedAs, String uuid) {}
+  /** An index that the plan reads, with the name and the UUID of the table that stores it. */
+  public record ChosenIndex(IndexDefinition definition, String storedAs, String uuid) {}
 
   /** An ordinary SQL view that the query names, as it was at creation. */
   public record SqlView(

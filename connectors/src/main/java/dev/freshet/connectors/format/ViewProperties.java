@@ -1,12 +1,12 @@
 package dev.freshet.connectors.format;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.clock.Cadence;
 import dev.freshet.connectors.clock.Parameter;
 import dev.freshet.connectors.clock.ParameterStore;
-import java.util.List;
-import static java.util.Objects.requireNonNull;
-
 import dev.freshet.operators.route.ViewFailure;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
@@ -27,9 +27,9 @@ public record ViewProperties(Map<String, String> all) {
   public static final String COMMIT_INTERVAL = PREFIX + "commit-checkpoint-interval";
 
   /** Marks the table of an index, and holds its {@link IndexDefinition}. */
-public static final String INDEX = PREFIX + "index";
+  public static final String INDEX = PREFIX + "index";
 
-/** The position and the id of the last commit. Both are in its snapshot's summary too. */
+  /** The position and the id of the last commit. Both are in its snapshot's summary too. */
   public static final String SOURCE_STATES = PREFIX + "source-states";
 
   public static final String COMMIT_ID = PREFIX + "commit-id";
@@ -54,28 +54,41 @@ public static final String INDEX = PREFIX + "index";
   /** Why that job, or the last refresh, failed. */
   public static final String ERROR = PREFIX + "error";
 
-  /** Whether the job's fault lay outside the view, so that it is tried again from its checkpoint. */
-public static final String ERROR_MAY_PASS = PREFIX + "error-may-pass";
+  /**
+   * Whether the job's fault lay outside the view, so that it is tried again from its checkpoint.
+   */
+  public static final String ERROR_MAY_PASS = PREFIX + "error-may-pass";
 
-/** The last refresh as a {@link RefreshRecord}, which is in its snapshot's summary too, and the last ones that failed. */
-public static final String REFRESH = PREFIX + "refresh";
+  /**
+   * The last refresh as a {@link RefreshRecord}, which is in its snapshot's summary too, and the
+   * last ones that failed.
+   */
+  public static final String REFRESH = PREFIX + "refresh";
 
-public static final String FAILURES = PREFIX + "failures";
+  public static final String FAILURES = PREFIX + "failures";
 
-/** The milliseconds between the refreshes of an {@code ASYNC} view; 0 for one that follows each change. */
-public static final String SCHEDULE = PREFIX + "schedule-ms";
+  /**
+   * The milliseconds between the refreshes of an {@code ASYNC} view; 0 for one that follows each
+   * change.
+   */
+  public static final String SCHEDULE = PREFIX + "schedule-ms";
 
-public static final String CREATED_AT = PREFIX + "created-at-ms";
-public static final String SUSPENDED = PREFIX + "suspended";
-public static final String PARALLELISM = PREFIX + "parallelism";
-public static final String BACKFILL_RATE = PREFIX + "backfill-rate-limit";
-public static final String STALENESS = PREFIX + "rewrite-staleness-seconds";
-public static final String UPKEEP = PREFIX + "upkeep";
+  /** When a {@code DEFERRED} view was created, from which its schedule counts. */
+  public static final String DEFERRED_AT = PREFIX + "deferred-at-ms";
 
-/** Followed by the UUID of a view or an index that reads this view, and holds where that is, as a {@link SourceState}. */
-public static final String READER = PREFIX + "reader.";
+  public static final String SUSPENDED = PREFIX + "suspended";
+  public static final String PARALLELISM = PREFIX + "parallelism";
+  public static final String BACKFILL_RATE = PREFIX + "backfill-rate-limit";
+  public static final String STALENESS = PREFIX + "rewrite-staleness-seconds";
+  public static final String UPKEEP = PREFIX + "upkeep";
 
-/** Why the view was last rebuilt. */
+  /**
+   * Followed by the UUID of a view or an index that reads this view, and holds where that is, as a
+   * {@link SourceState}.
+   */
+  public static final String READER = PREFIX + "reader.";
+
+  /** Why the view was last rebuilt. */
   public static final String REBUILT_BECAUSE = PREFIX + "rebuilt-because";
 
   /** A counter that {@code FLUSH} raises, and the highest value that a commit has answered. */
@@ -91,13 +104,16 @@ public static final String READER = PREFIX + "reader.";
     return all.containsKey(DEFINITION);
   }
 
-  public void requireKnownVersion() { if (!CURRENT_VERSION.equals(all.get(VERSION))) {
+  public void requireKnownVersion() {
+    if (!CURRENT_VERSION.equals(all.get(VERSION))) {
       throw new ViewFailure(
           "it is stored in format " + all.get(VERSION) + ", which needs a newer Freshet");
     }
-    } 
+  }
 
-public ViewDefinition definition() { requireKnownVersion(); return Json.read(requireNonNull(all.get(DEFINITION)), ViewDefinition.class);
+  public ViewDefinition definition() {
+    requireKnownVersion();
+    return Json.read(requireNonNull(all.get(DEFINITION)), ViewDefinition.class);
   }
 
   public Optional<Position> position() {
@@ -116,19 +132,39 @@ public ViewDefinition definition() { requireKnownVersion(); return Json.read(req
     return text(REFRESH_MODE).map(RefreshMode::valueOf);
   }
 
-  public boolean flag(String key) { return Boolean.parseBoolean(all.get(key)); }
+  public boolean flag(String key) {
+    return Boolean.parseBoolean(all.get(key));
+  }
 
-public boolean isSuspended() { return flag(SUSPENDED); }
+  public boolean isSuspended() {
+    return flag(SUSPENDED);
+  }
 
-/** Whether a continuous view is on the way to its first commit. */
-public boolean isBackfilling() { return refreshMode().isEmpty() && position().isEmpty() && text(ERROR).isEmpty(); }
+  /** Whether a continuous view is on the way to its first commit. */
+  public boolean isBackfilling() {
+    return refreshMode().isEmpty() && position().isEmpty() && text(ERROR).isEmpty();
+  }
 
-public Cadence cadence(Map<Parameter, ParameterStore.Value> parameters) { return Cadence.of(parameters, number(COMMIT_INTERVAL, Cadence.DEFAULT_COMMIT_INTERVAL), number(BACKFILL_RATE, 0)); }
+  public Cadence cadence(Map<Parameter, ParameterStore.Value> parameters) {
+    return Cadence.of(
+        parameters,
+        number(COMMIT_INTERVAL, Cadence.DEFAULT_COMMIT_INTERVAL),
+        number(BACKFILL_RATE, 0));
+  }
 
-public List<SourceState> readers() { return all.entrySet().stream().filter(entry -> entry.getKey().startsWith(READER)).map(entry -> Json.read(entry.getValue(), SourceState.class)).toList(); }
+  public List<SourceState> readers() {
+    return all.entrySet().stream()
+        .filter(entry -> entry.getKey().startsWith(READER))
+        .map(entry -> Json.read(entry.getValue(), SourceState.class))
+        .toList();
+  }
 
-/** The newest first. */
-public List<RefreshRecord> failures() { return text(FAILURES).map(json -> List.of(Json.read(json, RefreshRecord[].class))).orElse(List.of()); }
+  /** The newest first. */
+  public List<RefreshRecord> failures() {
+    return text(FAILURES)
+        .map(json -> List.of(Json.read(json, RefreshRecord[].class)))
+        .orElse(List.of());
+  }
 
   /** Stops a job that another has replaced. */
   public void requireOwner(String jobId) {

@@ -20,20 +20,28 @@ import org.apache.flink.streaming.api.operators.StreamOperator;
 import org.apache.flink.streaming.api.operators.StreamOperatorParameters;
 import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
 import org.apache.flink.table.data.RowData;
+
 /**
- * Stands before Iceberg's own sink, and holds rows in state until a checkpoint that is to commit. Iceberg's writers then see all the rows of
- * several checkpoints at once, so their files span those, and Iceberg's committer keeps its guarantee of exactly once.
+ * Stands before Iceberg's own sink, and holds rows in state until a checkpoint that is to commit.
+ * Iceberg's writers then see all the rows of several checkpoints at once, so their files span
+ * those, and Iceberg's committer keeps its guarantee of exactly once.
  */
-final class CommitGate extends AbstractStreamOperator<RowData> implements OneInputStreamOperator<RowData, RowData>, OperatorEventHandler {
+final class CommitGate extends AbstractStreamOperator<RowData>
+    implements OneInputStreamOperator<RowData, RowData>, OperatorEventHandler {
   private final ListStateDescriptor<RowData> descriptor;
   private long checkpointsPerCommit;
   private transient ListState<RowData> held;
 
-  private CommitGate(StreamOperatorParameters<RowData> parameters, TypeInformation<RowData> type, Cadence initial) {
+  private CommitGate(
+      StreamOperatorParameters<RowData> parameters,
+      TypeInformation<RowData> type,
+      Cadence initial) {
     super(parameters);
     this.descriptor = new ListStateDescriptor<>("held-v1", type);
     this.checkpointsPerCommit = initial.checkpointsPerCommit();
-    parameters.getOperatorEventDispatcher().registerEventHandler(parameters.getStreamConfig().getOperatorID(), this);
+    parameters
+        .getOperatorEventDispatcher()
+        .registerEventHandler(parameters.getStreamConfig().getOperatorID(), this);
   }
 
   @Override
@@ -62,16 +70,23 @@ final class CommitGate extends AbstractStreamOperator<RowData> implements OneInp
 
   @Override
   public void finish() throws Exception {
-    this.<Integer>getKeyedStateBackend().applyToAllKeys(VoidNamespace.INSTANCE, VoidNamespaceSerializer.INSTANCE, descriptor, (key, rows) -> {
-      for (RowData row : rows.get()) {
-        output.collect(new StreamRecord<>(row));
-      }
-      rows.clear();
-    });
+    this.<Integer>getKeyedStateBackend()
+        .applyToAllKeys(
+            VoidNamespace.INSTANCE,
+            VoidNamespaceSerializer.INSTANCE,
+            descriptor,
+            (key, rows) -> {
+              for (RowData row : rows.get()) {
+                output.collect(new StreamRecord<>(row));
+              }
+              rows.clear();
+            });
   }
 
   /** Makes the gate and its clock. */
-  static final class Factory extends AbstractStreamOperatorFactory<RowData> implements OneInputStreamOperatorFactory<RowData, RowData>, CoordinatedOperatorFactory<RowData> {
+  static final class Factory extends AbstractStreamOperatorFactory<RowData>
+      implements OneInputStreamOperatorFactory<RowData, RowData>,
+          CoordinatedOperatorFactory<RowData> {
     private final TypeInformation<RowData> type;
     private final Clock.Settings settings;
 
@@ -82,7 +97,8 @@ final class CommitGate extends AbstractStreamOperator<RowData> implements OneInp
 
     @Override
     @SuppressWarnings({"unchecked", "TypeParameterUnusedInFormals"}) // Flink's signature.
-    public <T extends StreamOperator<RowData>> T createStreamOperator(StreamOperatorParameters<RowData> parameters) {
+    public <T extends StreamOperator<RowData>> T createStreamOperator(
+        StreamOperatorParameters<RowData> parameters) {
       return (T) new CommitGate(parameters, type, settings.initial());
     }
 
@@ -92,7 +108,8 @@ final class CommitGate extends AbstractStreamOperator<RowData> implements OneInp
     }
 
     @Override
-    public OperatorCoordinator.Provider getCoordinatorProvider(String operatorName, OperatorID operatorId) {
+    public OperatorCoordinator.Provider getCoordinatorProvider(
+        String operatorName, OperatorID operatorId) {
       return new Clock.Provider(operatorId, settings, Clock::new);
     }
   }

@@ -22,21 +22,33 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.iceberg.flink.IcebergTableSink;
 import org.jspecify.annotations.Nullable;
+
 /** Iceberg's table sink behind a {@link CommitGate}. */
 @Internal
-public record GatedSink(IcebergTableSink iceberg, Clock.Settings settings, ResolvedSchema schema) implements DynamicTableSink, SupportsPartitioning, SupportsOverwrite {
+public record GatedSink(IcebergTableSink iceberg, Clock.Settings settings, ResolvedSchema schema)
+    implements DynamicTableSink, SupportsPartitioning, SupportsOverwrite {
   @Override
-  public DynamicTableSink.SinkRuntimeProvider getSinkRuntimeProvider(DynamicTableSink.Context context) {
+  public DynamicTableSink.SinkRuntimeProvider getSinkRuntimeProvider(
+      DynamicTableSink.Context context) {
     DataStreamSinkProvider inner = (DataStreamSinkProvider) iceberg.getSinkRuntimeProvider(context);
     RowType type = (RowType) schema.toPhysicalRowDataType().getLogicalType();
     List<Integer> key = Arrays.stream(schema.getPrimaryKeyIndexes()).boxed().toList();
-    return (DataStreamSinkProvider) (provider, rows) -> {
-      SingleOutputStreamOperator<RowData> gated =
-          rows.keyBy(new Bucket(key.isEmpty() ? new Layout(type, List.of(), Layout.WHOLE_ROW, Layout.WHOLE_ROW) : Layout.of(type, key, List.of())), BasicTypeInfo.INT_TYPE_INFO)
-              .transform("CommitGate", rows.getType(), new CommitGate.Factory(rows.getType(), settings));
-      provider.generateUid("commit-gate").ifPresent(gated::uid);
-      return inner.consumeDataStream(provider, gated);
-    };
+    return (DataStreamSinkProvider)
+        (provider, rows) -> {
+          SingleOutputStreamOperator<RowData> gated =
+              rows.keyBy(
+                      new Bucket(
+                          key.isEmpty()
+                              ? new Layout(type, List.of(), Layout.WHOLE_ROW, Layout.WHOLE_ROW)
+                              : Layout.of(type, key, List.of())),
+                      BasicTypeInfo.INT_TYPE_INFO)
+                  .transform(
+                      "CommitGate",
+                      rows.getType(),
+                      new CommitGate.Factory(rows.getType(), settings));
+          provider.generateUid("commit-gate").ifPresent(gated::uid);
+          return inner.consumeDataStream(provider, gated);
+        };
   }
 
   /** The changes of one key, or without a key of one row, stay together and so in order. */

@@ -19,10 +19,14 @@ public record ChangeSplit(
     int route,
     @Nullable FileChange change,
     @Nullable CommitNotice notice,
-    boolean ofIndex, long emitted) implements SourceSplit {
-  long rows() { return change == null ? 0 : change.rows(); }
+    boolean ofIndex,
+    long emitted)
+    implements SourceSplit {
+  long rows() {
+    return change == null ? 0 : change.rows();
+  }
 
-ChangeSplit after(long rows) {
+  ChangeSplit after(long rows) {
     return new ChangeSplit(splitId, route, change, notice, ofIndex, rows);
   }
 }

@@ -1,10 +1,8 @@
 package dev.freshet.connectors.source;
 
 import dev.freshet.connectors.clock.Cadence;
-import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.route.ViewFailure;
-import java.io.IOException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Iterator;
@@ -48,40 +46,58 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   private long checkpoints;
   private boolean commitDue;
   private int lostBackfills;
-private Cadence cadence;
-private long epochRows;
-private long rowsHandedOut;
+  private Cadence cadence;
+  private long epochRows;
+  private long rowsHandedOut;
 
-/** When the oldest epoch that has not been committed was opened, and the oldest after the last one that commits; or 0. */
-private volatile long behindSince;
+  private final EpochGauges gauges;
 
-private long unsealedSince;
-private volatile long backfillPercent;
+  /** When the oldest epoch after the last one that commits was opened, or 0. */
+  private long unsealedSince;
 
   EpochEnumerator(
-      SplitEnumeratorContext<ChangeSplit> context, FollowedView view, EpochState state) {
+      SplitEnumeratorContext<ChangeSplit> context,
+      FollowedView view,
+      EpochState state,
+      EpochGauges gauges) {
+    this.gauges = gauges;
     this.context = context;
     this.view = view;
     this.planner = new EpochPlanner(view);
     this.state = state;
-    this.cadence = view.clock().initial(); take(state); }
+    this.cadence = view.clock().initial();
+    take(state);
+  }
 
-private void take(EpochState epoch) { splits.clear(); splits.addAll(epoch.splits()); epochRows = splits.stream().mapToLong(ChangeSplit::rows).sum(); rowsHandedOut = 0; }
+  private void take(EpochState epoch) {
+    splits.clear();
+    splits.addAll(epoch.splits());
+    epochRows = splits.stream().mapToLong(ChangeSplit::rows).sum();
+    rowsHandedOut = 0;
+  }
 
   @Override
-  public void start() {
-Metric.LAG_SECONDS.gauge(context.metricGroup(), () -> behindSince == 0 ? 0 : (System.currentTimeMillis() - behindSince) / 1000);
-Metric.BACKFILL_PERCENT.gauge(context.metricGroup(), () -> backfillPercent); }
+  public void start() {}
 
-private boolean isBackfill() { return state.end().epoch() == state.backfillEpoch(); }
+  private boolean isBackfill() {
+    return state.end().epoch() == state.backfillEpoch();
+  }
 
-private void onBarrier(Cadence next) {
-boolean paceChanged = next.backfillRate() != cadence.backfillRate();
-cadence = next;
-if (paceChanged) { context.registeredReaders().keySet().forEach(this::pace); }
-planNext(); }
+  private void onBarrier(Cadence next) {
+    boolean paceChanged = next.backfillRate() != cadence.backfillRate();
+    cadence = next;
+    if (paceChanged) {
+      context.registeredReaders().keySet().forEach(this::pace);
+    }
+    planNext();
+  }
 
-private void pace(int reader) { context.sendEventToSourceReader(reader, new EpochEvent.Pace(isBackfill() ? (double) cadence.backfillRate() / context.currentParallelism() : 0)); }
+  private void pace(int reader) {
+    context.sendEventToSourceReader(
+        reader,
+        new EpochEvent.Pace(
+            isBackfill() ? (double) cadence.backfillRate() / context.currentParallelism() : 0));
+  }
 
   private void planNext() {
     if (phase != Phase.IDLE) {
@@ -116,9 +132,10 @@ private void pace(int reader) { context.sendEventToSourceReader(reader, new Epoc
     }
     state = next;
     take(next);
-long now = System.currentTimeMillis();
-behindSince = behindSince == 0 ? now : behindSince;
-unsealedSince = next.end().kind() == EpochEnd.Kind.COMMIT ? 0 : unsealedSince == 0 ? now : unsealedSince;
+    long now = System.currentTimeMillis();
+    gauges.behindSince = gauges.behindSince == 0 ? now : gauges.behindSince;
+    unsealedSince =
+        next.end().kind() == EpochEnd.Kind.COMMIT ? 0 : unsealedSince == 0 ? now : unsealedSince;
     phase = Phase.READING;
     handOut();
   }
@@ -127,9 +144,12 @@ unsealedSince = next.end().kind() == EpochEnd.Kind.COMMIT ? 0 : unsealedSince ==
     for (Iterator<Integer> readers = idleReaders.iterator();
         readers.hasNext() && !splits.isEmpty(); ) {
       int reader = readers.next();
-if (isBackfill()) { backfillPercent = 99 * rowsHandedOut / Math.max(1, epochRows); }
-rowsHandedOut += splits.element().rows();
-pace(reader); context.assignSplit(splits.remove(), reader);
+      if (isBackfill()) {
+        gauges.backfillPercent = 99 * rowsHandedOut / Math.max(1, epochRows);
+      }
+      rowsHandedOut += splits.element().rows();
+      pace(reader);
+      context.assignSplit(splits.remove(), reader);
       readers.remove();
     }
     if (phase == Phase.READING && idleReaders.size() == context.currentParallelism()) {
@@ -148,7 +168,10 @@ pace(reader); context.assignSplit(splits.remove(), reader);
   @Override
   public void handleSourceEvent(int reader, SourceEvent event) {
     if (event instanceof EpochEvent.Seen seen) {
-      onSeen(seen); } else if (event instanceof EpochEvent.Barrier barrier) { onBarrier(barrier.cadence()); } else if (event instanceof EpochEvent.FileLost lost
+      onSeen(seen);
+    } else if (event instanceof EpochEvent.Barrier barrier) {
+      onBarrier(barrier.cadence());
+    } else if (event instanceof EpochEvent.FileLost lost
         && state.end().kind() != EpochEnd.Kind.RESET) {
       if (isBackfill() && ++lostBackfills == MAX_LOST_BACKFILLS) {
         throw new ViewFailure(lost.message());
@@ -163,9 +186,13 @@ pace(reader); context.assignSplit(splits.remove(), reader);
       rebuildReason = seen.needsRebuild();
     }
     if (seen.committed() && seen.epoch() >= state.backfillEpoch()) {
-backfillPercent = 100;
-behindSince = seen.epoch() == state.end().epoch() || state.end().kind() != EpochEnd.Kind.COMMIT ? unsealedSince : behindSince; }
-if (phase == Phase.ENDED && seen.epoch() == state.end().epoch()) {
+      gauges.backfillPercent = 100;
+      gauges.behindSince =
+          seen.epoch() == state.end().epoch() || state.end().kind() != EpochEnd.Kind.COMMIT
+              ? unsealedSince
+              : gauges.behindSince;
+    }
+    if (phase == Phase.ENDED && seen.epoch() == state.end().epoch()) {
       phase = Phase.IDLE;
       if (state.position() != null) {
         lostBackfills = 0;

@@ -13,14 +13,17 @@ public sealed interface EpochEvent extends SourceEvent {
   record Ended(EpochEnd end) implements EpochEvent {}
 
   /** From the clock. */
-record Barrier(Cadence cadence) implements EpochEvent {}
+  record Barrier(Cadence cadence) implements EpochEvent {}
 
-/** To a reader: the rows a second that it may read; 0 is no limit. */
-record Pace(double rowsPerSecond) implements EpochEvent {}
+  /** To a reader: the rows a second that it may read; 0 is no limit. */
+  record Pace(double rowsPerSecond) implements EpochEvent {}
 
-/** From a reader: a file is gone, so the epoch cannot be read to its end. */
+  /** From a reader: a file is gone, so the epoch cannot be read to its end. */
   record FileLost(String message) implements EpochEvent {}
 
-  /** From the committer: the last epoch that has reached it, why it cannot commit, if so, and whether it has committed all that it holds. */
-record Seen(long epoch, @Nullable String needsRebuild, boolean committed) implements EpochEvent {}
+  /**
+   * From the committer: the last epoch that has reached it, why it cannot commit, if so, and
+   * whether it has committed all that it holds.
+   */
+  record Seen(long epoch, @Nullable String needsRebuild, boolean committed) implements EpochEvent {}
 }

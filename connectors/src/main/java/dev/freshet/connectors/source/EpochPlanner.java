@@ -1,17 +1,16 @@
 package dev.freshet.connectors.source;
 
 import dev.freshet.connectors.batch.TableStep;
-import dev.freshet.connectors.diff.IndexScan;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.diff.IndexScan;
 import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.operators.change.EpochEnd;
 import java.io.Closeable;
-import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -28,13 +27,10 @@ import org.jspecify.annotations.Nullable;
 final class EpochPlanner implements Closeable {
   private final FollowedView view;
   private final OpenCatalogs catalogs = new OpenCatalogs();
-  
 
   EpochPlanner(FollowedView view) {
     this.view = view;
   }
-
-  
 
   /** Empty when there is nothing to do. */
   Optional<EpochState> next(EpochState last, boolean commitDue) {
@@ -42,20 +38,30 @@ final class EpochPlanner implements Closeable {
     Table table = catalogs.current(view.table());
     ViewProperties properties = ViewProperties.of(table);
     properties.requireOwner(view.jobId());
-    
+
     long flush = properties.number(ViewProperties.FLUSH_REQUESTED, 0);
 
     long epoch = last.end().epoch() + 1;
-    List<Table> bases = new ArrayList<>(); List<SourceState> sources = new ArrayList<>();
+    List<Table> bases = new ArrayList<>();
+    List<SourceState> sources = new ArrayList<>();
     List<ChangeSplit> splits = new ArrayList<>();
     for (int route = 0; route < view.reads().size(); route++) {
       TableRead read = view.reads().get(route);
-      if (read.index() == null) { bases.add(catalogs.current(read.address())); }
-Table base = bases.get(read.table());
+      if (read.index() == null) {
+        bases.add(catalogs.current(read.address()));
+      }
+      Table base = bases.get(read.table());
       read.selection().requireColumns(base.schema(), read.address());
       // Another read of the same table must not see a later snapshot.
-Snapshot to = read.index() == null ? base.currentSnapshot() : Optional.ofNullable(sources.get(read.table()).snapshotId()).map(base::snapshot).orElse(null);
-      if (read.index() == null) { sources.add(read.source().at(to)); }
+      Snapshot to =
+          read.index() == null
+              ? base.currentSnapshot()
+              : Optional.ofNullable(sources.get(read.table()).snapshotId())
+                  .map(base::snapshot)
+                  .orElse(null);
+      if (read.index() == null) {
+        sources.add(read.source().at(to));
+      }
       Long fromId =
           last.position() == null ? null : last.position().sources().get(read.table()).snapshotId();
       Snapshot from = fromId == null ? null : base.snapshot(fromId);
@@ -63,10 +69,18 @@ Snapshot to = read.index() == null ? base.currentSnapshot() : Optional.ofNullabl
         return Optional.of(
             last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
       }
-      List<FileChange> changes = SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()));
-Optional<IndexScan> index = last.position() == null ? indexScan(read, base, to, TableStep.rows(changes)) : Optional.empty();
-for (FileChange file : index.map(IndexScan::files).orElse(List.of())) { splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, file, null, true, 0)); }
-for (FileChange change : index.map(IndexScan::topUp).orElse(changes)) { splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, false, 0)); }
+      List<FileChange> changes =
+          SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()));
+      Optional<IndexScan> index =
+          last.position() == null
+              ? indexScan(read, base, to, TableStep.rows(changes))
+              : Optional.empty();
+      for (FileChange file : index.map(IndexScan::files).orElse(List.of())) {
+        splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, file, null, true, 0));
+      }
+      for (FileChange change : index.map(IndexScan::topUp).orElse(changes)) {
+        splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, false, 0));
+      }
     }
     Position position = new Position(sources);
     boolean backfill = last.position() == null;
@@ -101,16 +115,24 @@ for (FileChange change : index.map(IndexScan::topUp).orElse(changes)) { splits.a
             splits));
   }
 
-  /** Empty where the table itself is to be read: its index is gone, or further behind than the table is long. */
-private Optional<IndexScan> indexScan(TableRead read, Table base, @Nullable Snapshot at, long tableRows) {
-TableRead.Index index = read.index();
-if (index == null) { return Optional.empty(); }
-return catalogs.find(index.address()).flatMap(table -> IndexScan.plan(index.definition(), table, base, at, read.selection()))
-.filter(scan -> index.toleratesOldRows() || !scan.removesRows())
-.filter(scan -> TableStep.rows(scan.topUp()) <= tableRows);
-}
+  /**
+   * Empty where the table itself is to be read: its index is gone, or further behind than the table
+   * is long.
+   */
+  private Optional<IndexScan> indexScan(
+      TableRead read, Table base, @Nullable Snapshot at, long tableRows) {
+    TableRead.Index index = read.index();
+    if (index == null) {
+      return Optional.empty();
+    }
+    return catalogs
+        .find(index.address())
+        .flatMap(table -> IndexScan.plan(index.definition(), table, base, at, read.selection()))
+        .filter(scan -> index.toleratesOldRows() || !scan.removesRows())
+        .filter(scan -> TableStep.rows(scan.topUp()) <= tableRows);
+  }
 
-private static Map<String, String> properties(long flush, @Nullable String rebuildReason) {
+  private static Map<String, String> properties(long flush, @Nullable String rebuildReason) {
     Map<String, String> properties =
         new HashMap<>(Map.of(ViewProperties.FLUSH_DONE, Long.toString(flush)));
     if (rebuildReason != null) {
@@ -120,5 +142,7 @@ private static Map<String, String> properties(long flush, @Nullable String rebui
   }
 
   @Override
-  public void close() { catalogs.closeInBackground(); }
+  public void close() {
+    catalogs.closeInBackground();
+  }
 }

@@ -1,7 +1,7 @@
 package dev.freshet.connectors.source;
 
-import org.apache.iceberg.Table;
 import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.diff.ChangeReader;
@@ -23,6 +23,7 @@ import org.apache.flink.api.connector.source.SourceReaderContext;
 import org.apache.flink.core.io.InputStatus;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.NotFoundException;
 import org.jspecify.annotations.Nullable;
 
@@ -43,7 +44,7 @@ final class EpochReader implements SourceReader<RowData, ChangeSplit> {
   private final List<ChangeSplit> lost = new ArrayList<>();
 
   private final Throttle throttle = new Throttle();
-private CompletableFuture<Void> available = new CompletableFuture<>();
+  private CompletableFuture<Void> available = new CompletableFuture<>();
   private @Nullable ChangedRows rows;
   private long emitted;
   private boolean requested;
@@ -76,8 +77,12 @@ private CompletableFuture<Void> available = new CompletableFuture<>();
       return InputStatus.NOTHING_AVAILABLE;
     }
     int allowed = throttle.allowed(ROWS_PER_POLL);
-if (allowed == 0) { available = throttle.pause(); return InputStatus.NOTHING_AVAILABLE; }
-try { if (emitSome(split, allowed, output)) {
+    if (allowed == 0) {
+      available = throttle.pause();
+      return InputStatus.NOTHING_AVAILABLE;
+    }
+    try {
+      if (emitSome(split, allowed, output)) {
         return InputStatus.MORE_AVAILABLE;
       }
     } catch (NotFoundException e) {
@@ -109,17 +114,33 @@ try { if (emitSome(split, allowed, output)) {
         emitted++;
       }
     }
-    for (int i = 0; i < allowed; i++) { if (!rows.next()) { throttle.took(i); return false; }
+    for (int i = 0; i < allowed; i++) {
+      if (!rows.next()) {
+        throttle.took(i);
+        return false;
+      }
       output.collect(Dispatcher.record(routeCount, split.route(), rows.row(), rows.weight()));
-      emitted++; } throttle.took(allowed); return true;
+      emitted++;
+    }
+    throttle.took(allowed);
+    return true;
   }
 
   private ChangeReader reader(ChangeSplit split) {
-TableRead read = view.reads().get(split.route());
-if (!split.ofIndex()) { return readers.computeIfAbsent(split.route(), unused -> new ChangeReader(catalogs.current(read.address()), read.selection())); }
-TableRead.Index index = requireNonNull(read.index());
-Table table = catalogs.find(index.address()).orElseThrow(() -> new NotFoundException("index %s was dropped", index.definition().name()));
-return new ChangeReader(table, index.definition().translate(read.selection(), table.schema())); }
+    TableRead read = view.reads().get(split.route());
+    if (!split.ofIndex()) {
+      return readers.computeIfAbsent(
+          split.route(),
+          unused -> new ChangeReader(catalogs.current(read.address()), read.selection()));
+    }
+    TableRead.Index index = requireNonNull(read.index());
+    Table table =
+        catalogs
+            .find(index.address())
+            .orElseThrow(
+                () -> new NotFoundException("index %s was dropped", index.definition().name()));
+    return new ChangeReader(table, index.definition().translate(read.selection(), table.schema()));
+  }
 
   @Override
   public List<ChangeSplit> snapshotState(long checkpointId) {
@@ -145,8 +166,11 @@ return new ChangeReader(table, index.definition().translate(read.selection(), ta
 
   @Override
   public void handleSourceEvents(SourceEvent event) {
-    if (event instanceof EpochEvent.Pace pace) { throttle.limit(pace.rowsPerSecond()); return; }
- end = ((EpochEvent.Ended) event).end();
+    if (event instanceof EpochEvent.Pace pace) {
+      throttle.limit(pace.rowsPerSecond());
+      return;
+    }
+    end = ((EpochEvent.Ended) event).end();
     lost.clear();
     available.complete(null);
   }

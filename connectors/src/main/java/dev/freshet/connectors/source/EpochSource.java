@@ -10,6 +10,7 @@ import org.apache.flink.api.connector.source.SplitEnumerator;
 import org.apache.flink.api.connector.source.SplitEnumeratorContext;
 import org.apache.flink.core.io.SimpleVersionedSerializer;
 import org.apache.flink.table.data.RowData;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The one source of a continuous view. It reads all the base tables, so that one enumerator picks
@@ -23,6 +24,7 @@ public final class EpochSource implements Source<RowData, ChangeSplit, EpochStat
   private static final int STATE_VERSION = 1;
 
   private final FollowedView view;
+  private transient @Nullable EpochGauges gauges;
 
   public EpochSource(FollowedView view) {
     this.view = view;
@@ -47,7 +49,10 @@ public final class EpochSource implements Source<RowData, ChangeSplit, EpochStat
   @Override
   public SplitEnumerator<ChangeSplit, EpochState> restoreEnumerator(
       SplitEnumeratorContext<ChangeSplit> context, EpochState state) {
-    return new EpochEnumerator(context, view, state);
+    if (gauges == null) {
+      gauges = new EpochGauges(context.metricGroup());
+    }
+    return new EpochEnumerator(context, view, state, gauges);
   }
 
   @Override

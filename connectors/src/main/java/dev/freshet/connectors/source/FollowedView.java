@@ -1,10 +1,9 @@
 package dev.freshet.connectors.source;
 
-import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.commit.CommitPart;
 import java.io.Serializable;
-import java.time.Duration;
 import java.util.List;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;

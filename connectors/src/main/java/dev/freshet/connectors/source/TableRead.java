@@ -7,6 +7,7 @@ import dev.freshet.connectors.format.SourceState;
 import java.io.Serializable;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
+
 /**
  * One way in which a continuous view reads a base table.
  *
@@ -15,11 +16,15 @@ import org.jspecify.annotations.Nullable;
  * @param index where a backfill gets the rows, if it can
  */
 @Internal
-public record TableRead(int table, TableAddress address, SourceState source, Selection selection, @Nullable Index index) implements Serializable {
+public record TableRead(
+    int table, TableAddress address, SourceState source, Selection selection, @Nullable Index index)
+    implements Serializable {
   /**
    * An index that the plan has chosen.
    *
-   * @param toleratesOldRows whether no expression can fail on a row that the index still has and the table does not
+   * @param toleratesOldRows whether no expression can fail on a row that the index still has and
+   *     the table does not
    */
-  public record Index(IndexDefinition definition, TableAddress address, boolean toleratesOldRows) implements Serializable {}
+  public record Index(IndexDefinition definition, TableAddress address, boolean toleratesOldRows)
+      implements Serializable {}
 }

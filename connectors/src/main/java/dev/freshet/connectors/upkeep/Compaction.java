@@ -31,15 +31,18 @@ import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.util.ContentFileUtil;
+
 /**
- * Merges a table's small files, and rewrites those that have lost many rows. Merged rows are sorted, on the table's sort order first, so an
- * index stays in order and a search for one row reads one row group.
+ * Merges a table's small files, and rewrites those that have lost many rows. Merged rows are
+ * sorted, on the table's sort order first, so an index stays in order and a search for one row
+ * reads one row group.
  */
 final class Compaction {
   private static final int FILES_TO_MERGE = 8;
   private static final long SMALL_BYTES = 4 << 20;
   private static final long SMALL_ROWS = 250_000;
-  private static final Map<String, String> SMALL_ROW_GROUPS = Map.of(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(256 << 10));
+  private static final Map<String, String> SMALL_ROW_GROUPS =
+      Map.of(TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(256 << 10));
 
   /** A merge sorts in memory, so it takes at most this many times a small file. */
   private static final int MERGE_FACTOR = 4;
@@ -55,23 +58,41 @@ final class Compaction {
     Map<String, List<FileScanTask>> small = new TreeMap<>();
     for (FileScanTask task : files) {
       if (task.file().fileSizeInBytes() < SMALL_BYTES && liveRows(task) < SMALL_ROWS) {
-        small.computeIfAbsent(task.spec().specId() + task.spec().partitionToPath(task.partition()), unused -> new ArrayList<>()).add(task);
+        small
+            .computeIfAbsent(
+                task.spec().specId() + task.spec().partitionToPath(task.partition()),
+                unused -> new ArrayList<>())
+            .add(task);
       } else if (liveRows(task) < 0.7 * task.file().recordCount()) {
         groups.add(List.of(task));
       }
     }
-    small.values().stream().filter(partition -> partition.size() >= FILES_TO_MERGE).forEach(partition -> groups.add(smallest(partition)));
+    small.values().stream()
+        .filter(partition -> partition.size() >= FILES_TO_MERGE)
+        .forEach(partition -> groups.add(smallest(partition)));
     long[] bytes = {0};
-    return groups.stream().takeWhile(group -> { boolean fits = bytes[0] < ROUND_BYTES; bytes[0] += bytesOf(group); return fits; }).toList();
+    return groups.stream()
+        .takeWhile(
+            group -> {
+              boolean fits = bytes[0] < ROUND_BYTES;
+              bytes[0] += bytesOf(group);
+              return fits;
+            })
+        .toList();
   }
 
-  /** Leaves out a file that dwarfs the smaller ones together, so that a row is rewritten only a few times in its life. */
+  /**
+   * Leaves out a file that dwarfs the smaller ones together, so that a row is rewritten only a few
+   * times in its life.
+   */
   private static List<FileScanTask> smallest(List<FileScanTask> files) {
     files.sort(Comparator.comparingLong(Compaction::liveRows));
     int taken = 1;
     long rows = liveRows(files.get(0));
-    while (taken < files.size() && (taken < FILES_TO_MERGE / 2 || liveRows(files.get(taken)) <= MERGE_FACTOR * rows)
-        && rows < (MERGE_FACTOR - 1) * SMALL_ROWS && bytesOf(files.subList(0, taken)) < (MERGE_FACTOR - 1) * SMALL_BYTES) {
+    while (taken < files.size()
+        && (taken < FILES_TO_MERGE / 2 || liveRows(files.get(taken)) <= MERGE_FACTOR * rows)
+        && rows < (MERGE_FACTOR - 1) * SMALL_ROWS
+        && bytesOf(files.subList(0, taken)) < (MERGE_FACTOR - 1) * SMALL_BYTES) {
       rows += liveRows(files.get(taken++));
     }
     return files.subList(0, taken);
@@ -82,7 +103,11 @@ final class Compaction {
   }
 
   private static long liveRows(FileScanTask task) {
-    return task.file().recordCount() - task.deletes().stream().filter(ContentFileUtil::isFileScoped).mapToLong(DeleteFile::recordCount).sum();
+    return task.file().recordCount()
+        - task.deletes().stream()
+            .filter(ContentFileUtil::isFileScoped)
+            .mapToLong(DeleteFile::recordCount)
+            .sum();
   }
 
   static void run(Table table) throws IOException {
@@ -91,7 +116,8 @@ final class Compaction {
       return;
     }
     List<List<FileScanTask>> groups;
-    try (CloseableIterable<FileScanTask> files = table.newScan().useSnapshot(start.snapshotId()).planFiles()) {
+    try (CloseableIterable<FileScanTask> files =
+        table.newScan().useSnapshot(start.snapshotId()).planFiles()) {
       groups = plan(files);
     }
     if (groups.isEmpty()) {
@@ -104,27 +130,53 @@ final class Compaction {
     Transaction transaction = table.newTransaction();
     RewriteFiles rewrite = transaction.newRewrite().validateFromSnapshot(start.snapshotId());
     written.forEach(rewrite::addFile);
-    groups.stream().flatMap(List::stream).forEach(task -> {
-      rewrite.deleteFile(task.file());
-      task.deletes().stream().filter(ContentFileUtil::isFileScoped).forEach(rewrite::deleteFile);
-    });
+    groups.stream()
+        .flatMap(List::stream)
+        .forEach(
+            task -> {
+              rewrite.deleteFile(task.file());
+              task.deletes().stream()
+                  .filter(ContentFileUtil::isFileScoped)
+                  .forEach(rewrite::deleteFile);
+            });
     // The snapshot repeats the position, so it must follow the very snapshot that had it.
     ViewCommit.requireParent(rewrite, start);
-    Stream.of(ViewProperties.SOURCE_STATES, ViewProperties.PARTIAL).filter(start.summary()::containsKey).forEach(key -> rewrite.set(key, start.summary().get(key)));
+    Stream.of(ViewProperties.SOURCE_STATES, ViewProperties.PARTIAL)
+        .filter(start.summary()::containsKey)
+        .forEach(key -> rewrite.set(key, start.summary().get(key)));
     rewrite.commit();
-    transaction.updateProperties().set(ViewProperties.SNAPSHOT_ID, Long.toString(transaction.table().currentSnapshot().snapshotId())).commit();
+    transaction
+        .updateProperties()
+        .set(
+            ViewProperties.SNAPSHOT_ID,
+            Long.toString(transaction.table().currentSnapshot().snapshotId()))
+        .commit();
     transaction.commitTransaction();
   }
 
-  private static void rewrite(Table table, List<FileScanTask> group, List<DataFile> written) throws IOException {
+  private static void rewrite(Table table, List<FileScanTask> group, List<DataFile> written)
+      throws IOException {
     Schema schema = table.schema();
-    List<Integer> order = table.sortOrder().fields().stream().map(field -> schema.columns().indexOf(schema.findField(field.sourceId()))).filter(column -> column >= 0).distinct().toList();
+    List<Integer> order =
+        table.sortOrder().fields().stream()
+            .map(field -> schema.columns().indexOf(schema.findField(field.sourceId())))
+            .filter(column -> column >= 0)
+            .distinct()
+            .toList();
     RowCodec codec = new RowCodec(Layout.of(FlinkSchemaUtil.convert(schema), order, List.of()));
     ChangeReader reader = new ChangeReader(table, new Selection(schema, Expressions.alwaysTrue()));
     List<byte[]> sorted = new ArrayList<>();
     ByteSink encoded = new ByteSink();
-    try (ViewFiles files = new ViewFiles(table, schema, group.get(0).spec(), false, SMALL_ROW_GROUPS, part -> written.add(part.dataFile(table)))) {
-      for (FileChange range : group.stream().flatMap(task -> FileChange.of(null, task).stream()).toList()) {
+    try (ViewFiles files =
+        new ViewFiles(
+            table,
+            schema,
+            group.get(0).spec(),
+            false,
+            SMALL_ROW_GROUPS,
+            part -> written.add(part.dataFile(table)))) {
+      for (FileChange range :
+          group.stream().flatMap(task -> FileChange.of(null, task).stream()).toList()) {
         try (ChangedRows rows = reader.open(range)) {
           while (rows.next()) {
             if (group.size() == 1) {

@@ -16,11 +16,18 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.util.PropertyUtil;
-/** Expires a table's old snapshots, but for those that a tag, a branch, or a view that reads it still needs. */
+
+/**
+ * Expires a table's old snapshots, but for those that a tag, a branch, or a view that reads it
+ * still needs.
+ */
 final class Expiry {
   private static final int KEPT = 100;
 
-  /** Snapshots are expired this many at a time. As many are kept after a reader's position, which its state may have reached. */
+  /**
+   * Snapshots are expired this many at a time. As many are kept after a reader's position, which
+   * its state may have reached.
+   */
   private static final int SLACK = 20;
 
   private Expiry() {}
@@ -29,14 +36,28 @@ final class Expiry {
   static boolean run(Table table, Upkeep.Readers readers) {
     List<Snapshot> snapshots = new ArrayList<>();
     table.snapshots().forEach(snapshots::add);
-    int kept = Math.max(1, PropertyUtil.propertyAsInt(table.properties(), TableProperties.MIN_SNAPSHOTS_TO_KEEP, KEPT));
+    int kept =
+        Math.max(
+            1,
+            PropertyUtil.propertyAsInt(
+                table.properties(), TableProperties.MIN_SNAPSHOTS_TO_KEEP, KEPT));
     if (snapshots.size() - kept < SLACK) {
       return false;
     }
-    List<Long> old = snapshots.stream().sorted(Comparator.comparingLong(Snapshot::sequenceNumber)).limit((long) snapshots.size() - kept).map(Snapshot::snapshotId).toList();
+    List<Long> old =
+        snapshots.stream()
+            .sorted(Comparator.comparingLong(Snapshot::sequenceNumber))
+            .limit((long) snapshots.size() - kept)
+            .map(Snapshot::snapshotId)
+            .toList();
     Set<Long> doomed = new HashSet<>(old);
     table.refs().values().forEach(ref -> doomed.remove(ref.snapshotId()));
-    ViewProperties.of(table).text(ViewProperties.SNAPSHOT_ID).map(Long::valueOf).map(old::indexOf).filter(at -> at >= 0).ifPresent(at -> old.subList(at, old.size()).forEach(doomed::remove));
+    ViewProperties.of(table)
+        .text(ViewProperties.SNAPSHOT_ID)
+        .map(Long::valueOf)
+        .map(old::indexOf)
+        .filter(at -> at >= 0)
+        .ifPresent(at -> old.subList(at, old.size()).forEach(doomed::remove));
     for (SourceState reader : ViewProperties.of(table).readers()) {
       if (!readers.canReach(reader)) {
         return false;
@@ -45,8 +66,17 @@ final class Expiry {
       if (properties.filter(ViewProperties::isBackfilling).isPresent()) {
         return false;
       }
-      properties.stream().flatMap(found -> Stream.concat(found.position().stream(), found.text(ViewProperties.INPUTS).map(Position::fromJson).stream()))
-          .flatMap(position -> position.sources().stream()).map(SourceState::snapshotId).filter(Objects::nonNull).map(old::indexOf).filter(at -> at >= 0)
+      properties.stream()
+          .flatMap(
+              found ->
+                  Stream.concat(
+                      found.position().stream(),
+                      found.text(ViewProperties.INPUTS).map(Position::fromJson).stream()))
+          .flatMap(position -> position.sources().stream())
+          .map(SourceState::snapshotId)
+          .filter(Objects::nonNull)
+          .map(old::indexOf)
+          .filter(at -> at >= 0)
           .forEach(at -> old.subList(at, Math.min(old.size(), at + SLACK)).forEach(doomed::remove));
     }
     if (doomed.size() < SLACK) {

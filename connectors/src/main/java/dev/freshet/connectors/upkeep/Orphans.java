@@ -22,20 +22,25 @@ import org.apache.iceberg.ReachableFileUtil;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.SupportsPrefixOperations;
+
 /** Removes the files that a table's failed commits and killed jobs have left. */
 @Internal
 public final class Orphans {
-  /** A file this much older than the table's last commit belongs to no commit that is still to come. */
+  /**
+   * A file this much older than the table's last commit belongs to no commit that is still to come.
+   */
   public static final Duration GRACE = Duration.ofDays(1);
 
   private Orphans() {}
 
   public static void remove(Table table) throws IOException {
     // Elsewhere a folder may hold the files of another table that once had this name.
-    if (!OwnedTables.ownsLocation(table) || !(table.io() instanceof SupportsPrefixOperations files)) {
+    if (!OwnedTables.ownsLocation(table)
+        || !(table.io() instanceof SupportsPrefixOperations files)) {
       return;
     }
-    long before = ViewProperties.of(table).number(ViewProperties.COMMITTED_AT, 0) - GRACE.toMillis();
+    long before =
+        ViewProperties.of(table).number(ViewProperties.COMMITTED_AT, 0) - GRACE.toMillis();
     Map<String, String> candidates = new HashMap<>();
     for (String folder : List.of("/data/", "/metadata/")) {
       try {
@@ -63,14 +68,19 @@ public final class Orphans {
     for (ManifestFile manifest : manifests) {
       keep.accept(manifest.path());
       try (ManifestReader<? extends ContentFile<?>> entries =
-          manifest.content() == ManifestContent.DATA ? ManifestFiles.read(manifest, files, table.specs()) : ManifestFiles.readDeleteManifest(manifest, files, table.specs())) {
+          manifest.content() == ManifestContent.DATA
+              ? ManifestFiles.read(manifest, files, table.specs())
+              : ManifestFiles.readDeleteManifest(manifest, files, table.specs())) {
         entries.forEach(file -> keep.accept(file.location()));
       }
     }
     candidates.values().forEach(files::deleteFile);
   }
 
-  /** A listing and a manifest may spell one location differently. Names alone err on the side of keeping. */
+  /**
+   * A listing and a manifest may spell one location differently. Names alone err on the side of
+   * keeping.
+   */
   private static String nameOf(String location) {
     return location.substring(location.lastIndexOf('/') + 1);
   }

@@ -12,7 +12,11 @@ import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.util.PropertyUtil;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-/** Keeps one of Freshet's tables small and tidy. Whoever commits to the table runs it between commits, so the two never conflict. */
+
+/**
+ * Keeps one of Freshet's tables small and tidy. Whoever commits to the table runs it between
+ * commits, so the two never conflict.
+ */
 @Internal
 public final class Upkeep {
   private static final Logger LOG = LoggerFactory.getLogger(Upkeep.class);
@@ -40,7 +44,8 @@ public final class Upkeep {
         @Override
         public Optional<Table> load(SourceState reader) {
           try {
-            return Optional.of(catalog.loadTable(reader.identifier())).filter(table -> table.uuid().toString().equals(reader.uuid()));
+            return Optional.of(catalog.loadTable(reader.identifier()))
+                .filter(table -> table.uuid().toString().equals(reader.uuid()));
           } catch (NoSuchTableException gone) {
             return Optional.empty();
           }
@@ -55,11 +60,15 @@ public final class Upkeep {
   }
 
   public static boolean expire(Table table, Readers readers) {
-    return attempt(table, "expire the snapshots of", () -> {
-      if (Expiry.run(table, readers) && table.currentSnapshot().snapshotId() % ROUNDS_PER_LISTING == 0) {
-        Orphans.remove(table);
-      }
-    });
+    return attempt(
+        table,
+        "expire the snapshots of",
+        () -> {
+          if (Expiry.run(table, readers)
+              && table.currentSnapshot().snapshotId() % ROUNDS_PER_LISTING == 0) {
+            Orphans.remove(table);
+          }
+        });
   }
 
   private static boolean attempt(Table table, String what, ThrowingRunnable<IOException> work) {

@@ -1,11 +1,11 @@
 package dev.freshet.connectors.write;
 
-import java.util.Map;
 import dev.freshet.connectors.commit.CommitPart;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.security.SecureRandom;
+import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Consumer;
@@ -58,10 +58,19 @@ public final class ViewFiles implements Closeable {
       Schema schema,
       PartitionSpec spec,
       boolean placesAreKept,
-      Consumer<CommitPart> parts) { this(view, schema, spec, placesAreKept, Map.of(), parts); }
+      Consumer<CommitPart> parts) {
+    this(view, schema, spec, placesAreKept, Map.of(), parts);
+  }
 
-/** The given write properties win over the table's. */
-public ViewFiles(Table view, Schema schema, PartitionSpec spec, boolean placesAreKept, Map<String, String> properties, Consumer<CommitPart> parts) { this.placesAreKept = placesAreKept;
+  /** The given write properties win over the table's. */
+  public ViewFiles(
+      Table view,
+      Schema schema,
+      PartitionSpec spec,
+      boolean placesAreKept,
+      Map<String, String> properties,
+      Consumer<CommitPart> parts) {
+    this.placesAreKept = placesAreKept;
     this.view = view;
     this.spec = spec;
     this.parts = parts;
@@ -81,7 +90,8 @@ public ViewFiles(Table view, Schema schema, PartitionSpec spec, boolean placesAr
         new FlinkFileWriterFactory.Builder(view)
             .dataSchema(schema)
             .dataFlinkType(type)
-            .dataFileFormat(format).writerProperties(properties)
+            .dataFileFormat(format)
+            .writerProperties(properties)
             .build();
     this.wrapper = new RowDataWrapper(type, schema.asStruct());
     this.partition = new PartitionKey(spec, schema);

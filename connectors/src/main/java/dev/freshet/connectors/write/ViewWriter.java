@@ -1,21 +1,20 @@
 package dev.freshet.connectors.write;
 
-import dev.freshet.operators.change.Metric;
-import dev.freshet.operators.stage.BrokenState;
-import org.apache.flink.metrics.MetricGroup;
-import dev.freshet.operators.route.Outlet;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.commit.Retraction;
 import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.route.Route;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.row.SortField;
+import dev.freshet.operators.stage.BrokenState;
 import dev.freshet.operators.stage.Run;
 import dev.freshet.operators.stage.RunOperator;
 import dev.freshet.operators.state.OrderedState;
@@ -23,6 +22,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.metrics.MetricGroup;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.VarBinaryType;
@@ -89,9 +89,11 @@ public final class ViewWriter implements RunOperator {
   private final ByteSink scratch = new ByteSink();
 
   private final org.apache.flink.metrics.Counter added;
-private final org.apache.flink.metrics.Counter removed;
+  private final org.apache.flink.metrics.Counter removed;
 
-private ViewWriter(Spec spec, MetricGroup metrics) { added = Metric.ROWS_ADDED.counter(metrics); removed = Metric.ROWS_REMOVED.counter(metrics);
+  private ViewWriter(Spec spec, MetricGroup metrics) {
+    added = Metric.ROWS_ADDED.counter(metrics);
+    removed = Metric.ROWS_REMOVED.counter(metrics);
     Table view = catalogs.current(spec.view());
     codec = new RowCodec(spec.layouts().get(0));
     retractionCodec = Retraction.codec(spec.schema());
@@ -104,7 +106,7 @@ private ViewWriter(Spec spec, MetricGroup metrics) { added = Metric.ROWS_ADDED.c
     OrderedState places = run.state(0);
     for (ChangeCursor changes = run.changes(0); changes.next(); ) {
       (changes.weight() > 0 ? added : removed).inc(Math.abs(changes.weight()));
-if (changes.weight() > 0) {
+      if (changes.weight() > 0) {
         long position = files.write(codec.decode(changes.row()), changes.weight());
         places.add(
             scratch

@@ -12,7 +12,10 @@ import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
 import org.eclipse.jetty.ee10.servlet.ServletHolder;
 import org.eclipse.jetty.server.Server;
 
-/** Hadoop's mini cluster, and Iceberg's REST servlet over a catalog that keeps its tables there. Both listen on loopback. */
+/**
+ * Hadoop's mini cluster, and Iceberg's REST servlet over a catalog that keeps its tables there.
+ * Both listen on loopback.
+ */
 final class HdfsAndRest {
   private HdfsAndRest() {}
 
@@ -20,13 +23,28 @@ final class HdfsAndRest {
   public static void main(String[] args) throws Exception {
     Configuration conf = new Configuration();
     conf.set("dfs.permissions.enabled", "false");
-    try (MiniDFSCluster hdfs = new MiniDFSCluster.Builder(conf, new File(args[0])).nameNodePort(Integer.parseInt(args[1])).nameNodeHttpPort(Integer.parseInt(args[2])).build();
+    try (MiniDFSCluster hdfs =
+            new MiniDFSCluster.Builder(conf, new File(args[0]))
+                .nameNodePort(Integer.parseInt(args[1]))
+                .nameNodeHttpPort(Integer.parseInt(args[2]))
+                .build();
         JdbcCatalog catalog = new JdbcCatalog()) {
       hdfs.waitActive();
       catalog.setConf(conf);
-      catalog.initialize("rest", Map.of("uri", "jdbc:sqlite:" + args[0] + "/catalog.db", "jdbc.busy_timeout", "60000", "warehouse", "hdfs://127.0.0.1:" + args[1] + "/warehouse"));
+      catalog.initialize(
+          "rest",
+          Map.of(
+              "uri",
+              "jdbc:sqlite:" + args[0] + "/catalog.db",
+              "jdbc.schema-version",
+              "V1",
+              "jdbc.busy_timeout",
+              "60000",
+              "warehouse",
+              "hdfs://127.0.0.1:" + args[1] + "/warehouse"));
       ServletContextHandler context = new ServletContextHandler();
-      context.addServlet(new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
+      context.addServlet(
+          new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
       Server rest = new Server(new InetSocketAddress("127.0.0.1", Integer.parseInt(args[3])));
       rest.setHandler(context);
       rest.start();

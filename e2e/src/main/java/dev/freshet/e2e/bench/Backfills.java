@@ -1,9 +1,10 @@
 package dev.freshet.e2e.bench;
 
+import static java.util.stream.Collectors.joining;
+
 import dev.freshet.jobs.demo.TpchTables;
 import dev.freshet.operators.change.Counter;
 import java.io.IOException;
-import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -12,20 +13,36 @@ import java.util.UUID;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Namespace;
-import static java.util.stream.Collectors.joining;
-/** Runs one query in a database as a view or as a stock Flink job. Stock Flink's results are discarded; a view's are committed and checked. */
+
+/**
+ * Runs one query in a database as a view or as a stock Flink job. Stock Flink's results are
+ * discarded; a view's are committed and checked.
+ */
 final class Backfills {
   /** The seconds that a run took, or the cap at which it was stopped, and what its job counted. */
   record Run(double seconds, boolean capped, Map<String, Object> counters, long peakBytes) {
     @Override
     public String toString() {
       String time = String.format(Locale.ROOT, "%s%6.1f s", capped ? "over" : "    ", seconds);
-      return counters.isEmpty() ? time : String.format(Locale.ROOT, "%s; matches DuckDB; %,d state reads; MB shuffled %d, spilled %d, written to state %d; peak %.2f GB",
-          time, Counter.STATE_READS.in(counters), Counter.BYTES_SHUFFLED.in(counters) >> 20, Counter.BYTES_SPILLED.in(counters) >> 20, Counter.STATE_BYTES_WRITTEN.in(counters) >> 20, peakBytes / 1e9);
+      return counters.isEmpty()
+          ? time
+          : String.format(
+              Locale.ROOT,
+              "%s; matches DuckDB; %,d state reads; MB shuffled %d, spilled %d, written to state %d; peak %.2f GB",
+              time,
+              Counter.STATE_READS.in(counters),
+              Counter.BYTES_SHUFFLED.in(counters) >> 20,
+              Counter.BYTES_SPILLED.in(counters) >> 20,
+              Counter.STATE_BYTES_WRITTEN.in(counters) >> 20,
+              peakBytes / 1e9);
     }
 
     String over(Run other) {
-      return String.format(Locale.ROOT, "%s%.2f", capped ? "over " : other.capped ? "under " : "", seconds / other.seconds);
+      return String.format(
+          Locale.ROOT,
+          "%s%.2f",
+          capped ? "over " : other.capped ? "under " : "",
+          seconds / other.seconds);
     }
   }
 
@@ -79,14 +96,38 @@ final class Backfills {
   }
 
   Run streaming(String query, boolean miniBatch, double cap) throws Exception {
-    return stock(query, cap, session("execution.runtime-mode", "streaming", "state.backend.type", "rocksdb", "pipeline.object-reuse", "true",
-        "table.exec.mini-batch.enabled", Boolean.toString(miniBatch), "table.exec.mini-batch.allow-latency", "1 s", "table.exec.mini-batch.size", "100000"));
+    return stock(
+        query,
+        cap,
+        session(
+            "execution.runtime-mode",
+            "streaming",
+            "state.backend.type",
+            "rocksdb",
+            "pipeline.object-reuse",
+            "true",
+            "table.exec.mini-batch.enabled",
+            Boolean.toString(miniBatch),
+            "table.exec.mini-batch.allow-latency",
+            "1 s",
+            "table.exec.mini-batch.size",
+            "100000"));
   }
 
   private Run stock(String query, double cap, TableEnvironment session) throws Exception {
     session.getConfig().set("table.exec.iceberg.infer-source-parallelism", "false");
-    String columns = session.sqlQuery(query).getResolvedSchema().getColumnDataTypes().stream().map(type -> "c" + UUID.randomUUID().toString().substring(0, 8) + " " + type.nullable()).collect(joining(", "));
-    OptionalDouble time = rig.time(session, "SET table.dml-sync = true; CREATE TEMPORARY TABLE discard (" + columns + ") WITH ('connector' = 'blackhole'); INSERT INTO discard " + query, cap);
+    String columns =
+        session.sqlQuery(query).getResolvedSchema().getColumnDataTypes().stream()
+            .map(type -> "c" + UUID.randomUUID().toString().substring(0, 8) + " " + type.nullable())
+            .collect(joining(", "));
+    OptionalDouble time =
+        rig.time(
+            session,
+            "SET table.dml-sync = true; CREATE TEMPORARY TABLE discard ("
+                + columns
+                + ") WITH ('connector' = 'blackhole'); INSERT INTO discard "
+                + query,
+            cap);
     return new Run(time.orElse(cap), time.isEmpty(), Map.of(), 0);
   }
 }

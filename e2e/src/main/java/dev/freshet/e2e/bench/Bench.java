@@ -7,7 +7,14 @@ import picocli.CommandLine;
 @CommandLine.Command(
     name = "bench",
     description = "Measures Freshet against its peers, in one run.",
-    subcommands = {Q18Bench.class, BackfillBench.class, SsbBench.class},
+    subcommands = {
+      Q18Bench.class,
+      BackfillBench.class,
+      TpchBench.class,
+      FreshnessBench.class,
+      UpkeepBench.class,
+      SsbBench.class
+    },
     mixinStandardHelpOptions = true,
     scope = CommandLine.ScopeType.INHERIT)
 @Internal

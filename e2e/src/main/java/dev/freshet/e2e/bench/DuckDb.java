@@ -1,13 +1,8 @@
 package dev.freshet.e2e.bench;
 
-import java.nio.file.Path;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.ResultSet;
-import java.sql.SQLException;
 import java.util.Set;
 import java.util.TreeSet;
 import org.apache.iceberg.FileScanTask;
@@ -18,7 +13,7 @@ import org.apache.iceberg.io.CloseableIterable;
 final class DuckDb implements AutoCloseable {
   private final DuckDbProcess process = new DuckDbProcess();
 
-DuckDb() throws IOException {}
+  DuckDb() throws IOException {}
 
   /** Shows the table's current snapshot under the name. It may have position delete files. */
   void attach(String name, Table table) throws IOException {
@@ -74,14 +69,27 @@ DuckDb() throws IOException {}
             .collect(joining(", "));
     String digest = "SELECT concat(COUNT(*), ' rows, hash ', SUM(hash(" + row + "))) FROM ";
     String actual = run(digest + "result");
-    String expected = run(digest + "(" + query + ")");
+    String expected =
+        run(
+            digest
+                + "("
+                + query
+                + ") AS expected "
+                + result.schema().columns().stream()
+                    .map(column -> '"' + column.name() + '"')
+                    .collect(joining(", ", "(", ")")));
     if (!actual.equals(expected)) {
       throw new IllegalStateException(
           result.name() + " has " + actual + ", and DuckDB " + expected);
     }
   }
 
-  private String run(String sql) throws IOException { return process.run(sql); }
+  private String run(String sql) throws IOException {
+    return process.run(sql);
+  }
 
-@Override public void close() throws IOException { process.close(); }
+  @Override
+  public void close() throws IOException {
+    process.close();
+  }
 }

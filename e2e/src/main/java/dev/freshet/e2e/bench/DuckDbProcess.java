@@ -1,5 +1,7 @@
 package dev.freshet.e2e.bench;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -11,8 +13,11 @@ import java.sql.DriverManager;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import org.apache.flink.annotation.Internal;
-import static java.nio.charset.StandardCharsets.UTF_8;
-/** Runs DuckDB in a process of its own, so that its memory does not count as Freshet's. Each line in is a statement, and each line out its first value. */
+
+/**
+ * Runs DuckDB in a process of its own, so that its memory does not count as Freshet's. Each line in
+ * is a statement, and each line out its first value.
+ */
 @Internal
 public final class DuckDbProcess implements AutoCloseable {
   private static final String FAILED = "failed: ";
@@ -22,8 +27,15 @@ public final class DuckDbProcess implements AutoCloseable {
   private final Writer statements;
 
   DuckDbProcess() throws IOException {
-    process = new ProcessBuilder(Path.of(System.getProperty("java.home"), "bin", "java").toString(), "-cp", System.getProperty("java.class.path"), DuckDbProcess.class.getName())
-        .directory(new File(System.getProperty("java.io.tmpdir"))).redirectError(ProcessBuilder.Redirect.INHERIT).start();
+    process =
+        new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                "-cp",
+                System.getProperty("java.class.path"),
+                DuckDbProcess.class.getName())
+            .directory(new File(System.getProperty("java.io.tmpdir")))
+            .redirectError(ProcessBuilder.Redirect.INHERIT)
+            .start();
     replies = process.inputReader(UTF_8);
     statements = process.outputWriter(UTF_8);
   }

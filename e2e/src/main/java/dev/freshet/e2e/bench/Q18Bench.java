@@ -6,11 +6,21 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
+
 /** {@code bench q18}: the backfill of TPC-H's query 18 against stock Flink and DuckDB. */
-@CommandLine.Command(name = "q18", description = "The backfill of TPC-H's query 18.", showDefaultValues = true)
+@CommandLine.Command(
+    name = "q18",
+    description = "The backfill of TPC-H's query 18.",
+    showDefaultValues = true)
 final class Q18Bench implements Callable<Integer> {
   /** What can be measured. */
-  enum Peer { BATCH, PROVIDERS, NO_PROVIDERS, STREAMING, DUCKDB }
+  enum Peer {
+    BATCH,
+    PROVIDERS,
+    NO_PROVIDERS,
+    STREAMING,
+    DUCKDB
+  }
 
   static final String[] TABLES = {"lineitem", "orders", "customer"};
 
@@ -20,7 +30,10 @@ final class Q18Bench implements Callable<Integer> {
   @CommandLine.Option(names = "--no-limit", description = "Leaves out ORDER BY and LIMIT.")
   boolean noLimit;
 
-  @CommandLine.Option(names = "--cap", paramLabel = "SECONDS", description = "The longest that one run may take.")
+  @CommandLine.Option(
+      names = "--cap",
+      paramLabel = "SECONDS",
+      description = "The longest that one run may take.")
   long cap = 300;
 
   @CommandLine.Option(names = "--peers", split = ",", description = "What to run.")
@@ -33,7 +46,11 @@ final class Q18Bench implements Callable<Integer> {
       run(Peer.BATCH, warmUp);
       run(Peer.PROVIDERS, warmUp);
       Backfills tpch = new Backfills(rig, "tpch", scale, TABLES);
-      System.out.printf("q18%s at scale %s, on %d cores%n", noLimit ? " without ORDER BY and LIMIT" : "", scale, Runtime.getRuntime().availableProcessors());
+      System.out.printf(
+          "q18%s at scale %s, on %d cores%n",
+          noLimit ? " without ORDER BY and LIMIT" : "",
+          scale,
+          Runtime.getRuntime().availableProcessors());
       Map<Peer, Backfills.Run> runs = new EnumMap<>(Peer.class);
       for (Peer peer : peers) {
         runs.put(peer, run(peer, tpch));
@@ -75,7 +92,12 @@ final class Q18Bench implements Callable<Integer> {
       }
       case BATCH -> tables.batch(query, (double) cap);
       case STREAMING -> tables.streaming(query, true, (double) cap);
-      case PROVIDERS, NO_PROVIDERS -> tables.view(query, (double) cap, "enable_locality_backfill", Boolean.toString(peer == Peer.PROVIDERS));
+      case PROVIDERS, NO_PROVIDERS ->
+          tables.view(
+              query,
+              (double) cap,
+              "enable_locality_backfill",
+              Boolean.toString(peer == Peer.PROVIDERS));
     };
   }
 }

@@ -1,16 +1,21 @@
 package dev.freshet.e2e.bench;
 
-import dev.freshet.jobs.serve.ConfigFile;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.connectors.write.ViewFiles;
 import dev.freshet.jobs.cli.Freshet;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.ViewJob;
+import dev.freshet.jobs.serve.ConfigFile;
 import dev.freshet.jobs.serve.Server;
+import dev.freshet.jobs.serve.Warehouse;
 import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalDouble;
@@ -18,28 +23,49 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.Stream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.configuration.HeartbeatManagerOptions;
+import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.TableResult;
-import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.FileUtils;
+import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.util.JsonUtil;
 
 /** A scratch warehouse with a server in this process, in which Freshet and stock Flink both run. */
 final class Rig implements AutoCloseable {
   private static long earlierPeakBytes;
 
-private final Path folder;
+  private final Path folder;
   final Server server;
   final JdbcCatalog catalog;
 
   Rig() throws IOException {
     folder = Files.createTempDirectory("freshet-bench");
     Freshet.logTo(Path.of(System.getProperty("java.io.tmpdir"), "freshet-bench.log"));
-    server = Server.start(folder, Server.Ports.anyOnLoopback(), ConfigFile.of(Configuration.fromMap(Map.of("web.checkpoints.history", "2000", "freshet.index-interval", "1 h"))));
+    Map<String, String> options = new HashMap<>(Warehouse.sqliteCatalog(folder));
+    options.put("catalog-impl", CountingCatalog.class.getName());
+    server =
+        Server.start(
+            folder,
+            Server.Ports.anyOnLoopback(),
+            new ConfigFile(
+                options,
+                Configuration.fromMap(
+                    Map.of(
+                        "web.checkpoints.history",
+                        "2000",
+                        "freshet.index-interval",
+                        "1 h",
+                        "execution.checkpointing.dir",
+                        folder.resolve("checkpoints").toUri().toString())),
+                Map.of()));
     catalog = server.warehouse().connect();
   }
 
@@ -49,8 +75,7 @@ private final Path folder;
    */
   TableEnvironment session(String database, String... settings) {
     TableEnvironment session = server.newSession(settings);
-    session.executeSql(
-        "CREATE DATABASE IF NOT EXISTS " + database + "; USE " + database);
+    session.executeSql("CREATE DATABASE IF NOT EXISTS " + database + "; USE " + database);
     return session;
   }
 
@@ -80,23 +105,79 @@ private final Path folder;
   }
 
   /** What a continuous view's job has counted. */
-  Map<String, Object> counters(Table view) {
-    JobID job = JobID.fromHexString(requireNonNull(view.properties().get(ViewProperties.JOB)));
-    return ViewJob.find(job).orElseThrow().client().getAccumulators().join();
+  Map<String, Object> counters(Table view) throws InterruptedException {
+    // They travel with heartbeats.
+    Thread.sleep(2 * server.config().get(HeartbeatManagerOptions.HEARTBEAT_INTERVAL).toMillis());
+    return job(view).client().getAccumulators().join();
+  }
+
+  ViewJob job(Table view) {
+    return ViewJob.find(
+            JobID.fromHexString(requireNonNull(view.properties().get(ViewProperties.JOB))))
+        .orElseThrow();
+  }
+
+  /** What a job that has ended had counted. */
+  Map<String, Object> lastCounters(JobID job) throws IOException {
+    Map<String, Object> counters = new HashMap<>();
+    try (InputStream in =
+        URI.create(
+                "http://127.0.0.1:"
+                    + server.config().get(RestOptions.PORT)
+                    + "/jobs/"
+                    + job
+                    + "/accumulators")
+            .toURL()
+            .openStream()) {
+      JsonUtil.mapper()
+          .readTree(in)
+          .get("user-task-accumulators")
+          .forEach(
+              counter -> counters.put(counter.get("name").asText(), counter.get("value").asLong()));
+    }
+    return counters;
+  }
+
+  /** Appends one file to a table without partitions. */
+  static void append(Table table, Stream<RowData> rows) {
+    AppendFiles append = table.newAppend();
+    try (ViewFiles files =
+        new ViewFiles(
+            table,
+            table.schema(),
+            table.spec(),
+            false,
+            part -> append.appendFile(part.dataFile(table)))) {
+      rows.forEach(row -> files.write(row, 1));
+      files.finishFile();
+    }
+    append.commit();
   }
 
   /** The most memory that this process has had, where the system tells. */
-static String peakMemory() throws IOException { long bytes = Math.max(earlierPeakBytes, recentPeakBytes()); return bytes == 0 ? "unknown" : String.format(Locale.ROOT, "%.2f GB", bytes / 1e9); }
+  static String peakMemory() throws IOException {
+    long bytes = Math.max(earlierPeakBytes, recentPeakBytes());
+    return bytes == 0 ? "unknown" : String.format(Locale.ROOT, "%.2f GB", bytes / 1e9);
+  }
 
-/** The same since the last reset, or 0. */
-static long recentPeakBytes() throws IOException {
-Path status = Path.of("/proc/self/status");
-return !Files.exists(status) ? 0 : Files.readAllLines(status).stream().filter(line -> line.startsWith("VmHWM")).mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) * 1024).sum(); }
+  /** The same since the last reset, or 0. */
+  static long recentPeakBytes() throws IOException {
+    Path status = Path.of("/proc/self/status");
+    return !Files.exists(status)
+        ? 0
+        : Files.readAllLines(status).stream()
+            .filter(line -> line.startsWith("VmHWM"))
+            .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) * 1024)
+            .sum();
+  }
 
-static void resetPeakMemory() throws IOException {
-earlierPeakBytes = Math.max(earlierPeakBytes, recentPeakBytes());
-Path reset = Path.of("/proc/self/clear_refs");
-if (Files.isWritable(reset)) { Files.writeString(reset, "5"); } }
+  static void resetPeakMemory() throws IOException {
+    earlierPeakBytes = Math.max(earlierPeakBytes, recentPeakBytes());
+    Path reset = Path.of("/proc/self/clear_refs");
+    if (Files.isWritable(reset)) {
+      Files.writeString(reset, "5");
+    }
+  }
 
   @Override
   public void close() throws IOException {

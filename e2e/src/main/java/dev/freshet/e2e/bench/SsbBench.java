@@ -6,11 +6,13 @@ import dev.freshet.connectors.format.RefreshMode;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.types.Row;
@@ -57,6 +59,18 @@ final class SsbBench implements Callable<Integer> {
       description = "Scale factors; 1 is six million facts.")
   List<Double> scales = List.of(1.0, 10.0);
 
+  /** What is measured. */
+  enum Part {
+    REFRESH,
+    REWRITE
+  }
+
+  @CommandLine.Option(
+      names = "--parts",
+      split = ",",
+      description = "What to run. REWRITE runs at the last scale.")
+  Set<Part> parts = EnumSet.allOf(Part.class);
+
   /** For each query, its mean incremental refresh at each scale. */
   private final Map<Query, List<Double>> incremental = new LinkedHashMap<>();
 
@@ -70,7 +84,13 @@ final class SsbBench implements Callable<Integer> {
             "%nAbout %,d facts, derived from the TPC-H generator, on %d cores%n",
             Math.round(scales.get(i) * 6e6),
             Runtime.getRuntime().availableProcessors());
-        new Run(rig, "ssb" + i, scales.get(i), System.out).measure();
+        Run run = new Run(rig, "ssb" + i, scales.get(i), System.out);
+        if (parts.contains(Part.REFRESH)) {
+          run.measure();
+        }
+        if (parts.contains(Part.REWRITE) && i + 1 == scales.size()) {
+          SsbQueries.measure(rig, "ssb" + i, System.out);
+        }
       }
     }
     System.out.println();
@@ -120,6 +140,9 @@ final class SsbBench implements Callable<Integer> {
       for (int round = 0; round < 6; round++) {
         tables.appendLateRows(round, LATE_ROWS);
         refreshAll("warm-up", RefreshMode.INCREMENTAL);
+      }
+      if (parts.contains(Part.REWRITE)) {
+        SsbQueries.measure(rig, database, out);
       }
     }
 

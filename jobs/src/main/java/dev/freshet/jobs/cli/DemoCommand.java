@@ -1,7 +1,7 @@
 package dev.freshet.jobs.cli;
 
-import dev.freshet.jobs.serve.ConfigFile;
 import dev.freshet.jobs.demo.Demo;
+import dev.freshet.jobs.serve.ConfigFile;
 import dev.freshet.jobs.serve.Server;
 import dev.freshet.jobs.serve.Warehouse;
 import dev.freshet.jobs.shell.Shell;
@@ -32,7 +32,8 @@ final class DemoCommand implements Callable<Integer> {
     }
     Path scratch = Files.createTempDirectory("freshet-demo");
     Freshet.logTo(Warehouse.logFile(scratch));
-    Server server = Server.start(scratch, Server.Ports.anyOnLoopback(), ConfigFile.of(new Configuration()));
+    Server server =
+        Server.start(scratch, Server.Ports.anyOnLoopback(), ConfigFile.of(new Configuration()));
     Runtime.getRuntime()
         .addShutdownHook(
             new Thread(

@@ -1,7 +1,5 @@
 package dev.freshet.jobs.cli;
 
-import org.apache.flink.table.api.ResultKind;
-import org.apache.flink.table.api.TableResult;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.refresh.RefreshResult;
@@ -26,33 +24,55 @@ import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+import org.apache.flink.table.api.ResultKind;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.catalog.CatalogDescriptor;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+
 /** The main class of {@code freshet-jobs.jar}, for {@code flink run} and for application mode. */
-@CommandLine.Command(name = "flink run freshet-jobs.jar", description = "Runs a script, then one view or one refresh.")
+@CommandLine.Command(
+    name = "flink run freshet-jobs.jar",
+    description = "Runs a script, then one view or one refresh.")
 @Internal
 public final class FlinkRun {
-  @CommandLine.Option(names = "--config", paramLabel = "FILE", description = "Takes the catalog and the checkpoints' folder from Freshet's config file.")
+  @CommandLine.Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description = "Takes the catalog and the checkpoints' folder from Freshet's config file.")
   @Nullable Path config;
 
-  @CommandLine.Option(names = "--warehouse", paramLabel = "DIR", description = "Uses the catalog of a warehouse folder that all the cluster's machines see.")
+  @CommandLine.Option(
+      names = "--warehouse",
+      paramLabel = "DIR",
+      description = "Uses the catalog of a warehouse folder that all the cluster's machines see.")
   @Nullable Path warehouse;
 
-  @CommandLine.Option(names = {"--file", "--sql"}, paramLabel = "FILE", description = "Runs a script, and stops at its first error.")
+  @CommandLine.Option(
+      names = {"--file", "--sql"},
+      paramLabel = "FILE",
+      description = "Runs a script, and stops at its first error.")
   @Nullable Path file;
 
-  @CommandLine.Option(names = "--view", paramLabel = "NAME", description = "Starts a continuous view, from its checkpoint or from flink run's savepoint.")
+  @CommandLine.Option(
+      names = "--view",
+      paramLabel = "NAME",
+      description = "Starts a continuous view, from its checkpoint or from flink run's savepoint.")
   @Nullable String view;
 
-  @CommandLine.Option(names = "--refresh", paramLabel = "NAME", description = "Refreshes a view. The exit code is 0 only if that worked.")
+  @CommandLine.Option(
+      names = "--refresh",
+      paramLabel = "NAME",
+      description = "Refreshes a view. The exit code is 0 only if that worked.")
   @Nullable String refresh;
 
   private FlinkRun() {}
 
   public static void main(String[] args) {
-    Configuration flink = Configuration.fromMap(StreamExecutionEnvironment.getExecutionEnvironment().getConfiguration().toMap());
+    Configuration flink =
+        Configuration.fromMap(
+            StreamExecutionEnvironment.getExecutionEnvironment().getConfiguration().toMap());
     try {
       CommandLine.populateCommand(new FlinkRun(), args).run(flink);
     } catch (RuntimeException e) {
@@ -77,11 +97,23 @@ public final class FlinkRun {
     TableEnvironment tables = open(flink);
     if (file != null) {
       TableResult last = tables.executeSql(SqlCommand.read(file));
-if (last.getResultKind() == ResultKind.SUCCESS_WITH_CONTENT) { last.print(); } }
+      if (last.getResultKind() == ResultKind.SUCCESS_WITH_CONTENT) {
+        last.print();
+      }
+    }
     Session session = Session.of(tables);
     if (refresh != null) {
-      RefreshResult result = RefreshView.run(session, Statement.RefreshView.of(StatementParser.name(refresh), true));
-      System.out.println(result.mode() + ": " + result.reason() + "; " + result.rowsAdded() + " rows added, " + result.rowsRemoved() + " removed");
+      RefreshResult result =
+          RefreshView.run(session, Statement.RefreshView.of(StatementParser.name(refresh), true));
+      System.out.println(
+          result.mode()
+              + ": "
+              + result.reason()
+              + "; "
+              + result.rowsAdded()
+              + " rows added, "
+              + result.rowsRemoved()
+              + " removed");
     }
     if (view != null) {
       start(session, session.view(StatementParser.name(view)), savepoint);
@@ -89,17 +121,26 @@ if (last.getResultKind() == ResultKind.SUCCESS_WITH_CONTENT) { last.print(); } }
   }
 
   private TableEnvironment open(Configuration flink) {
-    ConfigFile settings = config == null ? ConfigFile.of(new Configuration()) : ConfigFile.read(config);
+    ConfigFile settings =
+        config == null ? ConfigFile.of(new Configuration()) : ConfigFile.read(config);
     // The cluster and its file systems are those that flink run was given.
-    settings.flink().getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).ifPresent(folder -> flink.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, folder));
+    settings
+        .flink()
+        .getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY)
+        .ifPresent(folder -> flink.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, folder));
     flink.getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).ifPresent(Preflight::checkpoints);
     flink.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
     flink.set(Setting.BATCH_INSERTS_WAIT, true);
     TableEnvironment tables = TableEnvironment.create(flink);
-    Map<String, String> catalog = settings.catalog().isEmpty() && warehouse != null ? Warehouse.sqliteCatalog(warehouse) : settings.catalog();
+    Map<String, String> catalog =
+        settings.catalog().isEmpty() && warehouse != null
+            ? Warehouse.sqliteCatalog(warehouse)
+            : settings.catalog();
     if (!catalog.isEmpty()) {
       Preflight.catalog(catalog);
-      tables.createCatalog(Warehouse.CATALOG, CatalogDescriptor.of(Warehouse.CATALOG, Configuration.fromMap(catalog)));
+      tables.createCatalog(
+          Warehouse.CATALOG,
+          CatalogDescriptor.of(Warehouse.CATALOG, Configuration.fromMap(catalog)));
       tables.useCatalog(Warehouse.CATALOG);
     }
     return tables;
@@ -110,8 +151,11 @@ if (last.getResultKind() == ResultKind.SUCCESS_WITH_CONTENT) { last.print(); } }
       throw new StatementException("View " + view + " is not continuous. Use --refresh.");
     }
     ContinuousViews.requireNotSuspended(view);
-    savepoint.ifPresentOrElse(path -> ContinuousViews.startFrom(session, view, path), () -> ContinuousViews.start(session, view));
+    savepoint.ifPresentOrElse(
+        path -> ContinuousViews.startFrom(session, view, path),
+        () -> ContinuousViews.start(session, view));
     Flush.request(session, view).run();
-    System.out.println("View " + view + " runs as job " + ContinuousViews.jobOf(view).orElseThrow());
+    System.out.println(
+        "View " + view + " runs as job " + ContinuousViews.jobOf(view).orElseThrow());
   }
 }

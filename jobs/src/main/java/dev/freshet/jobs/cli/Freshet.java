@@ -10,7 +10,13 @@ import picocli.CommandLine;
 @CommandLine.Command(
     name = "freshet",
     description = "Materialized views over Apache Iceberg, kept fresh by Apache Flink.",
-    subcommands = {DemoCommand.class, ServeCommand.class, SqlCommand.class, InstallCommands.Install.class, InstallCommands.Uninstall.class},
+    subcommands = {
+      DemoCommand.class,
+      ServeCommand.class,
+      SqlCommand.class,
+      InstallCommands.Install.class,
+      InstallCommands.Uninstall.class
+    },
     mixinStandardHelpOptions = true,
     scope = CommandLine.ScopeType.INHERIT,
     version = "Freshet 0.1.0")
@@ -18,6 +24,8 @@ public final class Freshet {
   private Freshet() {}
 
   public static void main(String[] args) {
+    // Libraries that log through the JDK would write among a command's own output.
+    java.util.logging.LogManager.getLogManager().reset();
     CommandLine commands =
         new CommandLine(new Freshet())
             .setExpandAtFiles(false)

@@ -5,11 +5,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
+
 /** {@code freshet install} and {@code freshet uninstall}. */
 final class InstallCommands {
   private InstallCommands() {}
 
-  @CommandLine.Command(name = "install", description = "Makes a Flink 2.1 distribution understand Freshet's SQL.")
+  @CommandLine.Command(
+      name = "install",
+      description = "Makes a Flink 2.1 distribution understand Freshet's SQL.")
   static final class Install implements Callable<Integer> {
     @CommandLine.Parameters(paramLabel = "FLINK_HOME")
     Path home = Path.of("");
@@ -17,7 +20,8 @@ final class InstallCommands {
     @Override
     public Integer call() {
       new Installation(home).install(Installation.ownJars()).forEach(System.out::println);
-      System.out.println("Installed. Restart the cluster, and do the same on each of its machines.");
+      System.out.println(
+          "Installed. Restart the cluster, and do the same on each of its machines.");
       return 0;
     }
   }

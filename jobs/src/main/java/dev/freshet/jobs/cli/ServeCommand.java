@@ -9,22 +9,40 @@ import java.util.concurrent.Callable;
 import org.apache.flink.configuration.RestOptions;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+
 /** {@code freshet serve}. */
-@CommandLine.Command(name = "serve", description = "Looks after a catalog's views, with Flink's SQL gateway and a status page.")
+@CommandLine.Command(
+    name = "serve",
+    description = "Looks after a catalog's views, with Flink's SQL gateway and a status page.")
 final class ServeCommand implements Callable<Integer> {
-  @CommandLine.Option(names = "--port", description = "The SQL gateway's port. Default: ${DEFAULT-VALUE}.")
+  @CommandLine.Option(
+      names = "--port",
+      description = "The SQL gateway's port. Default: ${DEFAULT-VALUE}.")
   int port = SqlCommand.DEFAULT_PORT;
 
-  @CommandLine.Option(names = "--ui-port", paramLabel = "PORT", description = "The port of the embedded Flink's REST API and web UI. Default: ${DEFAULT-VALUE}.")
+  @CommandLine.Option(
+      names = "--ui-port",
+      paramLabel = "PORT",
+      description =
+          "The port of the embedded Flink's REST API and web UI. Default: ${DEFAULT-VALUE}.")
   int uiPort = 8081;
 
-  @CommandLine.Option(names = "--status-port", paramLabel = "PORT", description = "The status page's port. Default: any free one.")
+  @CommandLine.Option(
+      names = "--status-port",
+      paramLabel = "PORT",
+      description = "The status page's port. Default: any free one.")
   int statusPort;
 
-  @CommandLine.Option(names = "--bind", paramLabel = "ADDRESS", description = "Where to listen. No port asks for a login. Default: ${DEFAULT-VALUE}.")
+  @CommandLine.Option(
+      names = "--bind",
+      paramLabel = "ADDRESS",
+      description = "Where to listen. No port asks for a login. Default: ${DEFAULT-VALUE}.")
   String bind = SqlCommand.LOOPBACK;
 
-  @CommandLine.Option(names = "--init", paramLabel = "FILE", description = "A script to run at each start. Its views load in the background.")
+  @CommandLine.Option(
+      names = "--init",
+      paramLabel = "FILE",
+      description = "A script to run at each start. Its views load in the background.")
   @Nullable Path init;
 
   @CommandLine.Mixin ServerOptions options;
@@ -38,7 +56,11 @@ final class ServeCommand implements Callable<Integer> {
     }
     String host = server.gateway().getHostString();
     System.out.println("SQL gateway: http://" + host + ":" + server.gateway().getPort());
-    System.out.println("Flink UI:    http://" + server.config().get(RestOptions.ADDRESS) + ":" + server.config().get(RestOptions.PORT));
+    System.out.println(
+        "Flink UI:    http://"
+            + server.config().get(RestOptions.ADDRESS)
+            + ":"
+            + server.config().get(RestOptions.PORT));
     System.out.println("Status:      http://" + host + ":" + server.statusPort());
     System.out.println("Log:         " + System.getProperty("freshet.log"));
     Thread.currentThread().join();

@@ -12,15 +12,27 @@ import java.util.Map;
 import org.apache.flink.configuration.Configuration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
+
 /** The options of each command that starts a server. */
 final class ServerOptions {
-  @CommandLine.Option(names = "--warehouse", paramLabel = "DIR", description = "The folder of the catalog and its tables. With a catalog in --config, only of the log and scratch files.")
+  @CommandLine.Option(
+      names = "--warehouse",
+      paramLabel = "DIR",
+      description =
+          "The folder of the catalog and its tables. With a catalog in --config, only of the log and scratch files.")
   @Nullable Path warehouse;
 
-  @CommandLine.Option(names = "--config", paramLabel = "FILE", description = "A YAML file that names a catalog, storage for checkpoints, and Flink's options.")
+  @CommandLine.Option(
+      names = "--config",
+      paramLabel = "FILE",
+      description =
+          "A YAML file that names a catalog, storage for checkpoints, and Flink's options.")
   @Nullable Path config;
 
-  @CommandLine.Option(names = "-D", paramLabel = "KEY=VALUE", description = "A Flink option for the cluster and its sessions.")
+  @CommandLine.Option(
+      names = "-D",
+      paramLabel = "KEY=VALUE",
+      description = "A Flink option for the cluster and its sessions.")
   Map<String, String> options = new HashMap<>();
 
   boolean areGiven() {

@@ -1,8 +1,8 @@
 package dev.freshet.jobs.cli;
 
-import dev.freshet.jobs.serve.Server;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.freshet.jobs.serve.Server;
 import dev.freshet.jobs.shell.Prompt;
 import dev.freshet.jobs.shell.Shell;
 import dev.freshet.planner.statement.StatementException;
@@ -25,8 +25,6 @@ import picocli.CommandLine;
 final class SqlCommand implements Callable<Integer> {
   static final String LOOPBACK = "127.0.0.1";
   static final int DEFAULT_PORT = 8083;
-
-  
 
   @CommandLine.Option(
       names = "--host",
@@ -60,7 +58,9 @@ final class SqlCommand implements Callable<Integer> {
             System.getProperty("java.io.tmpdir"),
             "freshet-sql-" + System.getProperty("user.name") + ".log"));
     InetSocketAddress gateway =
-        own.areGiven() ? own.start(Server.Ports.anyOnLoopback()).gateway() : new InetSocketAddress(host, port);
+        own.areGiven()
+            ? own.start(Server.Ports.anyOnLoopback()).gateway()
+            : new InetSocketAddress(host, port);
     try (Shell shell = new Shell(gateway)) {
       if (file != null || sql != null) {
         shell.runScript(script);

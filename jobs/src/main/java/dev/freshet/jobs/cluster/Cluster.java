@@ -1,25 +1,25 @@
 package dev.freshet.jobs.cluster;
 
-import java.time.Duration;
-import org.apache.flink.configuration.RestOptions;
-import org.apache.flink.api.common.JobStatus;
-import org.apache.flink.runtime.jobmaster.JobResult;
 import dev.freshet.jobs.session.Polling;
 import dev.freshet.planner.statement.StatementException;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
+import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.client.deployment.ClusterClientFactory;
 import org.apache.flink.client.deployment.ClusterDescriptor;
 import org.apache.flink.client.deployment.DefaultClusterClientServiceLoader;
 import org.apache.flink.client.program.ClusterClient;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
+import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.runtime.client.JobStatusMessage;
+import org.apache.flink.runtime.jobmaster.JobResult;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
 import org.apache.flink.util.FlinkRuntimeException;
@@ -32,15 +32,42 @@ public record Cluster(Configuration config) {
     return EmbeddedCluster.find(config);
   }
 
-  /** Whether this process is the job manager of an application, which runs what its main method submits. */
-public boolean isApplication() { return "embedded".equals(config.get(DeploymentOptions.TARGET)); }
+  /**
+   * Whether this process is the job manager of an application, which runs what its main method
+   * submits.
+   */
+  public boolean isApplication() {
+    return "embedded".equals(config.get(DeploymentOptions.TARGET));
+  }
 
-public JobClient submit(StreamExecutionEnvironment env, String name) {
+  /**
+   * In the embedded cluster a job that never ends takes a sliver of a slot, and leaves the whole
+   * ones to batch jobs.
+   */
+  public Optional<org.apache.flink.api.common.operators.SlotSharingGroup> sliver(
+      int managedMebibytes) {
+    return embedded()
+        .map(
+            unused ->
+                org.apache.flink.api.common.operators.SlotSharingGroup.newBuilder("sliver")
+                    .setCpuCores(0.001)
+                    .setTaskHeapMemoryMB(1)
+                    .setManagedMemoryMB(managedMebibytes)
+                    .build());
+  }
+
+  public JobClient submit(StreamExecutionEnvironment env, String name) {
     StreamGraph graph = env.getStreamGraph();
     graph.setJobName(name);
     try {
       Optional<EmbeddedCluster> embedded = embedded();
-      return embedded.isPresent() ? embedded.get().submit(graph) : (isApplication() ? StreamExecutionEnvironment.getExecutionEnvironment(Configuration.fromMap(env.getConfiguration().toMap())) : env).executeAsync(graph);
+      return embedded.isPresent()
+          ? embedded.get().submit(graph)
+          : (isApplication()
+                  ? StreamExecutionEnvironment.getExecutionEnvironment(
+                      Configuration.fromMap(env.getConfiguration().toMap()))
+                  : env)
+              .executeAsync(graph);
     } catch (Exception e) {
       throw new FlinkRuntimeException("Cannot submit " + name, e);
     }
@@ -59,10 +86,15 @@ public JobClient submit(StreamExecutionEnvironment env, String name) {
   }
 
   public Optional<Throwable> failureOf(JobID id) {
-return jobs().stream().filter(job -> job.getJobId().equals(id) && job.getJobState() == JobStatus.FAILED).findAny()
-.flatMap(failed -> ask(client -> client.requestJobResult(id))).flatMap(JobResult::getSerializedThrowable).map(Throwable.class::cast); }
+    return jobs().stream()
+        .filter(job -> job.getJobId().equals(id) && job.getJobState() == JobStatus.FAILED)
+        .findAny()
+        .flatMap(failed -> ask(client -> client.requestJobResult(id)))
+        .flatMap(JobResult::getSerializedThrowable)
+        .map(Throwable.class::cast);
+  }
 
-/** Returns once the job has ended. */
+  /** Returns once the job has ended. */
   public void cancel(JobID id) {
     // It may end by itself meanwhile, so the reply does not matter.
     Optional<ViewJob> own = ViewJob.find(id);
@@ -90,13 +122,20 @@ return jobs().stream().filter(job -> job.getJobId().equals(id) && job.getJobStat
       }
       ClusterClientFactory<Object> factory =
           new DefaultClusterClientServiceLoader().getClusterClientFactory(config);
-      try (ClusterDescriptor<Object> descriptor = factory.createClusterDescriptor(new Configuration(config).set(RestOptions.RETRY_MAX_ATTEMPTS, 2).set(RestOptions.RETRY_DELAY, Duration.ofSeconds(1)));
+      try (ClusterDescriptor<Object> descriptor =
+              factory.createClusterDescriptor(
+                  new Configuration(config)
+                      .set(RestOptions.RETRY_MAX_ATTEMPTS, 2)
+                      .set(RestOptions.RETRY_DELAY, Duration.ofSeconds(1)));
           ClusterClient<Object> client =
               descriptor.retrieve(factory.getClusterId(config)).getClusterClient()) {
         return Optional.of(Polling.await(request.send(client)));
       }
     } catch (Exception e) {
-      throw new StatementException("Cannot reach the Flink cluster: " + StatementException.describe(e) + ". Check that it runs, and rest.address and rest.port.");
+      throw new StatementException(
+          "Cannot reach the Flink cluster: "
+              + StatementException.describe(e)
+              + ". Check that it runs, and rest.address and rest.port.");
     }
   }
 }

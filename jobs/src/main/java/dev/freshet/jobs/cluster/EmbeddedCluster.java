@@ -37,7 +37,7 @@ public final class EmbeddedCluster implements AutoCloseable {
 
   private final MiniCluster cluster;
   private final Configuration config;
-private int taskManager;
+  private int taskManager;
 
   private EmbeddedCluster(MiniCluster cluster, Configuration config) {
     this.cluster = cluster;
@@ -74,9 +74,11 @@ private int taskManager;
     // lost.
     config.set(HeartbeatManagerOptions.HEARTBEAT_INTERVAL, Duration.ofMillis(500));
     config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, Duration.ofHours(24));
+    // Threads that Iceberg shares between jobs keep the class loader of the job that started them.
+    config.set(CoreOptions.CHECK_LEAKED_CLASSLOADER, false);
     // A task that is stuck in a catalog must not take the whole process down.
-config.set(TaskManagerOptions.TASK_CANCELLATION_TIMEOUT, Duration.ZERO);
-config.addAll(overrides);
+    config.set(TaskManagerOptions.TASK_CANCELLATION_TIMEOUT, Duration.ZERO);
+    config.addAll(overrides);
     MiniCluster cluster =
         new MiniCluster(
             new MiniClusterConfiguration.Builder()
@@ -106,9 +108,12 @@ config.addAll(overrides);
   }
 
   /** Ends the task manager with all its tasks, and starts another, as a fault would. */
-public void replaceTaskManager() throws Exception { cluster.terminateTaskManager(taskManager++).get(); cluster.startTaskManager(); }
+  public void replaceTaskManager() throws Exception {
+    cluster.terminateTaskManager(taskManager++).get();
+    cluster.startTaskManager();
+  }
 
-ClusterClient<?> client() {
+  ClusterClient<?> client() {
     return new MiniClusterClient(config, cluster);
   }
 

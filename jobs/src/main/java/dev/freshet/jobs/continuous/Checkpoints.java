@@ -1,15 +1,12 @@
 package dev.freshet.jobs.continuous;
 
-import dev.freshet.planner.statement.StatementException;
-import org.apache.flink.core.fs.UnsupportedFileSystemSchemeException;
 import dev.freshet.jobs.session.LakeTable;
+import dev.freshet.planner.statement.StatementException;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
-import org.apache.flink.core.fs.FileSystem;
-import org.apache.flink.core.fs.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -23,14 +20,19 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.fs.FileStatus;
+import org.apache.flink.core.fs.FileSystem;
+import org.apache.flink.core.fs.Path;
+import org.apache.flink.core.fs.UnsupportedFileSystemSchemeException;
 import org.apache.flink.runtime.checkpoint.metadata.CheckpointMetadata;
 import org.apache.flink.runtime.state.IncrementalKeyedStateHandle;
 import org.apache.flink.runtime.state.IncrementalRemoteKeyedStateHandle;
 import org.apache.flink.runtime.state.filesystem.FileStateHandle;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 /**
- * A view's retained checkpoints, at {@code <root>/<view's UUID>/<plan's fingerprint>/<job>/chk-<n>}. So a plan never meets the state of another.
+ * A view's retained checkpoints, at {@code <root>/<view's UUID>/<plan's
+ * fingerprint>/<job>/chk-<n>}. So a plan never meets the state of another.
  *
  * <p>It leans on the classes of Flink's checkpoint metadata.
  */
@@ -41,7 +43,12 @@ public record Checkpoints(Path viewDirectory) {
 
   /** Without {@code execution.checkpointing.dir}, they are kept inside the view's table. */
   public static Checkpoints of(LakeTable view, Configuration config) {
-    return new Checkpoints(new Path(config.getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).orElse(view.table().location() + "/checkpoints"), view.uuid()));
+    return new Checkpoints(
+        new Path(
+            config
+                .getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY)
+                .orElse(view.table().location() + "/checkpoints"),
+            view.uuid()));
   }
 
   String directory(String fingerprint) {
@@ -59,7 +66,10 @@ public record Checkpoints(Path viewDirectory) {
       Optional<List<FileStateHandle>> files = filesOf(newest.get());
       boolean whole = files.isPresent();
       for (FileStateHandle file : files.orElse(List.of())) {
-        whole = whole && files().exists(file.getFilePath()) && files().getFileStatus(file.getFilePath()).getLen() == file.getStateSize();
+        whole =
+            whole
+                && files().exists(file.getFilePath())
+                && files().getFileStatus(file.getFilePath()).getLen() == file.getStateSize();
       }
       if (!whole) {
         LOG.warn("Checkpoint {} is damaged", newest.get());
@@ -77,7 +87,9 @@ public record Checkpoints(Path viewDirectory) {
     for (FileStatus job : list(plan)) {
       for (FileStatus entry : list(job.getPath())) {
         Matcher name = CHECKPOINT.matcher(entry.getPath().getName());
-        if (name.matches() && Long.parseLong(name.group(1)) > highest && files().exists(new Path(entry.getPath(), "_metadata"))) {
+        if (name.matches()
+            && Long.parseLong(name.group(1)) > highest
+            && files().exists(new Path(entry.getPath(), "_metadata"))) {
           highest = Long.parseLong(name.group(1));
           newest = Optional.of(entry.getPath());
         }
@@ -94,28 +106,55 @@ public record Checkpoints(Path viewDirectory) {
     }
     CheckpointMetadata metadata;
     try {
-      metadata = org.apache.flink.runtime.checkpoint.Checkpoints.loadCheckpointMetadata(new DataInputStream(new ByteArrayInputStream(bytes)), Checkpoints.class.getClassLoader(), checkpoint.toString());
+      metadata =
+          org.apache.flink.runtime.checkpoint.Checkpoints.loadCheckpointMetadata(
+              new DataInputStream(new ByteArrayInputStream(bytes)),
+              Checkpoints.class.getClassLoader(),
+              checkpoint.toString());
     } catch (IOException | RuntimeException damaged) {
       return Optional.empty();
     }
-    return Optional.of(metadata.getOperatorStates().stream().flatMap(operator -> operator.getStates().stream()).flatMap(task -> task.getManagedKeyedState().stream())
-        .flatMap(state -> state instanceof IncrementalRemoteKeyedStateHandle rocks ? Stream.concat(rocks.getSharedState().stream(), rocks.getPrivateState().stream()) : Stream.empty())
-        .map(IncrementalKeyedStateHandle.HandleAndLocalPath::getHandle).filter(FileStateHandle.class::isInstance).map(FileStateHandle.class::cast).toList());
+    return Optional.of(
+        metadata.getOperatorStates().stream()
+            .flatMap(operator -> operator.getStates().stream())
+            .flatMap(task -> task.getManagedKeyedState().stream())
+            .flatMap(
+                state ->
+                    state instanceof IncrementalRemoteKeyedStateHandle rocks
+                        ? Stream.concat(
+                            rocks.getSharedState().stream(), rocks.getPrivateState().stream())
+                        : Stream.empty())
+            .map(IncrementalKeyedStateHandle.HandleAndLocalPath::getHandle)
+            .filter(FileStateHandle.class::isInstance)
+            .map(FileStateHandle.class::cast)
+            .toList());
   }
 
-  /** Removes what earlier jobs have left and the given one no longer needs. Returns whether nothing of theirs is left. */
+  /**
+   * Removes what earlier jobs have left and the given one no longer needs. Returns whether nothing
+   * of theirs is left.
+   */
   public boolean removeEarlierThan(JobID job) throws IOException {
     for (FileStatus plan : list(viewDirectory)) {
-      Optional<Path> own = newest(plan.getPath()).filter(checkpoint -> checkpoint.getParent().getName().equals(job.toHexString()));
+      Optional<Path> own =
+          newest(plan.getPath())
+              .filter(checkpoint -> checkpoint.getParent().getName().equals(job.toHexString()));
       Optional<List<FileStateHandle>> files = own.isEmpty() ? Optional.empty() : filesOf(own.get());
       if (files.isPresent()) {
-        Set<String> needed = files.get().stream().map(file -> file.getFilePath().getParent().getParent().getName()).collect(Collectors.toSet());
-        long checkpointed = files().getFileStatus(new Path(own.orElseThrow(), "_metadata")).getModificationTime();
+        Set<String> needed =
+            files.get().stream()
+                .map(file -> file.getFilePath().getParent().getParent().getName())
+                .collect(Collectors.toSet());
+        long checkpointed =
+            files().getFileStatus(new Path(own.orElseThrow(), "_metadata")).getModificationTime();
         boolean done = true;
         for (FileStatus other : list(plan.getPath())) {
           // A folder newer than the checkpoint is that of a job that has taken over meanwhile.
           if (!other.getPath().getName().equals(job.toHexString())) {
-            done &= !needed.contains(other.getPath().getName()) && other.getModificationTime() < checkpointed && files().delete(other.getPath(), true);
+            done &=
+                !needed.contains(other.getPath().getName())
+                    && other.getModificationTime() < checkpointed
+                    && files().delete(other.getPath(), true);
           }
         }
         return done;
@@ -125,15 +164,29 @@ public record Checkpoints(Path viewDirectory) {
   }
 
   private FileSystem files() throws IOException {
-    return fileSystemOf(viewDirectory); }
+    return fileSystemOf(viewDirectory);
+  }
 
-public static FileSystem fileSystemOf(Path path) throws IOException {
-try { return path.getFileSystem(); } catch (UnsupportedFileSystemSchemeException e) {
-String scheme = path.toUri().getScheme();
-throw new StatementException("Flink has no file system for " + scheme + "://, where checkpoints are to go. Put its plugin" + (scheme.startsWith("s3") ? ", flink-s3-fs-hadoop," : scheme.equals("gs") ? ", flink-gs-fs-hadoop," : "") + " in a folder of its own under plugins."); } }
+  public static FileSystem fileSystemOf(Path path) throws IOException {
+    try {
+      return path.getFileSystem();
+    } catch (UnsupportedFileSystemSchemeException e) {
+      String scheme = path.toUri().getScheme();
+      throw new StatementException(
+          "Flink has no file system for "
+              + scheme
+              + "://, where checkpoints are to go. Put its plugin"
+              + (scheme.startsWith("s3")
+                  ? ", flink-s3-fs-hadoop,"
+                  : scheme.equals("gs") ? ", flink-gs-fs-hadoop," : "")
+              + " in a folder of its own under plugins.");
+    }
+  }
 
   private FileStatus[] list(Path directory) throws IOException {
-    return files().exists(directory) ? Objects.requireNonNullElse(files().listStatus(directory), new FileStatus[0]) : new FileStatus[0];
+    return files().exists(directory)
+        ? Objects.requireNonNullElse(files().listStatus(directory), new FileStatus[0])
+        : new FileStatus[0];
   }
 
   boolean hold(String path) {

@@ -19,10 +19,14 @@ import java.util.function.BooleanSupplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+
 /** Starts, stops and waits for the jobs of continuous views. */
 @Internal
 public final class ContinuousViews {
-  /** For each view's UUID, what keeps two statements in this process from each starting a job for it. */
+  /**
+   * For each view's UUID, what keeps two statements in this process from each starting a job for
+   * it.
+   */
   private static final Map<String, Object> LOCKS = new ConcurrentHashMap<>();
 
   private ContinuousViews() {}
@@ -32,8 +36,12 @@ public final class ContinuousViews {
   }
 
   public static ContinuousPlan plan(ViewDefinition definition, QueryPlanner planner) {
-    return ContinuousPlan.of(NormalForm.of(planner.parse(definition.query()), planner), definition.tables(),
-        definition.indexes().stream().map(ViewDefinition.ChosenIndex::definition).toList(), planner, planner.config().get(Setting.LOCALITY));
+    return ContinuousPlan.of(
+        NormalForm.of(planner.parse(definition.query()), planner),
+        definition.tables(),
+        definition.indexes().stream().map(ViewDefinition.ChosenIndex::definition).toList(),
+        planner,
+        planner.config().get(Setting.LOCALITY));
   }
 
   public static Optional<JobID> jobOf(View view) {
@@ -44,12 +52,18 @@ public final class ContinuousViews {
     return jobOf(view).filter(session.cluster()::isRunning).isPresent();
   }
 
-  /** Does nothing if the view has a job or is suspended. After a fault that cannot pass it is rebuilt, since its checkpoint leads to the same. */
+  /**
+   * Does nothing if the view has a job or is suspended. After a fault that cannot pass it is
+   * rebuilt, since its checkpoint leads to the same.
+   */
   public static void start(Session session, View view) {
     startIf(session, view, () -> true);
   }
 
-  /** The condition is asked once the view's properties are fresh, and no other start or stop in this process is under way. */
+  /**
+   * The condition is asked once the view's properties are fresh, and no other start or stop in this
+   * process is under way.
+   */
   public static void startIf(Session session, View view, BooleanSupplier condition) {
     synchronized (lock(view)) {
       view.table().refresh();
@@ -58,7 +72,11 @@ public final class ContinuousViews {
         return;
       }
       try {
-        new JobRun(session, view).start(view.table(), properties.text(ViewProperties.ERROR).isEmpty() || properties.flag(ViewProperties.ERROR_MAY_PASS));
+        new JobRun(session, view)
+            .start(
+                view.table(),
+                properties.text(ViewProperties.ERROR).isEmpty()
+                    || properties.flag(ViewProperties.ERROR_MAY_PASS));
       } catch (RuntimeException e) {
         JobRun.record(view.table(), e);
         throw e;
@@ -94,7 +112,8 @@ public final class ContinuousViews {
       lastCommit = view.properties().text(ViewProperties.COMMIT_ID);
       run.start(view.table(), false);
     }
-    await(session, view, () -> !view.properties().text(ViewProperties.COMMIT_ID).equals(lastCommit));
+    await(
+        session, view, () -> !view.properties().text(ViewProperties.COMMIT_ID).equals(lastCommit));
   }
 
   public static void stop(Session session, View view) {
@@ -112,34 +131,49 @@ public final class ContinuousViews {
     }
   }
 
-  /** Why the view has failed: what it records, or else what the cluster knows of a job that no client was watching. */
+  /**
+   * Why the view has failed: what it records, or else what the cluster knows of a job that no
+   * client was watching.
+   */
   public static Optional<String> errorOf(Session session, View view) {
-    return view.properties().text(ViewProperties.ERROR).or(() -> jobOf(view).filter(job -> ViewJob.find(job).isEmpty()).flatMap(session.cluster()::failureOf).map(StatementException::describe));
+    return view.properties()
+        .text(ViewProperties.ERROR)
+        .or(
+            () ->
+                jobOf(view)
+                    .filter(job -> ViewJob.find(job).isEmpty())
+                    .flatMap(session.cluster()::failureOf)
+                    .map(StatementException::describe));
   }
 
   /** Waits until the view meets the condition, or fails with the error that ended its job. */
   public static void await(Session session, View view, BooleanSupplier condition) {
-    Polling.until(() -> {
-      boolean wasRunning;
-      Optional<JobID> job;
-      synchronized (lock(view)) {
-        job = jobOf(view);
-        wasRunning = isRunning(session, view);
-        try {
-          view.table().refresh();
-        } catch (NoSuchTableException e) {
-          throw new ViewFailure("it was cancelled or dropped");
-        }
-      }
-      if (condition.getAsBoolean()) {
-        return true;
-      }
-      (wasRunning ? view.properties().text(ViewProperties.ERROR) : errorOf(session, view)).ifPresent(error -> { throw new ViewFailure(error); });
-      requireNotSuspended(view);
-      if (!wasRunning && jobOf(view).equals(job)) {
-        throw new ViewFailure("its job was stopped");
-      }
-      return false;
-    });
+    Polling.until(
+        () -> {
+          boolean wasRunning;
+          Optional<JobID> job;
+          synchronized (lock(view)) {
+            job = jobOf(view);
+            wasRunning = isRunning(session, view);
+            try {
+              view.table().refresh();
+            } catch (NoSuchTableException e) {
+              throw new ViewFailure("it was cancelled or dropped");
+            }
+          }
+          if (condition.getAsBoolean()) {
+            return true;
+          }
+          (wasRunning ? view.properties().text(ViewProperties.ERROR) : errorOf(session, view))
+              .ifPresent(
+                  error -> {
+                    throw new ViewFailure(error);
+                  });
+          requireNotSuspended(view);
+          if (!wasRunning && jobOf(view).equals(job)) {
+            throw new ViewFailure("its job was stopped");
+          }
+          return false;
+        });
   }
 }

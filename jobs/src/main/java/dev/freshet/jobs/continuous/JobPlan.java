@@ -1,17 +1,14 @@
 package dev.freshet.jobs.continuous;
 
-import dev.freshet.connectors.clock.Clock;
-import dev.freshet.connectors.catalog.HiddenTables;
-import dev.freshet.connectors.format.ViewDefinition;
-import dev.freshet.planner.query.ScanUse;
-import org.apache.iceberg.catalog.TableIdentifier;
-import org.apache.iceberg.expressions.Expression;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.commit.CommitterFactory;
+import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.source.EpochSource;
 import dev.freshet.connectors.source.FollowedView;
 import dev.freshet.connectors.source.TableRead;
@@ -31,7 +28,7 @@ import dev.freshet.planner.continuous.ContinuousPlan;
 import dev.freshet.planner.continuous.Dataflow;
 import dev.freshet.planner.continuous.PlanText;
 import dev.freshet.planner.query.QueryPlanner;
-import java.time.Duration;
+import dev.freshet.planner.query.ScanUse;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -53,6 +50,8 @@ import org.apache.flink.streaming.api.transformations.SourceTransformation;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.runtime.typeutils.InternalTypeInfo;
 import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
@@ -78,10 +77,22 @@ final class JobPlan {
     QueryPlanner planner = QueryPlanner.of(view.definition(), new Configuration());
     ContinuousPlan plan = ContinuousViews.plan(view.definition(), planner);
     List<LakeTable> bases = view.baseTables(session);
-    plan.reads().forEach((way, selection) -> { LakeTable base = bases.get(way.table());
-reads.add(new TableRead(way.table(), base.address(), view.sourceState(base), selection, way.index() == null ? null : indexOf(view, base, way.index()))); });
+    plan.reads()
+        .forEach(
+            (way, selection) -> {
+              LakeTable base = bases.get(way.table());
+              reads.add(
+                  new TableRead(
+                      way.table(),
+                      base.address(),
+                      view.sourceState(base),
+                      selection,
+                      way.index() == null ? null : indexOf(view, base, way.index())));
+            });
     baseRows =
-        reads.stream().filter(read -> read.selection().filter().op() != Expression.Operation.FALSE).map(read -> bases.get(read.table()).table().currentSnapshot())
+        reads.stream()
+            .filter(read -> read.selection().filter().op() != Expression.Operation.FALSE)
+            .map(read -> bases.get(read.table()).table().currentSnapshot())
             .filter(Objects::nonNull)
             .mapToLong(
                 snapshot ->
@@ -110,11 +121,20 @@ reads.add(new TableRead(way.table(), base.address(), view.sourceState(base), sel
   }
 
   private static TableRead.Index indexOf(View view, LakeTable base, ScanUse.Index use) {
-ViewDefinition.ChosenIndex chosen = view.definition().indexes().stream().filter(index -> index.definition().equals(use.definition())).findAny().orElseThrow();
-TableIdentifier stored = TableIdentifier.of(HiddenTables.below(base.identifier().namespace()), chosen.storedAs());
-return new TableRead.Index(use.definition(), TableAddress.of(base.address().catalog(), stored, chosen.uuid()), use.cannotFail()); }
+    ViewDefinition.ChosenIndex chosen =
+        view.definition().indexes().stream()
+            .filter(index -> index.definition().equals(use.definition()))
+            .findAny()
+            .orElseThrow();
+    TableIdentifier stored =
+        TableIdentifier.of(HiddenTables.below(base.identifier().namespace()), chosen.storedAs());
+    return new TableRead.Index(
+        use.definition(),
+        TableAddress.of(base.address().catalog(), stored, chosen.uuid()),
+        use.cannotFail());
+  }
 
-/** Equal for plans that can take over each other's state. */
+  /** Equal for plans that can take over each other's state. */
   String fingerprint() {
     return fingerprint;
   }
@@ -135,9 +155,7 @@ return new TableRead.Index(use.definition(), TableAddress.of(base.address().cata
 
   /** {@code config} must have the job's id and its checkpoints' settings. */
   StreamExecutionEnvironment build(
-      Configuration config,
-      Clock.Settings clock,
-      @Nullable SlotSharingGroup slots) {
+      Configuration config, Clock.Settings clock, @Nullable SlotSharingGroup slots) {
     StreamExecutionEnvironment env = new StreamExecutionEnvironment(config);
     env.setMaxParallelism(KEY_GROUPS);
     env.setParallelism(Math.min(env.getParallelism(), KEY_GROUPS));
@@ -145,10 +163,11 @@ return new TableRead.Index(use.definition(), TableAddress.of(base.address().cata
         new FollowedView(
             address,
             config.get(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID),
-            List.copyOf(reads), clock);
-Stage.Limits limits = Stage.Limits.of(clock.initial().dirtyBytes());
-// Flink then refuses a savepoint of another view, or of another plan.
-String owner = "-" + address.uuid() + "-" + fingerprint;
+            List.copyOf(reads),
+            clock);
+    Stage.Limits limits = Stage.Limits.of(clock.initial().dirtyBytes());
+    // Flink then refuses a savepoint of another view, or of another plan.
+    String owner = "-" + address.uuid() + "-" + fingerprint;
     int committer = steps.size();
 
     DataStreamSource<RowData> source =
@@ -180,11 +199,7 @@ String owner = "-" + address.uuid() + "-" + fingerprint;
           number,
           blocksFor(number, step.feeders(), outputs)
               .keyBy(block -> block.key, BasicTypeInfo.INT_TYPE_INFO)
-              .transform(
-                  step.name(),
-                  BLOCKS,
-                  new StageOperator(step.stage(), limits))
-              
+              .transform(step.name(), BLOCKS, new StageOperator(step.stage(), limits))
               .uid("stage-" + number));
     }
     blocksFor(committer, List.of(Dataflow.SOURCE, committer - 1), outputs)

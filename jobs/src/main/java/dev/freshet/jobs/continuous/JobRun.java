@@ -1,6 +1,5 @@
 package dev.freshet.jobs.continuous;
 
-import dev.freshet.jobs.session.Background;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.clock.Clock;
@@ -8,6 +7,7 @@ import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.ViewJob;
 import dev.freshet.jobs.parameter.ParameterStatements;
+import dev.freshet.jobs.session.Background;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.operators.route.ViewFailure;
@@ -16,7 +16,6 @@ import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
 import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.common.JobID;
-import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.core.execution.JobClient;
@@ -32,7 +31,10 @@ import org.apache.iceberg.UpdateProperties;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-/** Starts a view's job, and records in the view how it ends. It outlives the session that made it. */
+
+/**
+ * Starts a view's job, and records in the view how it ends. It outlives the session that made it.
+ */
 final class JobRun {
   private static final Logger LOG = LoggerFactory.getLogger(JobRun.class);
 
@@ -49,28 +51,52 @@ final class JobRun {
     this.name = view.toString();
     this.plan = new JobPlan(session, view);
     this.checkpoints = Checkpoints.of(view.storage(), session.config());
-    this.clock = new Clock.Settings(address, ParameterStatements.defaults(session.config()), null, true, view.properties().cadence(ParameterStatements.values(session, view.storage().name())));
+    this.clock =
+        new Clock.Settings(
+            address,
+            ParameterStatements.defaults(session.config()),
+            null,
+            true,
+            view.properties().cadence(ParameterStatements.values(session, view.storage().name())));
   }
 
   /** Claims the view for a new job, which goes on from the newest checkpoint if asked and able. */
   void start(Table view, boolean restore) {
     String checkpoint = restore ? checkpoints.newestWhole(plan.fingerprint()).orElse(null) : null;
     boolean lost = restore && checkpoint == null && ViewProperties.of(view).position().isPresent();
-    launch(view, checkpoint, RecoveryClaimMode.CLAIM, lost ? "it had no checkpoint to go on from" : null);
+    launch(
+        view,
+        checkpoint,
+        RecoveryClaimMode.CLAIM,
+        lost ? "it had no checkpoint to go on from" : null);
   }
 
   /** The savepoint stays its owner's. */
   void startFrom(Table view, String savepoint) {
-    launch(view, savepoint, checkpoints.hold(savepoint) ? RecoveryClaimMode.CLAIM : RecoveryClaimMode.NO_CLAIM, null);
+    launch(
+        view,
+        savepoint,
+        checkpoints.hold(savepoint) ? RecoveryClaimMode.CLAIM : RecoveryClaimMode.NO_CLAIM,
+        null);
   }
 
-  private void launch(Table view, @Nullable String from, RecoveryClaimMode claim, @Nullable String rebuildReason) {
+  private void launch(
+      Table view, @Nullable String from, RecoveryClaimMode claim, @Nullable String rebuildReason) {
     JobID id = JobID.generate();
-    Configuration config = JobSettings.of(cluster.config(), id, checkpoints.directory(plan.fingerprint()), from, claim);
-    ViewProperties.of(view).text(ViewProperties.PARALLELISM).map(Integer::valueOf).ifPresent(tasks -> config.set(CoreOptions.DEFAULT_PARALLELISM, tasks));
-    SlotSharingGroup sliver = cluster.embedded().isEmpty() ? null : SlotSharingGroup.newBuilder("view").setCpuCores(0.001).setTaskHeapMemoryMB(1).build();
-    StreamExecutionEnvironment env = plan.build(config, clock, sliver);
-    UpdateProperties claiming = view.updateProperties().set(ViewProperties.JOB, id.toHexString()).remove(ViewProperties.ERROR).remove(ViewProperties.ERROR_MAY_PASS);
+    Configuration config =
+        JobSettings.of(
+            cluster.config(), id, checkpoints.directory(plan.fingerprint()), from, claim);
+    ViewProperties.of(view)
+        .text(ViewProperties.PARALLELISM)
+        .map(Integer::valueOf)
+        .ifPresent(tasks -> config.set(CoreOptions.DEFAULT_PARALLELISM, tasks));
+
+    StreamExecutionEnvironment env = plan.build(config, clock, cluster.sliver(0).orElse(null));
+    UpdateProperties claiming =
+        view.updateProperties()
+            .set(ViewProperties.JOB, id.toHexString())
+            .remove(ViewProperties.ERROR)
+            .remove(ViewProperties.ERROR_MAY_PASS);
     if (rebuildReason != null) {
       claiming.set(ViewProperties.REBUILT_BECAUSE, rebuildReason);
     }
@@ -81,25 +107,36 @@ final class JobRun {
     JobClient client = cluster.submit(env, ViewJob.FOLLOWS + name);
     LOG.info("Started job {} for {} from {}", id, name, from == null ? "nothing" : from);
     Runnable unregister = new ViewJob(name, client, plan::progress).register();
-    CompletableFuture<?> unused = client.getJobExecutionResult().whenCompleteAsync((result, failure) -> {
-      try {
-        // Any other failure is one to reach the cluster, and says nothing of the job.
-        if (failure != null && has(failure, JobExecutionException.class) && !has(failure, JobCancellationException.class)) {
-          onFailure(id, failure, from != null);
-        }
-      } finally {
-        unregister.run();
-      }
-    }, task -> Background.run("watch " + name, task));
+    CompletableFuture<?> unused =
+        client
+            .getJobExecutionResult()
+            .whenCompleteAsync(
+                (result, failure) -> {
+                  try {
+                    // Any other failure is one to reach the cluster, and says nothing of the job.
+                    if (failure != null
+                        && has(failure, JobExecutionException.class)
+                        && !has(failure, JobCancellationException.class)) {
+                      onFailure(id, failure, from != null);
+                    }
+                  } finally {
+                    unregister.run();
+                  }
+                },
+                task -> Background.run("watch " + name, task));
   }
 
   private static boolean has(Throwable failure, Class<? extends Throwable> type) {
-    return ExceptionUtils.findThrowableSerializedAware(failure, type, JobRun.class.getClassLoader()).isPresent();
+    return ExceptionUtils.findThrowableSerializedAware(failure, type, JobRun.class.getClassLoader())
+        .isPresent();
   }
 
   /** Whether a later try from the same checkpoint could go better. */
   static boolean mayPass(Throwable failure) {
-    return !has(failure, ViewFailure.class) && !has(failure, JobInitializationException.class) && !has(failure, BackendBuildingException.class) && !has(failure, BrokenState.class);
+    return !has(failure, ViewFailure.class)
+        && !has(failure, JobInitializationException.class)
+        && !has(failure, BackendBuildingException.class)
+        && !has(failure, BrokenState.class);
   }
 
   private void onFailure(JobID id, Throwable failure, boolean wasRestored) {
@@ -119,6 +156,9 @@ final class JobRun {
   }
 
   static void record(Table view, Throwable failure) {
-    view.updateProperties().set(ViewProperties.ERROR, StatementException.describe(failure)).set(ViewProperties.ERROR_MAY_PASS, Boolean.toString(mayPass(failure))).commit();
+    view.updateProperties()
+        .set(ViewProperties.ERROR, StatementException.describe(failure))
+        .set(ViewProperties.ERROR_MAY_PASS, Boolean.toString(mayPass(failure)))
+        .commit();
   }
 }

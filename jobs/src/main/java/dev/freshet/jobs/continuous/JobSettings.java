@@ -3,12 +3,9 @@ package dev.freshet.jobs.continuous;
 import dev.freshet.connectors.clock.Clock;
 import java.time.Duration;
 import java.util.List;
-import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.CheckpointingOptions;
-import org.apache.flink.configuration.ConfigOption;
-import org.apache.flink.configuration.ConfigOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.configuration.ExternalizedCheckpointRetention;
@@ -23,12 +20,15 @@ import org.jspecify.annotations.Nullable;
 
 /** The Flink configuration of a continuous view's job. */
 final class JobSettings {
-  
 
   private JobSettings() {}
 
   static Configuration of(
-      Configuration session, JobID id, String checkpointDirectory, @Nullable String checkpoint, RecoveryClaimMode claim) {
+      Configuration session,
+      JobID id,
+      String checkpointDirectory,
+      @Nullable String checkpoint,
+      RecoveryClaimMode claim) {
     // The session may change these.
     Configuration config = new Configuration();
     config.set(RestartStrategyOptions.RESTART_STRATEGY, "exponential-delay");
@@ -65,7 +65,8 @@ final class JobSettings {
     config.set(
         CheckpointingOptions.EXTERNALIZED_CHECKPOINT_RETENTION,
         ExternalizedCheckpointRetention.RETAIN_ON_CANCELLATION);
-    config.removeConfig(CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS); config.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
+    config.removeConfig(CheckpointingOptions.MIN_PAUSE_BETWEEN_CHECKPOINTS);
+    config.removeConfig(StateRecoveryOptions.SAVEPOINT_PATH);
     if (checkpoint != null) {
       config.set(StateRecoveryOptions.SAVEPOINT_PATH, checkpoint);
       config.set(StateRecoveryOptions.RESTORE_MODE, claim);

@@ -1,12 +1,14 @@
 package dev.freshet.jobs.index;
 
-import dev.freshet.jobs.session.Session;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.session.LakeTable;
+import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -16,18 +18,15 @@ import java.util.UUID;
 import java.util.function.Predicate;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
-import org.apache.iceberg.util.PropertyUtil;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /**
- * An index, which is stored as a refreshed view of one table, sorted on its key. Its table lies beside the companion tables, under the
- * UUID of the table that it indexes.
+ * An index, which is stored as a refreshed view of one table, sorted on its key. Its table lies
+ * beside the companion tables, under the UUID of the table that it indexes.
  */
 @Internal
 public record Index(IndexDefinition definition, View view) {
@@ -35,30 +34,49 @@ public record Index(IndexDefinition definition, View view) {
 
   /** The table's indexes, the smallest first. */
   public static List<Index> of(LakeTable table) {
-    return find(table.catalog(), table.name(), name -> name.startsWith(table.uuid() + MARK)).stream()
-        .sorted(Comparator.<Index>comparingLong(index -> index.view().bytes()).thenComparing(index -> index.definition().name()))
+    return find(table.catalog(), table.name(), name -> name.startsWith(table.uuid() + MARK))
+        .stream()
+        .sorted(
+            Comparator.<Index>comparingLong(index -> index.view().bytes())
+                .thenComparing(index -> index.definition().name()))
         .toList();
   }
 
   public static List<Index> all(Session session, String catalog) {
-return session.icebergCatalog(catalog).stream().flatMap(iceberg -> iceberg.listDatabases().stream().flatMap(database -> find(iceberg, ObjectIdentifier.of(catalog, database, "any"), name -> true).stream())).toList(); }
+    return session.icebergCatalog(catalog).stream()
+        .flatMap(
+            iceberg ->
+                iceberg.listDatabases().stream()
+                    .flatMap(
+                        database ->
+                            find(
+                                iceberg,
+                                ObjectIdentifier.of(catalog, database, "any"),
+                                name -> true)
+                                .stream()))
+        .toList();
+  }
 
   /** An index's name is unique in its database. */
   static Optional<Index> named(FlinkCatalog catalog, ObjectIdentifier index) {
-    return find(catalog, index, name -> name.endsWith(suffix(index.getObjectName()))).stream().findAny();
+    return find(catalog, index, name -> name.endsWith(suffix(index.getObjectName()))).stream()
+        .findAny();
   }
 
   static TableIdentifier identifier(LakeTable table, String name) {
-    return TableIdentifier.of(HiddenTables.below(table.identifier().namespace()), table.uuid() + suffix(name));
+    return TableIdentifier.of(
+        HiddenTables.below(table.identifier().namespace()), table.uuid() + suffix(name));
   }
 
   /** A user's name may not be fit for a path. */
   private static String suffix(String name) {
-    return MARK + UUID.nameUUIDFromBytes(name.getBytes(UTF_8)).toString().replace("-", "").substring(0, 16);
+    return MARK
+        + UUID.nameUUIDFromBytes(name.getBytes(UTF_8)).toString().replace("-", "").substring(0, 16);
   }
 
   /** The indexes in the database of {@code beside} whose tables have a wanted name. */
-public static List<Index> find(FlinkCatalog catalog, ObjectIdentifier beside, Predicate<String> wanted) {
+  public static List<Index> find(
+      FlinkCatalog catalog, ObjectIdentifier beside, Predicate<String> wanted) {
     List<Index> found = new ArrayList<>();
     Namespace database = FlinkCatalogAccess.identifier(catalog, beside.toObjectPath()).namespace();
     for (TableIdentifier identifier : HiddenTables.list(catalog.catalog(), database)) {
@@ -72,19 +90,27 @@ public static List<Index> find(FlinkCatalog catalog, ObjectIdentifier beside, Pr
   private static Index from(LakeTable stored) {
     ViewProperties properties = ViewProperties.of(stored.table());
     ViewDefinition view = properties.definition();
-    IndexDefinition definition = Json.read(properties.text(ViewProperties.INDEX).orElseThrow(), IndexDefinition.class);
-    ObjectIdentifier name = ObjectIdentifier.of(stored.name().getCatalogName(), stored.name().getDatabaseName(), definition.name());
-    return new Index(definition, new View(new LakeTable(name, stored.catalog(), stored.identifier(), stored.table()), view));
+    IndexDefinition definition =
+        Json.read(properties.text(ViewProperties.INDEX).orElseThrow(), IndexDefinition.class);
+    ObjectIdentifier name =
+        ObjectIdentifier.of(
+            stored.name().getCatalogName(), stored.name().getDatabaseName(), definition.name());
+    return new Index(
+        definition,
+        new View(new LakeTable(name, stored.catalog(), stored.identifier(), stored.table()), view));
   }
-
-  
 
   /** Whether it is built, on a snapshot that the table still has. */
   public boolean isUsable(Table base) {
-    return view.properties().position().map(position -> position.sources().get(0)).filter(at -> at.snapshotId() == null || base.snapshot(at.snapshotId()) != null).isPresent();
+    return view.properties()
+        .position()
+        .map(position -> position.sources().get(0))
+        .filter(at -> at.snapshotId() == null || base.snapshot(at.snapshotId()) != null)
+        .isPresent();
   }
 
   public ViewDefinition.ChosenIndex chosen() {
-    return new ViewDefinition.ChosenIndex(definition, view.storage().identifier().name(), view.storage().uuid());
+    return new ViewDefinition.ChosenIndex(
+        definition, view.storage().identifier().name(), view.storage().uuid());
   }
 }

@@ -1,7 +1,7 @@
 package dev.freshet.jobs.index;
 
-import dev.freshet.jobs.refresh.Refreshes;
-import dev.freshet.jobs.session.KnownViews;
+import static java.util.stream.Collectors.joining;
+
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.Json;
@@ -10,6 +10,8 @@ import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.refresh.RefreshResult;
 import dev.freshet.jobs.refresh.RefreshView;
+import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
@@ -39,20 +41,26 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.types.Types;
-import static java.util.stream.Collectors.joining;
+
 /** {@code CREATE}, {@code REFRESH} and {@code DROP INDEX}. */
 @Internal
 public final class IndexStatements {
   /** Small files and row groups let a lookup read little. */
   private static final Map<String, String> LAYOUT =
-      Map.of(TableProperties.WRITE_TARGET_FILE_SIZE_BYTES, Integer.toString(8 << 20), TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES, Integer.toString(512 << 10));
+      Map.of(
+          TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
+          Integer.toString(8 << 20),
+          TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES,
+          Integer.toString(512 << 10));
 
   private IndexStatements() {}
 
   public static void create(Session session, Statement.CreateIndex statement) {
     try {
       LakeTable table = session.table(statement.table());
-      ObjectIdentifier name = ObjectIdentifier.of(table.name().getCatalogName(), table.name().getDatabaseName(), statement.name());
+      ObjectIdentifier name =
+          ObjectIdentifier.of(
+              table.name().getCatalogName(), table.name().getDatabaseName(), statement.name());
       Optional<Index> existing = Index.named(table.catalog(), name);
       if (existing.isPresent() && isOrphan(session, existing.get().view())) {
         DropView.remove(session, existing.get().view());
@@ -62,57 +70,118 @@ public final class IndexStatements {
         throw new StatementException("It already exists. Drop it, or pick another name.");
       }
       View index = define(session, table, name, statement);
-      DropView.unlessItFails(session, index, () -> { index.enrol(session, index.storage().identifier()); Refreshes.build(session, index, !session.config().get(Setting.BACKGROUND_DDL)); });
-KnownViews.changed(name);
+      DropView.unlessItFails(
+          session,
+          index,
+          () -> {
+            index.enrol(session, index.storage().identifier());
+            Refreshes.build(session, index, !session.config().get(Setting.BACKGROUND_DDL));
+          });
+      KnownViews.changed(name);
     } catch (RuntimeException e) {
       throw StatementException.from("Cannot create index " + statement.name() + ": ", e);
     }
   }
 
   /** Whether its table is gone. */
-  public static boolean isOrphan(Session session, View index) { try { return index.baseTables(session).isEmpty();
+  public static boolean isOrphan(Session session, View index) {
+    try {
+      return index.baseTables(session).isEmpty();
     } catch (ViewFailure gone) {
       return true;
     }
   }
 
-  private static View define(Session session, LakeTable table, ObjectIdentifier name, Statement.CreateIndex statement) {
-    List<Types.NestedField> key = statement.key().stream().map(column -> column(table, column)).toList();
+  private static View define(
+      Session session, LakeTable table, ObjectIdentifier name, Statement.CreateIndex statement) {
+    List<Types.NestedField> key =
+        statement.key().stream().map(column -> column(table, column)).toList();
     for (Types.NestedField column : key) {
       if (!column.type().isPrimitiveType() || Collections.frequency(key, column) > 1) {
-        throw new StatementException("Column " + column.name() + (column.type().isPrimitiveType() ? " stands twice in the key." : " is nested, and cannot be in the key. Put it in INCLUDE."));
+        throw new StatementException(
+            "Column "
+                + column.name()
+                + (column.type().isPrimitiveType()
+                    ? " stands twice in the key."
+                    : " is nested, and cannot be in the key. Put it in INCLUDE."));
       }
     }
-    List<Types.NestedField> included = statement.included() == null ? table.table().schema().columns() : statement.included().stream().map(column -> column(table, column)).toList();
+    List<Types.NestedField> included =
+        statement.included() == null
+            ? table.table().schema().columns()
+            : statement.included().stream().map(column -> column(table, column)).toList();
     Schema columns = new Schema(Stream.concat(key.stream(), included.stream()).distinct().toList());
     List<String> names = columns.columns().stream().map(Types.NestedField::name).toList();
-    String query = "SELECT " + names.stream().map(EncodingUtils::escapeIdentifier).collect(joining(", ")) + " FROM " + table.name().asSerializableString();
+    String query =
+        "SELECT "
+            + names.stream().map(EncodingUtils::escapeIdentifier).collect(joining(", "))
+            + " FROM "
+            + table.name().asSerializableString();
     ViewDefinition definition =
-        new ViewDefinition(statement.text(), query, name.getCatalogName(), name.getCatalogName(), name.getDatabaseName(),
-            Map.of(Setting.INDEX_SELECTION.key(), "false"), List.of(table.binding()), List.of(), Map.of(), List.of(), List.of());
-    Schema schema = ViewShape.of(QueryPlanner.of(definition, new Configuration()).parse(query).getRowType(), List.of(), List.of()).schema();
+        new ViewDefinition(
+            statement.text(),
+            query,
+            name.getCatalogName(),
+            name.getCatalogName(),
+            name.getDatabaseName(),
+            Map.of(Setting.INDEX_SELECTION.key(), "false"),
+            List.of(table.binding()),
+            List.of(),
+            Map.of(),
+            List.of(),
+            List.of());
+    Schema schema =
+        ViewShape.of(
+                QueryPlanner.of(definition, new Configuration()).parse(query).getRowType(),
+                List.of(),
+                List.of())
+            .schema();
     Map<String, String> properties = new HashMap<>(LAYOUT);
     properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
     properties.put(ViewProperties.REFRESH_MODE, RefreshMode.AUTO.name());
-    properties.put(ViewProperties.INDEX, Json.write(new IndexDefinition(statement.name(), table.uuid(), SchemaParser.toJson(columns), key.stream().map(Types.NestedField::fieldId).toList())));
+    properties.put(
+        ViewProperties.INDEX,
+        Json.write(
+            new IndexDefinition(
+                statement.name(),
+                table.uuid(),
+                SchemaParser.toJson(columns),
+                key.stream().map(Types.NestedField::fieldId).toList())));
     SortOrder.Builder order = SortOrder.builderFor(schema);
     key.forEach(column -> order.asc(column.name()));
     TableIdentifier identifier = Index.identifier(table, statement.name());
-    Table stored = HiddenTables.create(table.iceberg(), identifier, schema, order.build(), properties);
+    Table stored =
+        HiddenTables.create(table.iceberg(), identifier, schema, order.build(), properties);
     return new View(new LakeTable(name, table.catalog(), identifier, stored), definition);
   }
 
   private static Types.NestedField column(LakeTable table, String name) {
     List<Types.NestedField> columns = table.table().schema().columns();
-    return columns.stream().filter(column -> column.name().equals(name)).findAny()
-        .orElseThrow(() -> new StatementException("Table " + table + " has no column " + name + ". Did you mean " + Spelling.nearest(name, columns.stream().map(Types.NestedField::name).toList()) + "?"));
+    return columns.stream()
+        .filter(column -> column.name().equals(name))
+        .findAny()
+        .orElseThrow(
+            () ->
+                new StatementException(
+                    "Table "
+                        + table
+                        + " has no column "
+                        + name
+                        + ". Did you mean "
+                        + Spelling.nearest(
+                            name, columns.stream().map(Types.NestedField::name).toList())
+                        + "?"));
   }
 
   public static RefreshResult refresh(Session session, Statement.RefreshIndex statement) {
     Index index = find(session, statement.index()).orElseThrow(() -> missing(statement.index()));
     try {
-      return RefreshView.run(session, index.view(), new Statement.RefreshView(index.view().storage().name().toList(), null, statement.force(), true));
+      return RefreshView.run(
+          session,
+          index.view(),
+          new Statement.RefreshView(
+              index.view().storage().name().toList(), null, statement.force(), true));
     } catch (RuntimeException e) {
       throw StatementException.from("Cannot refresh index " + index.view() + ": ", e);
     }
@@ -128,13 +197,18 @@ KnownViews.changed(name);
 
   private static Optional<Index> find(Session session, Statement.IndexName index) {
     if (index.table() != null) {
-      return Index.of(session.table(index.table())).stream().filter(found -> found.definition().name().equals(Util.last(index.name()))).findAny();
+      return Index.of(session.table(index.table())).stream()
+          .filter(found -> found.definition().name().equals(Util.last(index.name())))
+          .findAny();
     }
     ObjectIdentifier name = session.qualify(index.name());
     return Index.named(session.requireIcebergCatalog(name.getCatalogName()), name);
   }
 
   private static StatementException missing(Statement.IndexName index) {
-    return new StatementException("Index " + String.join(".", index.name()) + " does not exist. SHOW INDEXES FROM a table lists its indexes.");
+    return new StatementException(
+        "Index "
+            + String.join(".", index.name())
+            + " does not exist. SHOW INDEXES FROM a table lists its indexes.");
   }
 }

@@ -1,5 +1,7 @@
 package dev.freshet.jobs.install;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.planner.statement.StatementException;
 import java.io.File;
 import java.io.IOException;
@@ -24,19 +26,26 @@ import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.ConfigConstants;
 import org.apache.flink.util.FileUtils;
-import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.flink.util.function.ThrowingConsumer;
-import static java.util.Objects.requireNonNull;
-/** Freshet's jars in a Flink distribution. Every change is a rename within it, so a failure can be undone. */
+import org.apache.flink.util.function.ThrowingRunnable;
+
+/**
+ * Freshet's jars in a Flink distribution. Every change is a rename within it, so a failure can be
+ * undone.
+ */
 @Internal
 public final class Installation {
   private static final Pattern FLINK = Pattern.compile("flink-dist(?:_2\\.12)?-(.+)\\.jar");
   private static final String SUPPORTED = "2.1.";
 
   /** What {@code lib} needs beyond Flink's own jars. */
-  private static final Pattern LIBRARIES = Pattern.compile("(freshet|iceberg|hadoop-client|commons-logging|sqlite-jdbc|postgresql|picocli|flink-metrics-dropwizard|metrics-core)-.*\\.jar");
+  private static final Pattern LIBRARIES =
+      Pattern.compile(
+          "(freshet|iceberg|hadoop-client|commons-logging|sqlite-jdbc|postgresql|picocli|flink-metrics-dropwizard|metrics-core)-.*\\.jar");
 
-  /** Lists what was done: after a line with its version, {@code added PATH} or {@code moved PATH}. */
+  /**
+   * Lists what was done: after a line with its version, {@code added PATH} or {@code moved PATH}.
+   */
   private static final String RECORD = "freshet-installed.txt";
 
   private static final String VERSION = "version 1";
@@ -52,12 +61,20 @@ public final class Installation {
 
   /** The jars that this process runs on, its plugins included. */
   public static List<Path> ownJars() {
-    Path plugins = Path.of(System.getenv().getOrDefault(ConfigConstants.ENV_FLINK_PLUGINS_DIR, "plugins"));
-    return Stream.concat(Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1)).map(Path::of), list(plugins).stream().flatMap(plugin -> list(plugin).stream())).toList();
+    Path plugins =
+        Path.of(System.getenv().getOrDefault(ConfigConstants.ENV_FLINK_PLUGINS_DIR, "plugins"));
+    return Stream.concat(
+            Arrays.stream(System.getProperty("java.class.path").split(File.pathSeparator, -1))
+                .map(Path::of),
+            list(plugins).stream().flatMap(plugin -> list(plugin).stream()))
+        .toList();
   }
 
   private static List<Path> list(Path folder) {
-    return Arrays.stream(Objects.requireNonNullElse(folder.toFile().listFiles(), new File[0])).map(File::toPath).sorted().toList();
+    return Arrays.stream(Objects.requireNonNullElse(folder.toFile().listFiles(), new File[0]))
+        .map(File::toPath)
+        .sorted()
+        .toList();
   }
 
   private static String name(Path file) {
@@ -66,46 +83,73 @@ public final class Installation {
 
   /** Returns a line for each change. */
   public List<String> install(List<Path> jars) {
-    String version = list(home.resolve("lib")).stream().map(jar -> FLINK.matcher(name(jar))).filter(Matcher::matches).map(match -> match.group(1)).findAny()
-        .orElseThrow(() -> new StatementException(home + " is not a Flink distribution: it has no lib/flink-dist jar. Give the folder that holds bin and lib."));
+    String version =
+        list(home.resolve("lib")).stream()
+            .map(jar -> FLINK.matcher(name(jar)))
+            .filter(Matcher::matches)
+            .map(match -> match.group(1))
+            .findAny()
+            .orElseThrow(
+                () ->
+                    new StatementException(
+                        home
+                            + " is not a Flink distribution: it has no lib/flink-dist jar. Give the folder that holds bin and lib."));
     if (!version.startsWith(SUPPORTED)) {
-      throw new StatementException(home + " is Flink " + version + ", and Freshet needs " + SUPPORTED + "x. Install it into a distribution of that version.");
+      throw new StatementException(
+          home
+              + " is Flink "
+              + version
+              + ", and Freshet needs "
+              + SUPPORTED
+              + "x. Install it into a distribution of that version.");
     }
-    return transaction("install into", scratch -> {
-      remove(scratch);
-      changes.clear();
-      List<String> record = new ArrayList<>(List.of(VERSION));
-      for (Path jar : list(home.resolve("lib"))) {
-        // A second planner clashes with Freshet's, and so does a second Iceberg.
-        if (name(jar).matches("(flink-table-planner|iceberg-flink-runtime|iceberg-aws-bundle).*\\.jar")) {
-          move(jar, home.resolve(ASIDE).resolve(name(jar)));
-          record.add("moved lib/" + name(jar));
-          changes.add("Moved lib/" + name(jar) + " to " + ASIDE);
-        }
-      }
-      for (Path jar : jars) {
-        Optional<String> target = placeOf(name(jar)).filter(place -> !Files.exists(home.resolve(place)));
-        if (target.isPresent()) {
-          move(Files.copy(jar, scratch.resolve("new")), home.resolve(target.get()));
-          record.add("added " + target.get());
-          changes.add("Added " + target.get());
-        }
-      }
-      move(Files.write(scratch.resolve("new"), record), home.resolve(RECORD));
-    });
+    return transaction(
+        "install into",
+        scratch -> {
+          remove(scratch);
+          changes.clear();
+          List<String> record = new ArrayList<>(List.of(VERSION));
+          for (Path jar : list(home.resolve("lib"))) {
+            // A second planner clashes with Freshet's, and so does a second Iceberg.
+            if (name(jar)
+                .matches(
+                    "(flink-table-planner|iceberg-flink-runtime|iceberg-aws-bundle).*\\.jar")) {
+              move(jar, home.resolve(ASIDE).resolve(name(jar)));
+              record.add("moved lib/" + name(jar));
+              changes.add("Moved lib/" + name(jar) + " to " + ASIDE);
+            }
+          }
+          for (Path jar : jars) {
+            Optional<String> target =
+                placeOf(name(jar)).filter(place -> !Files.exists(home.resolve(place)));
+            if (target.isPresent()) {
+              move(Files.copy(jar, scratch.resolve("new")), home.resolve(target.get()));
+              record.add("added " + target.get());
+              changes.add("Added " + target.get());
+            }
+          }
+          move(Files.write(scratch.resolve("new"), record), home.resolve(RECORD));
+        });
   }
 
   private Optional<String> placeOf(String jar) {
-    if (jar.startsWith("flink-sql-gateway") && list(home.resolve("opt")).stream().noneMatch(own -> name(own).startsWith("flink-sql-gateway"))) {
+    if (jar.startsWith("flink-sql-gateway")
+        && list(home.resolve("opt")).stream()
+            .noneMatch(own -> name(own).startsWith("flink-sql-gateway"))) {
       return Optional.of("opt/" + jar);
-    } else if (jar.startsWith("flink-s3-fs") && list(home.resolve("plugins")).stream().flatMap(plugin -> list(plugin).stream()).noneMatch(own -> name(own).startsWith("flink-s3-fs"))) {
+    } else if (jar.startsWith("flink-s3-fs")
+        && list(home.resolve("plugins")).stream()
+            .flatMap(plugin -> list(plugin).stream())
+            .noneMatch(own -> name(own).startsWith("flink-s3-fs"))) {
       return Optional.of("plugins/s3-fs-hadoop/" + jar);
     }
     return LIBRARIES.matcher(jar).matches() ? Optional.of("lib/" + jar) : Optional.empty();
   }
 
   public List<String> uninstall() {
-    return Files.exists(home.resolve(RECORD)) ? transaction("uninstall from", this::remove) : List.of();
+    return Files.exists(home.resolve(RECORD))
+        ? transaction("uninstall from", this::remove)
+        : List.of();
   }
 
   private void remove(Path scratch) throws IOException {
@@ -148,11 +192,27 @@ public final class Installation {
       while (!undo.isEmpty()) {
         ThrowingRunnable.unchecked(undo.pop()).run();
       }
-      String cause = e instanceof AccessDeniedException ? "permission denied for " : e instanceof FileAlreadyExistsException ? "a file is in the way at " : e instanceof NoSuchFileException ? "there is no " : "";
-      throw new StatementException("Cannot " + what + " " + home + ": " + cause + e.getMessage() + ". Nothing was changed; mend that, and run it again.");
+      String cause =
+          e instanceof AccessDeniedException
+              ? "permission denied for "
+              : e instanceof FileAlreadyExistsException
+                  ? "a file is in the way at "
+                  : e instanceof NoSuchFileException ? "there is no " : "";
+      throw new StatementException(
+          "Cannot "
+              + what
+              + " "
+              + home
+              + ": "
+              + cause
+              + e.getMessage()
+              + ". Nothing was changed; mend that, and run it again.");
     } finally {
       FileUtils.deleteDirectoryQuietly(scratch.toFile());
-      Stream.of(ASIDE, "plugins/s3-fs-hadoop").map(home::resolve).filter(folder -> Files.isDirectory(folder) && list(folder).isEmpty()).forEach(folder -> FileUtils.deleteDirectoryQuietly(folder.toFile()));
+      Stream.of(ASIDE, "plugins/s3-fs-hadoop")
+          .map(home::resolve)
+          .filter(folder -> Files.isDirectory(folder) && list(folder).isEmpty())
+          .forEach(folder -> FileUtils.deleteDirectoryQuietly(folder.toFile()));
     }
   }
 }

@@ -23,7 +23,11 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.jspecify.annotations.Nullable;
-/** What one attempt at a refresh works from: the view and its inputs as they were at its start, and its plans. */
+
+/**
+ * What one attempt at a refresh works from: the view and its inputs as they were at its start, and
+ * its plans.
+ */
 final class Attempt {
   final RefreshedView target;
   final Statement.RefreshView statement;
@@ -43,7 +47,8 @@ final class Attempt {
 
   private @Nullable Planned planned;
 
-  private record Planned(QueryPlanner planner, RefreshPlan plan, List<String> fingerprints, BatchJobs jobs) {}
+  private record Planned(
+      QueryPlanner planner, RefreshPlan plan, List<String> fingerprints, BatchJobs jobs) {}
 
   Attempt(RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement) {
     this.target = target;
@@ -64,7 +69,12 @@ final class Attempt {
       for (int i = 0; i < plan.needs().size(); i++) {
         plan.needs().get(i).requireColumns(inputs.get(i).table().schema(), inputs.get(i).name());
       }
-      planned = new Planned(planner, plan, plan.fingerprints(), new BatchJobs(target.cluster(), planner, target.name()));
+      planned =
+          new Planned(
+              planner,
+              plan,
+              plan.fingerprints(),
+              new BatchJobs(target.cluster(), planner, target.name()));
     }
     return planned;
   }
@@ -86,15 +96,24 @@ final class Attempt {
   }
 
   Optional<Table> companion(int layer) {
-    return loaded.computeIfAbsent(layer, unused -> companions.find(planned().fingerprints().get(layer)));
+    return loaded.computeIfAbsent(
+        layer, unused -> companions.find(planned().fingerprints().get(layer)));
   }
 
   Table companionOrNew(int layer) {
-    return companion(layer).orElseGet(() -> companions.create(planned().fingerprints().get(layer), plan().layers().get(layer).schema()));
+    return companion(layer)
+        .orElseGet(
+            () ->
+                companions.create(
+                    planned().fingerprints().get(layer), plan().layers().get(layer).schema()));
   }
 
   Input companionInput(int layer, Table table, @Nullable Snapshot snapshot) {
-    TableAddress address = TableAddress.of(target.address().catalog(), companions.identifier(planned().fingerprints().get(layer)), table.uuid().toString());
+    TableAddress address =
+        TableAddress.of(
+            target.address().catalog(),
+            companions.identifier(planned().fingerprints().get(layer)),
+            table.uuid().toString());
     return Input.at("companion " + (layer + 1), table, SourceState.unread(null, address), snapshot);
   }
 
@@ -104,21 +123,36 @@ final class Attempt {
   }
 
   static @Nullable Position recorded(Table table) {
-    return ViewProperties.of(table).text(ViewProperties.INPUTS).map(Position::fromJson).orElse(null);
+    return ViewProperties.of(table)
+        .text(ViewProperties.INPUTS)
+        .map(Position::fromJson)
+        .orElse(null);
   }
 
   List<Statement.PartitionRange> partialRanges() {
-    return properties.text(ViewProperties.PARTIAL).map(json -> List.of(Json.read(json, Statement.PartitionRange[].class))).orElse(List.of());
+    return properties
+        .text(ViewProperties.PARTIAL)
+        .map(json -> List.of(Json.read(json, Statement.PartitionRange[].class)))
+        .orElse(List.of());
   }
 
-  /** The steps of the inputs so far, from what a layer's table records or from nothing, and as the next input that table's own rows. */
+  /**
+   * The steps of the inputs so far, from what a layer's table records or from nothing, and as the
+   * next input that table's own rows.
+   */
   Reads reads(Table layer, boolean incremental) {
     Position from = incremental ? recorded(layer) : null;
     Map<Integer, TableStep> all = new HashMap<>();
     for (Input input : inputs) {
-      all.put(all.size(), steps.computeIfAbsent(List.of(all.size(), Optional.ofNullable(from).flatMap(input::recordedIn)), unused -> input.stepFrom(from)));
+      all.put(
+          all.size(),
+          steps.computeIfAbsent(
+              List.of(all.size(), Optional.ofNullable(from).flatMap(input::recordedIn)),
+              unused -> input.stepFrom(from)));
     }
-    all.put(all.size(), new TableStep("stored", layer, layer.currentSnapshot(), layer.currentSnapshot()));
+    all.put(
+        all.size(),
+        new TableStep("stored", layer, layer.currentSnapshot(), layer.currentSnapshot()));
     return new Reads(planned().planner(), all);
   }
 
@@ -126,18 +160,31 @@ final class Attempt {
     if (decision.isIncremental()) {
       return RefreshPlans.change(layer, inputs.size(), reads);
     }
-    return decision.scope().replaced().op() == Expression.Operation.FALSE ? Optional.empty() : Optional.of(RefreshPlans.rows(layer, reads, decision.scope().pruning()));
+    return decision.scope().replaced().op() == Expression.Operation.FALSE
+        ? Optional.empty()
+        : Optional.of(RefreshPlans.rows(layer, reads, decision.scope().pruning()));
   }
 
-  /** A layer's plan depends on how the layers before it change, which is not known until they have run. */
+  /**
+   * A layer's plan depends on how the layers before it change, which is not known until they have
+   * run.
+   */
   String explain(Decision decision) {
-    StringBuilder text = new StringBuilder("Mode: " + decision.label() + "\nReason: " + decision.reason() + "\n");
-    List<Layer> layers = decision.mode() == null ? List.of() : decision.isIncremental() ? plan().layers() : List.of(plan().whole());
+    StringBuilder text =
+        new StringBuilder("Mode: " + decision.label() + "\nReason: " + decision.reason() + "\n");
+    List<Layer> layers =
+        decision.mode() == null
+            ? List.of()
+            : decision.isIncremental() ? plan().layers() : List.of(plan().whole());
     for (int i = 0; i < layers.size(); i++) {
       boolean last = i + 1 == layers.size();
       Table table = last ? view : companion(i).orElseThrow();
       text.append(last ? "\nView:\n" : "\nCompanion " + (i + 1) + ":\n")
-          .append(planOf(layers.get(i), decision, reads(table, decision.isIncremental())).map(jobs()::explain).orElse(i == 0 ? "No change.\n" : "It changes only if a companion above does.\n"));
+          .append(
+              planOf(layers.get(i), decision, reads(table, decision.isIncremental()))
+                  .map(jobs()::explain)
+                  .orElse(
+                      i == 0 ? "No change.\n" : "It changes only if a companion above does.\n"));
       if (!last) {
         addCompanion(table, table.currentSnapshot());
       }

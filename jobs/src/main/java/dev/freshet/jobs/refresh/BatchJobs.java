@@ -1,6 +1,5 @@
 package dev.freshet.jobs.refresh;
 
-import org.apache.calcite.rel.core.Sort;
 import dev.freshet.connectors.batch.Tally;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.Progress;
@@ -12,6 +11,7 @@ import dev.freshet.planner.statement.StatementException;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Sort;
 import org.apache.flink.api.common.BatchShuffleMode;
 import org.apache.flink.api.common.typeinfo.BasicTypeInfo;
 import org.apache.flink.configuration.Configuration;

@@ -10,10 +10,15 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchTableException;
-/** The tables that store a refreshed view's layers, under the view's UUID and their layer's fingerprint. */
+
+/**
+ * The tables that store a refreshed view's layers, under the view's UUID and their layer's
+ * fingerprint.
+ */
 record Companions(Catalog catalog, TableAddress view) {
   TableIdentifier identifier(String fingerprint) {
-    return TableIdentifier.of(HiddenTables.below(view.identifier().namespace()), view.uuid() + "_" + fingerprint);
+    return TableIdentifier.of(
+        HiddenTables.below(view.identifier().namespace()), view.uuid() + "_" + fingerprint);
   }
 
   Optional<Table> find(String fingerprint) {
@@ -26,7 +31,8 @@ record Companions(Catalog catalog, TableAddress view) {
 
   Table create(String fingerprint, Schema schema) {
     try {
-      return HiddenTables.create(catalog, identifier(fingerprint), schema, SortOrder.unsorted(), Map.of());
+      return HiddenTables.create(
+          catalog, identifier(fingerprint), schema, SortOrder.unsorted(), Map.of());
     } catch (org.apache.iceberg.exceptions.AlreadyExistsException byAnotherRefresh) {
       return find(fingerprint).orElseGet(() -> create(fingerprint, schema));
     }

@@ -65,9 +65,11 @@ record Decision(@Nullable RefreshMode mode, String reason, PartitionTrace.Scope 
     return changedRows < allRows ? incremental(changedRows) : full(size);
   }
 
-  boolean isIncremental() { return mode == RefreshMode.INCREMENTAL; }
+  boolean isIncremental() {
+    return mode == RefreshMode.INCREMENTAL;
+  }
 
-String label() {
+  String label() {
     return mode == null ? "SKIPPED" : mode.name();
   }
 }

@@ -1,22 +1,31 @@
 package dev.freshet.jobs.refresh;
 
-import dev.freshet.connectors.format.IndexDefinition;
-import java.util.Map;
-import java.util.function.Supplier;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.commit.CannotContinue;
+import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
+import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 
 /** A table that a refresh reads, at the snapshot that it reads: a base table, or a companion. */
-record Input(String name, Table table, SourceState state, @Nullable Snapshot snapshot, Supplier<Map<IndexDefinition, Table>> indexes) {
-static Input at(String name, Table table, SourceState state, @Nullable Snapshot snapshot) { return new Input(name, table, state.at(snapshot), snapshot, Map::of); }
+record Input(
+    String name,
+    Table table,
+    SourceState state,
+    @Nullable Snapshot snapshot,
+    Supplier<Map<IndexDefinition, Table>> indexes) {
+  static Input at(String name, Table table, SourceState state, @Nullable Snapshot snapshot) {
+    return new Input(name, table, state.at(snapshot), snapshot, Map::of);
+  }
 
-Input withIndexes(Supplier<Map<IndexDefinition, Table>> all) { return new Input(name, table, state, snapshot, all); }
+  Input withIndexes(Supplier<Map<IndexDefinition, Table>> all) {
+    return new Input(name, table, state, snapshot, all);
+  }
 
   /** The table as it was at a position that has no gap. */
   Input at(Position position) {
@@ -50,7 +59,8 @@ Input withIndexes(Supplier<Map<IndexDefinition, Table>> all) { return new Input(
             gap -> {
               throw new CannotContinue(gap);
             });
-    return new TableStep(name, table, recorded == null ? null : snapshotIn(recorded), snapshot).withIndexes(indexes);
+    return new TableStep(name, table, recorded == null ? null : snapshotIn(recorded), snapshot)
+        .withIndexes(indexes);
   }
 
   Optional<SourceState> recordedIn(Position recorded) {

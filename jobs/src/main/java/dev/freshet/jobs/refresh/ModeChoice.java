@@ -14,20 +14,24 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
 import org.apache.iceberg.Table;
+
 /** Decides how a refresh is done. */
 record ModeChoice(Attempt attempt) {
   Decision decide() {
     Statement.PartitionRange range = attempt.statement.range();
     if (range != null) {
       if (attempt.mode != RefreshMode.PCT || traces().isEmpty()) {
-        throw new StatementException("A range of partitions needs refresh_mode PCT, and a view that is partitioned by a column or by time.");
+        throw new StatementException(
+            "A range of partitions needs refresh_mode PCT, and a view that is partitioned by a column or by time.");
       }
-      return new Decision(RefreshMode.PCT, "the given partitions are computed", traces().get(0).range(range));
+      return new Decision(
+          RefreshMode.PCT, "the given partitions are computed", traces().get(0).range(range));
     }
     if (attempt.statement.force()) {
       return recomputeAll("FORCE was given");
     }
-    if (attempt.properties.position().equals(Optional.of(attempt.position)) && ViewProperties.isIntact(attempt.view)) {
+    if (attempt.properties.position().equals(Optional.of(attempt.position))
+        && ViewProperties.isIntact(attempt.view)) {
       return Decision.SKIP;
     }
     if (Attempt.recorded(attempt.view) == null) {
@@ -41,13 +45,20 @@ record ModeChoice(Attempt attempt) {
     }
     Optional<String> gap = gap();
     if (gap.isPresent() && attempt.mode == RefreshMode.INCREMENTAL) {
-      throw new StatementException("It cannot refresh incrementally: " + gap.get() + ". Run REFRESH MATERIALIZED VIEW " + attempt.target.name() + " FORCE.");
+      throw new StatementException(
+          "It cannot refresh incrementally: "
+              + gap.get()
+              + ". Run REFRESH MATERIALIZED VIEW "
+              + attempt.target.name()
+              + " FORCE.");
     }
     return gap.map(this::recomputeAll).orElseGet(this::decideByChange);
   }
 
   private Decision recomputeAll(String reason) {
-    return attempt.mode == RefreshMode.PCT ? new Decision(RefreshMode.PCT, reason, PartitionTrace.Scope.ALL) : Decision.full(reason);
+    return attempt.mode == RefreshMode.PCT
+        ? new Decision(RefreshMode.PCT, reason, PartitionTrace.Scope.ALL)
+        : Decision.full(reason);
   }
 
   private Decision decideByChange() {
@@ -57,7 +68,10 @@ record ModeChoice(Attempt attempt) {
       return Decision.partitions(changedPartitions(reads), "");
     }
     List<Leaf> leaves = Leaf.allIn(plan.whole().query());
-    long changedRows = leaves.stream().mapToLong(leaf -> TableStep.rows(reads.files(leaf, TableStep.Side.CHANGES))).sum();
+    long changedRows =
+        leaves.stream()
+            .mapToLong(leaf -> TableStep.rows(reads.files(leaf, TableStep.Side.CHANGES)))
+            .sum();
     if (plan.obstacle() != null) {
       String reason = plan.obstacle().construct() + " cannot be maintained incrementally";
       PartitionTrace.Scope scope = changedPartitions(reads);
@@ -66,19 +80,30 @@ record ModeChoice(Attempt attempt) {
     if (attempt.mode == RefreshMode.INCREMENTAL) {
       return Decision.incremental(changedRows);
     }
-    ToLongFunction<PartitionTrace.Scope> rowsIn = scope -> leaves.stream().mapToLong(leaf -> reads.rowsAfter(leaf, scope.pruning())).sum();
+    ToLongFunction<PartitionTrace.Scope> rowsIn =
+        scope -> leaves.stream().mapToLong(leaf -> reads.rowsAfter(leaf, scope.pruning())).sum();
     // Computing partitions of the view alone would leave its companions behind.
-    return Decision.cheapest(changedRows, () -> plan.layers().size() > 1 ? PartitionTrace.Scope.ALL : changedPartitions(reads), rowsIn);
+    return Decision.cheapest(
+        changedRows,
+        () -> plan.layers().size() > 1 ? PartitionTrace.Scope.ALL : changedPartitions(reads),
+        rowsIn);
   }
 
   private List<PartitionTrace> traces() {
-    return attempt.view.specs().size() > 1 ? List.of() : PartitionTrace.of(attempt.plan().whole(), attempt.view.spec());
+    return attempt.view.specs().size() > 1
+        ? List.of()
+        : PartitionTrace.of(attempt.plan().whole(), attempt.view.spec());
   }
 
   private PartitionTrace.Scope changedPartitions(Reads reads) {
     // A refresh of a range went by the first trace.
     List<Statement.PartitionRange> partial = attempt.partialRanges();
-    return traces().stream().limit(partial.isEmpty() ? Long.MAX_VALUE : 1).map(trace -> trace.changed(reads, partial)).filter(scope -> !scope.isAll()).findFirst().orElse(PartitionTrace.Scope.ALL);
+    return traces().stream()
+        .limit(partial.isEmpty() ? Long.MAX_VALUE : 1)
+        .map(trace -> trace.changed(reads, partial))
+        .filter(scope -> !scope.isAll())
+        .findFirst()
+        .orElse(PartitionTrace.Scope.ALL);
   }
 
   /** Why some layer cannot step from what it recorded, if one cannot. */
@@ -89,12 +114,16 @@ record ModeChoice(Attempt attempt) {
     List<Input> known = new ArrayList<>(attempt.inputs());
     int last = attempt.plan().layers().size() - 1;
     for (int layer = 0; layer <= last; layer++) {
-      Table table = layer == last ? attempt.view : attempt.companion(layer).filter(ViewProperties::isIntact).orElse(null);
+      Table table =
+          layer == last
+              ? attempt.view
+              : attempt.companion(layer).filter(ViewProperties::isIntact).orElse(null);
       Position recorded = table == null ? null : Attempt.recorded(table);
       if (table == null || recorded == null) {
         return Optional.of("a companion table is missing or was changed");
       }
-      Optional<String> gap = known.stream().flatMap(input -> input.gapFrom(recorded).stream()).findFirst();
+      Optional<String> gap =
+          known.stream().flatMap(input -> input.gapFrom(recorded).stream()).findFirst();
       if (gap.isPresent() || layer == last) {
         return gap;
       }

@@ -1,5 +1,7 @@
 package dev.freshet.jobs.refresh;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.batch.BatchWriter;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.commit.ViewCommit;
@@ -25,12 +27,14 @@ import org.apache.iceberg.Table;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Objects.requireNonNull;
+
 /**
  * Brings a refreshed view to its base tables' current snapshots.
  *
- * <p>Each layer is a small view in itself: its table records the snapshots that it was made from, and moves from those to the new ones in a commit
- * of its own. The view commits last. So a refresh that dies leaves some companions ahead and the view as it was, and the next one counts nothing twice.
+ * <p>Each layer is a small view in itself: its table records the snapshots that it was made from,
+ * and moves from those to the new ones in a commit of its own. The view commits last. So a refresh
+ * that dies leaves some companions ahead and the view as it was, and the next one counts nothing
+ * twice.
  */
 final class Refresh {
   private static final Logger LOG = LoggerFactory.getLogger(Refresh.class);
@@ -52,7 +56,10 @@ final class Refresh {
   RefreshResult run() throws IOException {
     Step last = new Step(null, 0, 0);
     if (decision.mode() != null) {
-      List<Layer> layers = decision.mode() == RefreshMode.PCT ? List.of(attempt.plan().whole()) : attempt.plan().layers();
+      List<Layer> layers =
+          decision.mode() == RefreshMode.PCT
+              ? List.of(attempt.plan().whole())
+              : attempt.plan().layers();
       List<Table> tables = new ArrayList<>();
       for (int i = 0; i < layers.size(); i++) {
         boolean isView = i + 1 == layers.size();
@@ -64,20 +71,44 @@ final class Refresh {
         }
       }
       if (attempt.properties.all().getOrDefault(ViewProperties.UPKEEP, "true").equals("true")) {
-        tables.forEach(table -> Upkeep.afterCommit(table, Upkeep.Readers.in(attempt.companions.catalog())));
+        tables.forEach(
+            table -> Upkeep.afterCommit(table, Upkeep.Readers.in(attempt.companions.catalog())));
       }
     } else if (attempt.properties.text(ViewProperties.ERROR).isPresent()) {
       attempt.view.updateProperties().remove(ViewProperties.ERROR).commit();
     }
-    return new RefreshResult(decision.label(), decision.reason(), rowsRead, last.added(), last.removed(), System.currentTimeMillis() - startMillis, bytesRead);
+    return new RefreshResult(
+        decision.label(),
+        decision.reason(),
+        rowsRead,
+        last.added(),
+        last.removed(),
+        System.currentTimeMillis() - startMillis,
+        bytesRead);
   }
 
   private Map<String, String> viewProperties() {
-    Map<String, String> changes = new HashMap<>(Map.of(ViewProperties.ERROR, "", ViewProperties.PARTIAL, ""));
-    changes.put(ViewProperties.REFRESH, Json.write(new RefreshRecord(startMillis, decision.label(), decision.reason(), rowsRead, System.currentTimeMillis() - startMillis)));
+    Map<String, String> changes =
+        new HashMap<>(Map.of(ViewProperties.ERROR, "", ViewProperties.PARTIAL, ""));
+    changes.put(
+        ViewProperties.REFRESH,
+        Json.write(
+            new RefreshRecord(
+                startMillis,
+                decision.label(),
+                decision.reason(),
+                rowsRead,
+                System.currentTimeMillis() - startMillis)));
     if (attempt.statement.range() != null) {
-      changes.put(ViewProperties.PARTIAL, Json.write(Stream.concat(attempt.partialRanges().stream(), Stream.of(attempt.statement.range())).distinct().toList()));
-    } else if (decision.mode() == RefreshMode.FULL && attempt.mode != RefreshMode.FULL && Attempt.recorded(attempt.view) != null) {
+      changes.put(
+          ViewProperties.PARTIAL,
+          Json.write(
+              Stream.concat(attempt.partialRanges().stream(), Stream.of(attempt.statement.range()))
+                  .distinct()
+                  .toList()));
+    } else if (decision.mode() == RefreshMode.FULL
+        && attempt.mode != RefreshMode.FULL
+        && Attempt.recorded(attempt.view) != null) {
       changes.put(ViewProperties.REBUILT_BECAUSE, decision.reason());
     }
     return changes;
@@ -90,8 +121,20 @@ final class Refresh {
     boolean incremental = decision.isIncremental();
     Reads reads = attempt.reads(table, incremental);
     boolean isIndex = table.properties().containsKey(ViewProperties.INDEX);
-    Optional<RelNode> plan = attempt.planOf(layer, decision, reads).map(rows -> isIndex ? RefreshPlans.sorted(rows, table) : rows);
-    Map<String, Object> counters = plan.isEmpty() ? Map.of() : attempt.jobs().run(plan.get(), reads.rows(), stage, new BatchWriter(table, decision.scope().replaced(), incremental));
+    Optional<RelNode> plan =
+        attempt
+            .planOf(layer, decision, reads)
+            .map(rows -> isIndex ? RefreshPlans.sorted(rows, table) : rows);
+    Map<String, Object> counters =
+        plan.isEmpty()
+            ? Map.of()
+            : attempt
+                .jobs()
+                .run(
+                    plan.get(),
+                    reads.rows(),
+                    stage,
+                    new BatchWriter(table, decision.scope().replaced(), incremental));
     rowsRead += Counter.ROWS_READ.in(counters);
     bytesRead += Counter.BYTES_READ.in(counters);
     long ran = System.nanoTime();
@@ -101,10 +144,24 @@ final class Refresh {
     if (!partial) {
       changes.put(ViewProperties.INPUTS, attempt.inputPosition().toJson());
     }
-    CommitNotice notice = new CommitNotice(partial ? null : attempt.position, !incremental && decision.scope().isAll(), changes);
+    CommitNotice notice =
+        new CommitNotice(
+            partial ? null : attempt.position, !incremental && decision.scope().isAll(), changes);
     boolean replaces = !incremental && plan.isPresent();
-    Snapshot snapshot = ViewCommit.after(previousId, notice, BatchWriter.parts(counters)).applyTo(table, replaces ? decision.scope().replaced() : null);
-    LOG.info("Refreshed {}, {}: {} ms to plan and run, {} ms to commit", attempt.target.name(), stage, (ran - start) / 1_000_000, (System.nanoTime() - ran) / 1_000_000);
-    return new Step(snapshot, Counter.ROWS_ADDED.in(counters), replaces ? RefreshHistory.rowsRemovedBy(requireNonNull(snapshot)) : Counter.ROWS_REMOVED.in(counters));
+    Snapshot snapshot =
+        ViewCommit.after(previousId, notice, BatchWriter.parts(counters))
+            .applyTo(table, replaces ? decision.scope().replaced() : null);
+    LOG.info(
+        "Refreshed {}, {}: {} ms to plan and run, {} ms to commit",
+        attempt.target.name(),
+        stage,
+        (ran - start) / 1_000_000,
+        (System.nanoTime() - ran) / 1_000_000);
+    return new Step(
+        snapshot,
+        Counter.ROWS_ADDED.in(counters),
+        replaces
+            ? RefreshHistory.rowsRemovedBy(requireNonNull(snapshot))
+            : Counter.ROWS_REMOVED.in(counters));
   }
 }

@@ -14,33 +14,73 @@ import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
-/** A row of {@code SHOW REFRESH HISTORY}: a commit whose snapshot the view still has, or one of its last failures. */
+
+/**
+ * A row of {@code SHOW REFRESH HISTORY}: a commit whose snapshot the view still has, or one of its
+ * last failures.
+ */
 @Internal
-public record RefreshHistory(Instant startTime, String mode, @Nullable String reason, @Nullable Long rowsRead, long rowsAdded, long rowsRemoved, @Nullable Long durationMs, @Nullable Long snapshotId) {
+public record RefreshHistory(
+    Instant startTime,
+    String mode,
+    @Nullable String reason,
+    @Nullable Long rowsRead,
+    long rowsAdded,
+    long rowsRemoved,
+    @Nullable Long durationMs,
+    @Nullable Long snapshotId) {
   /** The newest first. */
   public static List<RefreshHistory> of(View view) {
     List<RefreshHistory> rows = new ArrayList<>();
     view.properties().failures().forEach(failure -> rows.add(of(failure, 0, 0, null)));
     for (Snapshot snapshot : view.table().snapshots()) {
       String run = snapshot.summary().get(ViewProperties.REFRESH);
-      long added = PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.ADDED_RECORDS_PROP, 0);
+      long added =
+          PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.ADDED_RECORDS_PROP, 0);
       if (run != null) {
-        rows.add(0, of(Json.read(run, RefreshRecord.class), added, rowsRemovedBy(snapshot), snapshot.snapshotId()));
+        rows.add(
+            0,
+            of(
+                Json.read(run, RefreshRecord.class),
+                added,
+                rowsRemovedBy(snapshot),
+                snapshot.snapshotId()));
       } else if (snapshot.summary().containsKey(ViewProperties.COMMIT_ID)) {
-        rows.add(0, new RefreshHistory(Instant.ofEpochMilli(snapshot.timestampMillis()), view.isContinuous() ? "CONTINUOUS" : "UNKNOWN", null, null, added, rowsRemovedBy(snapshot), null, snapshot.snapshotId()));
+        rows.add(
+            0,
+            new RefreshHistory(
+                Instant.ofEpochMilli(snapshot.timestampMillis()),
+                view.isContinuous() ? "CONTINUOUS" : "UNKNOWN",
+                null,
+                null,
+                added,
+                rowsRemovedBy(snapshot),
+                null,
+                snapshot.snapshotId()));
       }
     }
     rows.sort(Comparator.comparing(RefreshHistory::startTime).reversed());
     return rows;
   }
 
-  private static RefreshHistory of(RefreshRecord run, long added, long removed, @Nullable Long snapshotId) {
-    return new RefreshHistory(Instant.ofEpochMilli(run.startedAtMs()), run.mode(), run.reason(), run.rowsRead(), added, removed, run.durationMs(), snapshotId);
+  private static RefreshHistory of(
+      RefreshRecord run, long added, long removed, @Nullable Long snapshotId) {
+    return new RefreshHistory(
+        Instant.ofEpochMilli(run.startedAtMs()),
+        run.mode(),
+        run.reason(),
+        run.rowsRead(),
+        added,
+        removed,
+        run.durationMs(),
+        snapshotId);
   }
 
   /** The rows of the files that it dropped, and those that it newly marked deleted. */
   static long rowsRemovedBy(Snapshot snapshot) {
     ToLongFunction<String> count = key -> PropertyUtil.propertyAsLong(snapshot.summary(), key, 0);
-    return count.applyAsLong(SnapshotSummary.DELETED_RECORDS_PROP) + count.applyAsLong(SnapshotSummary.ADDED_POS_DELETES_PROP) - count.applyAsLong(SnapshotSummary.REMOVED_POS_DELETES_PROP);
+    return count.applyAsLong(SnapshotSummary.DELETED_RECORDS_PROP)
+        + count.applyAsLong(SnapshotSummary.ADDED_POS_DELETES_PROP)
+        - count.applyAsLong(SnapshotSummary.REMOVED_POS_DELETES_PROP);
   }
 }

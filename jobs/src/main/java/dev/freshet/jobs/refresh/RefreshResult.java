@@ -1,9 +1,6 @@
 package dev.freshet.jobs.refresh;
 
 import org.apache.flink.annotation.Internal;
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
-import org.apache.iceberg.util.PropertyUtil;
 
 /** The row that {@code REFRESH} gives. The rows added and removed are the view's own. */
 @Internal

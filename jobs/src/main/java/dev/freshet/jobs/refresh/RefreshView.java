@@ -15,6 +15,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
+
 /** {@code REFRESH MATERIALIZED VIEW}, and its {@code EXPLAIN}. */
 @Internal
 public final class RefreshView {
@@ -31,7 +32,10 @@ public final class RefreshView {
   }
 
   public static RefreshResult run(Session session, Statement.RefreshView statement) {
-    View view = statement.force() && statement.range() == null ? session.view(statement.name()) : refreshedView(session, statement);
+    View view =
+        statement.force() && statement.range() == null
+            ? session.view(statement.name())
+            : refreshedView(session, statement);
     try {
       return view.isContinuous() ? rebuild(session, view) : run(session, view, statement);
     } catch (RuntimeException e) {
@@ -43,7 +47,14 @@ public final class RefreshView {
     long start = System.currentTimeMillis();
     ContinuousViews.rebuild(session, view);
     RefreshHistory last = RefreshHistory.of(view).get(0);
-    return new RefreshResult(RefreshMode.FULL.name(), "FORCE was given", 0, last.rowsAdded(), last.rowsRemoved(), System.currentTimeMillis() - start, 0);
+    return new RefreshResult(
+        RefreshMode.FULL.name(),
+        "FORCE was given",
+        0,
+        last.rowsAdded(),
+        last.rowsRemoved(),
+        System.currentTimeMillis() - start,
+        0);
   }
 
   /** Refreshes a view or an index. Its failures do not name it. */
@@ -62,27 +73,40 @@ public final class RefreshView {
       throw new UncheckedIOException(e);
     }
     Refreshes.inBackground(target, statement, upstream);
-    return new RefreshResult(expected.label(), expected.reason() + "; running in the background", 0, 0, 0, System.currentTimeMillis() - start, 0);
+    return new RefreshResult(
+        expected.label(),
+        expected.reason() + "; running in the background",
+        0,
+        0,
+        0,
+        System.currentTimeMillis() - start,
+        0);
   }
 
-  /** What brings the views that this one reads up to date, each once. An index only follows its view, and a suspended view stays as it is. */
+  /**
+   * What brings the views that this one reads up to date, each once. An index only follows its
+   * view, and a suspended view stays as it is.
+   */
   private static Runnable upstreamFirst(Session session, View view, Set<String> seen) {
     List<Runnable> steps = new ArrayList<>();
     for (View upstream : view.isIndex() ? List.<View>of() : view.upstream(session)) {
       if (seen.add(upstream.storage().uuid()) && !upstream.properties().isSuspended()) {
         steps.add(upstreamFirst(session, upstream, seen));
         RefreshedView target = upstream.isContinuous() ? null : RefreshedView.of(session, upstream);
-        steps.add(() -> {
-          try {
-            if (target == null) {
-              Flush.request(session, upstream).run();
-            } else {
-              Refreshes.run(target, Statement.RefreshView.of(upstream.storage().name().toList(), true));
-            }
-          } catch (RuntimeException e) {
-            throw StatementException.from("view " + upstream + ", which it reads, has failed: ", e);
-          }
-        });
+        steps.add(
+            () -> {
+              try {
+                if (target == null) {
+                  Flush.request(session, upstream).run();
+                } else {
+                  Refreshes.run(
+                      target, Statement.RefreshView.of(upstream.storage().name().toList(), true));
+                }
+              } catch (RuntimeException e) {
+                throw StatementException.from(
+                    "view " + upstream + ", which it reads, has failed: ", e);
+              }
+            });
       }
     }
     return () -> steps.forEach(Runnable::run);
@@ -91,7 +115,10 @@ public final class RefreshView {
   private static View refreshedView(Session session, Statement.RefreshView statement) {
     View view = session.view(statement.name());
     if (view.isContinuous()) {
-      throw new StatementException("View " + view + " is continuous, and keeps itself fresh. To wait for it, run FLUSH. To rebuild it, add FORCE.");
+      throw new StatementException(
+          "View "
+              + view
+              + " is continuous, and keeps itself fresh. To wait for it, run FLUSH. To rebuild it, add FORCE.");
     }
     return view;
   }

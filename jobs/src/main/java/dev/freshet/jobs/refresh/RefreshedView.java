@@ -1,22 +1,22 @@
 package dev.freshet.jobs.refresh;
 
-import dev.freshet.connectors.format.IndexDefinition;
-import dev.freshet.jobs.index.Index;
-import dev.freshet.jobs.session.Setting;
-import java.util.HashMap;
-import java.util.Map;
-import java.util.stream.Collectors;
-import org.apache.flink.configuration.Configuration;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.SourceState;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.cluster.Cluster;
+import dev.freshet.jobs.index.Index;
 import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.query.QueryPlanner;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.Configuration;
 import org.apache.iceberg.Table;
 
 /** What a batch job on a view needs, taken out of the session so that it can outlast it. */
@@ -28,12 +28,31 @@ public record RefreshedView(
     List<Base> bases,
     Cluster cluster) {
   /** A base table, and its entry in a position. */
-  record Base(String name, TableAddress address, SourceState state, Map<IndexDefinition, TableAddress> indexes) {}
+  record Base(
+      String name,
+      TableAddress address,
+      SourceState state,
+      Map<IndexDefinition, TableAddress> indexes) {}
 
   public static RefreshedView of(Session session, View view) {
-    boolean looksUp = Configuration.fromMap(view.definition().settings()).get(Setting.INDEX_SELECTION) && session.config().get(Setting.INDEX_SELECTION);
-List<Base> bases = view.baseTables(session).stream()
-            .map(base -> new Base(base.toString(), base.address(), view.sourceState(base), looksUp ? Index.of(base).stream().collect(Collectors.toMap(Index::definition, index -> index.view().storage().address())) : Map.of()))
+    boolean looksUp =
+        Configuration.fromMap(view.definition().settings()).get(Setting.INDEX_SELECTION)
+            && session.config().get(Setting.INDEX_SELECTION);
+    List<Base> bases =
+        view.baseTables(session).stream()
+            .map(
+                base ->
+                    new Base(
+                        base.toString(),
+                        base.address(),
+                        view.sourceState(base),
+                        looksUp
+                            ? Index.of(base).stream()
+                                .collect(
+                                    Collectors.toMap(
+                                        Index::definition,
+                                        index -> index.view().storage().address()))
+                            : Map.of()))
             .toList();
     return new RefreshedView(
         view.toString(), view.storage().address(), view.definition(), bases, session.cluster());
@@ -44,10 +63,19 @@ List<Base> bases = view.baseTables(session).stream()
         .map(
             base -> {
               Table table = catalogs.current(base.address());
-              return Input.at(base.name(), table, base.state(), table.currentSnapshot()).withIndexes(() -> {
-Map<IndexDefinition, Table> found = new HashMap<>();
-base.indexes().forEach((index, at) -> catalogs.find(at).ifPresent(stored -> found.put(index, stored)));
-return found; }); })
+              return Input.at(base.name(), table, base.state(), table.currentSnapshot())
+                  .withIndexes(
+                      () -> {
+                        Map<IndexDefinition, Table> found = new HashMap<>();
+                        base.indexes()
+                            .forEach(
+                                (index, at) ->
+                                    catalogs
+                                        .find(at)
+                                        .ifPresent(stored -> found.put(index, stored)));
+                        return found;
+                      });
+            })
         .toList();
   }
 

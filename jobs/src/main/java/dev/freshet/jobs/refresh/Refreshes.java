@@ -23,14 +23,21 @@ import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.iceberg.Table;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-/** The refreshes of this process. Those of one view run one after another; between processes, the commit's fence decides. */
+
+/**
+ * The refreshes of this process. Those of one view run one after another; between processes, the
+ * commit's fence decides.
+ */
 @Internal
 public final class Refreshes {
   private static final Logger LOG = LoggerFactory.getLogger(Refreshes.class);
   private static final int ATTEMPTS = 3;
   private static final int FAILURES_KEPT = 10;
 
-  /** All by the view's UUID. A refresh is pending from its statement on, and busy while it has its turn. */
+  /**
+   * All by the view's UUID. A refresh is pending from its statement on, and busy while it has its
+   * turn.
+   */
   private static final Map<String, Integer> PENDING = new ConcurrentHashMap<>();
 
   private static final Set<String> BUSY = ConcurrentHashMap.newKeySet();
@@ -49,19 +56,27 @@ public final class Refreshes {
 
   /** Stops the view's refreshes, and waits until none is left. */
   public static void cancel(Session session, View view) {
-    Polling.until(() -> {
-      if (isRunning(view)) {
-        session.cluster().jobs().stream().map(JobStatusMessage::getJobId)
-            .filter(id -> ViewJob.find(id).filter(job -> job.view().equals(view.toString())).isPresent()).forEach(session.cluster()::cancel);
-      }
-      return !isRunning(view);
-    });
+    Polling.until(
+        () -> {
+          if (isRunning(view)) {
+            session.cluster().jobs().stream()
+                .map(JobStatusMessage::getJobId)
+                .filter(
+                    id ->
+                        ViewJob.find(id)
+                            .filter(job -> job.view().equals(view.toString()))
+                            .isPresent())
+                .forEach(session.cluster()::cancel);
+          }
+          return !isRunning(view);
+        });
   }
 
   /** The first build of a view or an index, which waits unless {@code background_ddl} is on. */
   public static void build(Session session, View view, boolean waits) {
     RefreshedView target = RefreshedView.of(session, view);
-    Statement.RefreshView statement = Statement.RefreshView.of(view.storage().name().toList(), waits);
+    Statement.RefreshView statement =
+        Statement.RefreshView.of(view.storage().name().toList(), waits);
     if (waits) {
       run(target, statement);
     } else {
@@ -72,15 +87,17 @@ public final class Refreshes {
 
   static void inBackground(RefreshedView target, Statement.RefreshView statement, Runnable first) {
     count(target, 1);
-    Background.run("refresh " + target.name(), () -> {
-      try {
-        first.run();
-        run(target, statement);
-      } finally {
-        CREATING.remove(target.address().uuid());
-        count(target, -1);
-      }
-    });
+    Background.run(
+        "refresh " + target.name(),
+        () -> {
+          try {
+            first.run();
+            run(target, statement);
+          } finally {
+            CREATING.remove(target.address().uuid());
+            count(target, -1);
+          }
+        });
   }
 
   private static void count(RefreshedView target, int change) {
@@ -115,19 +132,33 @@ public final class Refreshes {
 
   private static void recordFailure(Table view, long start, Exception failure) {
     String message = StatementException.describe(failure);
-    RefreshRecord record = new RefreshRecord(start, "FAILED", message, 0, System.currentTimeMillis() - start);
-    view.updateProperties().set(ViewProperties.ERROR, message)
-        .set(ViewProperties.FAILURES, Json.write(Stream.concat(Stream.of(record), ViewProperties.of(view).failures().stream()).limit(FAILURES_KEPT).toList())).commit();
+    RefreshRecord record =
+        new RefreshRecord(start, "FAILED", message, 0, System.currentTimeMillis() - start);
+    view.updateProperties()
+        .set(ViewProperties.ERROR, message)
+        .set(
+            ViewProperties.FAILURES,
+            Json.write(
+                Stream.concat(Stream.of(record), ViewProperties.of(view).failures().stream())
+                    .limit(FAILURES_KEPT)
+                    .toList()))
+        .commit();
   }
 
-  private static RefreshResult attempts(RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement, long start) throws IOException {
+  private static RefreshResult attempts(
+      RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement, long start)
+      throws IOException {
     for (int attempt = 1; ; attempt++) {
       Attempt state = new Attempt(target, catalogs, statement);
       try {
         return new Refresh(state, new ModeChoice(state).decide(), start).run();
       } catch (CannotContinue overtaken) {
         if (attempt == ATTEMPTS) {
-          throw new StatementException(overtaken.getMessage() + ". Run REFRESH MATERIALIZED VIEW " + target.name() + " FORCE.");
+          throw new StatementException(
+              overtaken.getMessage()
+                  + ". Run REFRESH MATERIALIZED VIEW "
+                  + target.name()
+                  + " FORCE.");
         }
       }
     }

@@ -1,5 +1,7 @@
 package dev.freshet.jobs.rewrite;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
@@ -38,7 +40,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.types.Types;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import static java.util.Objects.requireNonNull;
+
 /** Answers a batch query from the views that hold exactly what it would read. */
 @Internal
 public final class QueryRewrite {
@@ -70,7 +72,9 @@ public final class QueryRewrite {
   /** A fault leaves the query as it was. */
   public static RelNode apply(Session session, Parser parser, RelNode query) {
     try {
-      return session.config().get(Setting.REWRITE) ? new QueryRewrite(session, parser).run(query, false) : query;
+      return session.config().get(Setting.REWRITE)
+          ? new QueryRewrite(session, parser).run(query, false)
+          : query;
     } catch (RuntimeException | AssertionError e) {
       LOG.warn("Cannot look for views that answer a query", e);
       return query;
@@ -97,29 +101,53 @@ public final class QueryRewrite {
       }
       result = rewritten.orElse(result);
       boolean anyUsed = verdicts.stream().anyMatch(verdict -> verdict.outcome().equals("USED"));
-      verdicts.add(rewritten.isPresent()
-          ? new Verdict(view.toString(), "USED", "the plan reads its snapshot " + view.table().currentSnapshot().snapshotId())
-          : new Verdict(view.toString(), "PASSED OVER", obstacle.orElse(anyUsed ? "it answers no part that a smaller view has left" : "its columns, groups or filters do not give what the query needs")));
+      verdicts.add(
+          rewritten.isPresent()
+              ? new Verdict(
+                  view.toString(),
+                  "USED",
+                  "the plan reads its snapshot " + view.table().currentSnapshot().snapshotId())
+              : new Verdict(
+                  view.toString(),
+                  "PASSED OVER",
+                  obstacle.orElse(
+                      anyUsed
+                          ? "it answers no part that a smaller view has left"
+                          : "its columns, groups or filters do not give what the query needs")));
     }
     return result;
   }
 
   private void findScans(RelNode node) {
-    if (node instanceof TableScan scan && scan.getTable() instanceof TableSourceTable source && source.contextResolvedTable().isPermanent()) {
-      session.findTable(source.contextResolvedTable().getIdentifier()).ifPresent(table -> {
-        scanned.putIfAbsent(table.uuid(), new Scanned(table, scan));
-        if (!scan.getHints().isEmpty() || Stream.of("snapshot-id", "as-of-timestamp", "branch", "tag", "start-snapshot-id", "start-tag").anyMatch(table.table().properties()::containsKey)) {
-          pinned.add(table.uuid());
-        }
-      });
+    if (node instanceof TableScan scan
+        && scan.getTable() instanceof TableSourceTable source
+        && source.contextResolvedTable().isPermanent()) {
+      session
+          .findTable(source.contextResolvedTable().getIdentifier())
+          .ifPresent(
+              table -> {
+                scanned.putIfAbsent(table.uuid(), new Scanned(table, scan));
+                if (!scan.getHints().isEmpty()
+                    || Stream.of(
+                            "snapshot-id",
+                            "as-of-timestamp",
+                            "branch",
+                            "tag",
+                            "start-snapshot-id",
+                            "start-tag")
+                        .anyMatch(table.table().properties()::containsKey)) {
+                  pinned.add(table.uuid());
+                }
+              });
     }
-    node.accept(new RexShuttle() {
-      @Override
-      public RexNode visitSubQuery(RexSubQuery subQuery) {
-        findScans(subQuery.rel);
-        return subQuery;
-      }
-    });
+    node.accept(
+        new RexShuttle() {
+          @Override
+          public RexNode visitSubQuery(RexSubQuery subQuery) {
+            findScans(subQuery.rel);
+            return subQuery;
+          }
+        });
     node.getInputs().forEach(this::findScans);
   }
 
@@ -128,11 +156,22 @@ public final class QueryRewrite {
     if (scanned.isEmpty() && !all) {
       return List.of();
     }
-    return Stream.concat(scanned.values().stream().map(found -> found.table().name()), Stream.of(session.qualify(List.of("any"))))
-        .map(name -> List.of(name.getCatalogName(), name.getDatabaseName())).distinct()
-        .flatMap(database -> KnownViews.in(session, database.get(0), database.get(1), reads -> all || (!reads.isEmpty() && scanned.keySet().containsAll(reads))).stream())
+    return Stream.concat(
+            scanned.values().stream().map(found -> found.table().name()),
+            Stream.of(session.qualify(List.of("any"))))
+        .map(name -> List.of(name.getCatalogName(), name.getDatabaseName()))
+        .distinct()
+        .flatMap(
+            database ->
+                KnownViews.in(
+                    session,
+                    database.get(0),
+                    database.get(1),
+                    reads -> all || (!reads.isEmpty() && scanned.keySet().containsAll(reads)))
+                    .stream())
         .flatMap(name -> session.findTable(name).flatMap(View::of).stream())
-        .sorted(Comparator.comparingLong(View::bytes)).toList();
+        .sorted(Comparator.comparingLong(View::bytes))
+        .toList();
   }
 
   private Optional<String> obstacle(View view) {
@@ -141,8 +180,11 @@ public final class QueryRewrite {
     for (ViewDefinition.BaseTable base : definition.tables()) {
       Scanned found = scanned.get(base.uuid());
       if (found == null) {
-        return Optional.of("the query does not read its table " + LakeTable.label(base.identifier()));
-      } else if (pinned.contains(base.uuid()) || session.config().keySet().stream().anyMatch(key -> key.startsWith("connector.iceberg."))) {
+        return Optional.of(
+            "the query does not read its table " + LakeTable.label(base.identifier()));
+      } else if (pinned.contains(base.uuid())
+          || session.config().keySet().stream()
+              .anyMatch(key -> key.startsWith("connector.iceberg."))) {
         return Optional.of("the query has options of its own for reading " + found.table());
       } else if (places(base, found).contains(-1)) {
         return Optional.of("a column of " + found.table() + " was dropped or has changed its type");
@@ -153,9 +195,15 @@ public final class QueryRewrite {
       return Optional.of(Setting.REWRITE.key() + " is false");
     } else if (bases.isEmpty() || !definition.functions().isEmpty()) {
       return Optional.of(bases.isEmpty() ? "it reads no table" : "it calls a user's function");
-    } else if (!session.meaning().equals(Session.meaningOf(Configuration.fromMap(definition.settings())))) {
+    } else if (!session
+        .meaning()
+        .equals(Session.meaningOf(Configuration.fromMap(definition.settings())))) {
       return Optional.of("it was made with another time zone or cast behaviour");
-    } else if (session.catalogs().getTable(view.storage().name()).filter(ContextResolvedTable::isPermanent).isEmpty()) {
+    } else if (session
+        .catalogs()
+        .getTable(view.storage().name())
+        .filter(ContextResolvedTable::isPermanent)
+        .isEmpty()) {
       return Optional.of("a temporary table hides its name");
     }
     return staleness(view, bases);
@@ -164,35 +212,64 @@ public final class QueryRewrite {
   private static Optional<String> staleness(View view, List<LakeTable> bases) {
     Optional<Position> position = view.properties().position();
     if (position.isEmpty() || !ViewProperties.isIntact(view.table())) {
-      return Optional.of(position.isEmpty() ? "it has not been built, or was last refreshed in part" : "another writer has changed its rows");
+      return Optional.of(
+          position.isEmpty()
+              ? "it has not been built, or was last refreshed in part"
+              : "another writer has changed its rows");
     }
     long lag = ViewStatus.lag(position.get(), bases);
     long allowed = view.properties().number(ViewProperties.STALENESS, 0);
-    return lag <= allowed ? Optional.empty() : Optional.of("it is stale by " + lag + " s" + (allowed > 0 ? ", and allows " + allowed : ""));
+    return lag <= allowed
+        ? Optional.empty()
+        : Optional.of(
+            "it is stale by " + lag + " s" + (allowed > 0 ? ", and allows " + allowed : ""));
   }
 
   /** Where the query's scan has each column that the view knows, or -1. */
   private static List<Integer> places(ViewDefinition.BaseTable base, Scanned found) {
     Schema now = found.table().table().schema();
-    return base.schema().columns().stream().map(column -> {
-      Types.NestedField field = now.findField(column.fieldId());
-      return field == null || !field.type().equals(column.type()) || field.isOptional() != column.isOptional() ? -1 : found.scan().getRowType().getFieldNames().indexOf(field.name());
-    }).toList();
+    return base.schema().columns().stream()
+        .map(
+            column -> {
+              Types.NestedField field = now.findField(column.fieldId());
+              return field == null
+                      || !field.type().equals(column.type())
+                      || field.isOptional() != column.isOptional()
+                  ? -1
+                  : found.scan().getRowType().getFieldNames().indexOf(field.name());
+            })
+        .toList();
   }
 
   private ViewMatcher matcher(View view) {
     Map<List<String>, RelNode> tables = new HashMap<>();
     for (ViewDefinition.BaseTable base : view.definition().tables()) {
       Scanned found = requireNonNull(scanned.get(base.uuid()));
-      boolean unchanged = base.identifier().equals(found.table().name()) && base.schema().sameSchema(found.table().table().schema());
-      tables.put(base.identifier().toList(), unchanged ? found.scan() : Weights.pick(found.scan(), places(base, found)));
+      boolean unchanged =
+          base.identifier().equals(found.table().name())
+              && base.schema().sameSchema(found.table().table().schema());
+      tables.put(
+          base.identifier().toList(),
+          unchanged ? found.scan() : Weights.pick(found.scan(), places(base, found)));
     }
     if (DEFINITIONS.size() > CACHED_DEFINITIONS) {
       DEFINITIONS.clear();
     }
-    RelNode definition = DEFINITIONS.computeIfAbsent(view.storage().uuid(), unused -> QueryPlanner.of(view.definition(), new Configuration()).parse(view.definition().query()).getInput(0));
+    RelNode definition =
+        DEFINITIONS.computeIfAbsent(
+            view.storage().uuid(),
+            unused ->
+                QueryPlanner.of(view.definition(), new Configuration())
+                    .parse(view.definition().query())
+                    .getInput(0));
     view.storage().catalog().catalog().invalidateTable(view.storage().identifier());
-    String rows = "SELECT * FROM " + view.storage().name().asSerializableString() + " /*+ OPTIONS('snapshot-id' = '" + view.table().currentSnapshot().snapshotId() + "') */";
-    return new ViewMatcher(definition, ((PlannerQueryOperation) parser.parse(rows).get(0)).getCalciteTree(), tables);
+    String rows =
+        "SELECT * FROM "
+            + view.storage().name().asSerializableString()
+            + " /*+ OPTIONS('snapshot-id' = '"
+            + view.table().currentSnapshot().snapshotId()
+            + "') */";
+    return new ViewMatcher(
+        definition, ((PlannerQueryOperation) parser.parse(rows).get(0)).getCalciteTree(), tables);
   }
 }

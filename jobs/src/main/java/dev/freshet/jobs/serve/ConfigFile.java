@@ -18,17 +18,23 @@ import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.YamlParserUtils;
 import org.jspecify.annotations.Nullable;
+
 /**
  * The file that {@code --config} names.
  *
- * @param catalog the options of the catalog {@code lake}, for Flink and for Iceberg; empty for a warehouse's own
+ * @param catalog the options of the catalog {@code lake}, for Flink and for Iceberg; empty for a
+ *     warehouse's own
  * @param flink Flink's options, the checkpoints' folder among them
  */
 @Internal
-public record ConfigFile(Map<String, String> catalog, Configuration flink, Map<String, String> parameters) {
-  private static final List<String> SECTIONS = List.of("catalog", "checkpoints", "flink", "parameters");
-  private static final Pattern SECRET_KEY = Pattern.compile("(?i).*(password|secret|secret-key|secret-access-key|credential|token)$");
-  private static final Pattern SECRET_IN_URI = Pattern.compile("(?i)password=(?!\\$\\{)|://[^/@]*:(?!\\$\\{)[^/@]*@");
+public record ConfigFile(
+    Map<String, String> catalog, Configuration flink, Map<String, String> parameters) {
+  private static final List<String> SECTIONS =
+      List.of("catalog", "checkpoints", "flink", "parameters");
+  private static final Pattern SECRET_KEY =
+      Pattern.compile("(?i).*(password|secret|secret-key|secret-access-key|credential|token)$");
+  private static final Pattern SECRET_IN_URI =
+      Pattern.compile("(?i)password=(?!\\$\\{)|://[^/@]*:(?!\\$\\{)[^/@]*@");
 
   public static ConfigFile of(Configuration flink) {
     return new ConfigFile(Map.of(), flink, Map.of());
@@ -42,27 +48,48 @@ public record ConfigFile(Map<String, String> catalog, Configuration flink, Map<S
       Map<String, Object> yaml = YamlParserUtils.loadYamlFile(file.toFile());
       for (String key : yaml.keySet()) {
         if (!SECTIONS.contains(key)) {
-          throw new StatementException("unknown key " + key + ". Did you mean " + Spelling.nearest(key, SECTIONS) + "?");
+          throw new StatementException(
+              "unknown key " + key + ". Did you mean " + Spelling.nearest(key, SECTIONS) + "?");
         }
       }
       Configuration flink = Configuration.fromMap(section(yaml, "flink"));
-      Optional.ofNullable(yaml.get("checkpoints")).ifPresent(folder -> flink.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, folder.toString()));
-      return new ConfigFile(catalogOptions(section(yaml, "catalog")), flink, section(yaml, "parameters"));
+      Optional.ofNullable(yaml.get("checkpoints"))
+          .ifPresent(
+              folder -> flink.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, folder.toString()));
+      return new ConfigFile(
+          catalogOptions(section(yaml, "catalog")), flink, section(yaml, "parameters"));
     } catch (ClassCastException e) {
-      throw new StatementException("Cannot use " + file + ": it must be a YAML mapping with the keys " + SECTIONS + ".");
+      throw new StatementException(
+          "Cannot use " + file + ": it must be a YAML mapping with the keys " + SECTIONS + ".");
     } catch (Exception e) {
-      throw new StatementException("Cannot use " + file + ": " + String.valueOf(e.getMessage()).strip().replaceAll("\\s+", " "));
+      throw new StatementException(
+          "Cannot use "
+              + file
+              + ": "
+              + String.valueOf(e.getMessage()).strip().replaceAll("\\s+", " "));
     }
   }
 
   private static Map<String, String> section(Map<String, Object> yaml, String name) {
     Map<String, String> flat = new TreeMap<>();
-    ((Map<?, ?>) Objects.requireNonNullElse(yaml.get(name), Map.of())).forEach((key, value) -> flatten(key.toString(), value, flat));
-    flat.forEach((key, value) -> {
-      if ((SECRET_KEY.matcher(key).matches() && !(name.equals("catalog") && EnvironmentCatalogs.VARIABLE.matcher(value).find())) || SECRET_IN_URI.matcher(value).find()) {
-        throw new StatementException(name + "." + key + " holds a secret. " + (name.equals("catalog") ? "Put it in an environment variable, and write ${NAME} here." : "Use the file system's own variables, such as AWS_SECRET_ACCESS_KEY."));
-      }
-    });
+    ((Map<?, ?>) Objects.requireNonNullElse(yaml.get(name), Map.of()))
+        .forEach((key, value) -> flatten(key.toString(), value, flat));
+    flat.forEach(
+        (key, value) -> {
+          if ((SECRET_KEY.matcher(key).matches()
+                  && !(name.equals("catalog")
+                      && EnvironmentCatalogs.VARIABLE.matcher(value).find()))
+              || SECRET_IN_URI.matcher(value).find()) {
+            throw new StatementException(
+                name
+                    + "."
+                    + key
+                    + " holds a secret. "
+                    + (name.equals("catalog")
+                        ? "Put it in an environment variable, and write ${NAME} here."
+                        : "Use the file system's own variables, such as AWS_SECRET_ACCESS_KEY."));
+          }
+        });
     return flat;
   }
 
@@ -79,10 +106,25 @@ public record ConfigFile(Map<String, String> catalog, Configuration flink, Map<S
       return given;
     }
     String type = given.getOrDefault("type", "");
-    if (!Set.of("jdbc", "rest").contains(type) || !given.containsKey("uri") || (type.equals("jdbc") && !given.containsKey("warehouse"))) {
-      throw new StatementException("catalog needs a type, which is jdbc or rest, a uri, and for jdbc a warehouse.");
+    if (!Set.of("jdbc", "rest").contains(type)
+        || !given.containsKey("uri")
+        || (type.equals("jdbc") && !given.containsKey("warehouse"))) {
+      throw new StatementException(
+          "catalog needs a type, which is jdbc or rest, a uri, and for jdbc a warehouse.");
     }
-    Map<String, String> options = new TreeMap<>(Map.of("cache-enabled", "false", "jdbc.connectTimeout", "10", "rest.client.connection-timeout-ms", "10000", "rest.client.socket-timeout-ms", "60000", "rest.client.max-retries", "2"));
+    Map<String, String> options =
+        new TreeMap<>(
+            Map.of(
+                "cache-enabled",
+                "false",
+                "jdbc.connectTimeout",
+                "10",
+                "rest.client.connection-timeout-ms",
+                "10000",
+                "rest.client.socket-timeout-ms",
+                "60000",
+                "rest.client.max-retries",
+                "2"));
     String warehouse = given.getOrDefault("warehouse", "");
     if (warehouse.matches("s3[an]?://.*")) {
       options.put("io-impl", "org.apache.iceberg.aws.s3.S3FileIO");
@@ -91,7 +133,10 @@ public record ConfigFile(Map<String, String> catalog, Configuration flink, Map<S
     }
     options.putAll(given);
     options.put("type", "iceberg");
-    options.put("catalog-impl", (type.equals("jdbc") ? EnvironmentCatalogs.Jdbc.class : EnvironmentCatalogs.Rest.class).getName());
+    options.put(
+        "catalog-impl",
+        (type.equals("jdbc") ? EnvironmentCatalogs.Jdbc.class : EnvironmentCatalogs.Rest.class)
+            .getName());
     return options;
   }
 }

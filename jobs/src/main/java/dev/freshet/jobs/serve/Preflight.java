@@ -20,36 +20,59 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.flink.FlinkCatalogFactory;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.types.Types;
+
 /** Tries the catalog and the storage before any job starts, and says in one line what is wrong. */
 @Internal
 public final class Preflight {
   private static final long PATIENCE_SECONDS = 25;
-  private static final String CREDENTIALS = "Check the credentials in the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
+  private static final String CREDENTIALS =
+      "Check the credentials in the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
 
   private Preflight() {}
 
   /** It also makes the database that a session starts in. */
   public static void catalog(Map<String, String> options) {
     String uri = options.getOrDefault("uri", "");
-    Catalog catalog = attempt("reach the catalog at " + uri, "Check that it runs, and catalog.uri and its credentials.", () -> {
-      Catalog opened = CatalogUtil.loadCatalog(options.get("catalog-impl"), Warehouse.CATALOG, options, FlinkCatalogFactory.clusterHadoopConf());
-      Namespace first = Namespace.of(FlinkCatalogFactory.DEFAULT_DATABASE_NAME);
-      if (!((SupportsNamespaces) opened).namespaceExists(first)) {
-        ((SupportsNamespaces) opened).createNamespace(first);
-      }
-      return opened;
-    });
+    Catalog catalog =
+        attempt(
+            "reach the catalog at " + uri,
+            "Check that it runs, and catalog.uri and its credentials.",
+            () -> {
+              Catalog opened =
+                  CatalogUtil.loadCatalog(
+                      options.get("catalog-impl"),
+                      Warehouse.CATALOG,
+                      options,
+                      FlinkCatalogFactory.clusterHadoopConf());
+              Namespace first = Namespace.of(FlinkCatalogFactory.DEFAULT_DATABASE_NAME);
+              if (!((SupportsNamespaces) opened).namespaceExists(first)) {
+                ((SupportsNamespaces) opened).createNamespace(first);
+              }
+              return opened;
+            });
     try {
       String warehouse = options.get("warehouse");
       // A REST catalog may hand out locations and credentials only for each table.
       if (options.containsKey("io-impl") && warehouse != null && !warehouse.startsWith("file:")) {
-        attempt("write to the warehouse " + warehouse, "Check catalog.warehouse, and that its store runs.", () -> {
-          FileIO files = catalog.buildTable(TableIdentifier.of(FlinkCatalogFactory.DEFAULT_DATABASE_NAME, probeName()), new Schema(Types.NestedField.optional(1, "unused", Types.BooleanType.get()))).createTransaction().table().io();
-          String probe = warehouse.replaceFirst("/$", "") + "/" + probeName();
-          files.newOutputFile(probe).createOrOverwrite().close();
-          files.deleteFile(probe);
-          return probe;
-        });
+        attempt(
+            "write to the warehouse " + warehouse,
+            "Check catalog.warehouse, and that its store runs.",
+            () -> {
+              FileIO files =
+                  catalog
+                      .buildTable(
+                          TableIdentifier.of(
+                              FlinkCatalogFactory.DEFAULT_DATABASE_NAME, probeName()),
+                          new Schema(
+                              Types.NestedField.optional(1, "unused", Types.BooleanType.get())))
+                      .createTransaction()
+                      .table()
+                      .io();
+              String probe = warehouse.replaceFirst("/$", "") + "/" + probeName();
+              files.newOutputFile(probe).createOrOverwrite().close();
+              files.deleteFile(probe);
+              return probe;
+            });
       }
     } finally {
       org.apache.flink.util.IOUtils.closeQuietly((AutoCloseable) catalog);
@@ -57,11 +80,17 @@ public final class Preflight {
   }
 
   public static void checkpoints(String folder) {
-    attempt("write checkpoints to " + folder, "Check that address, and that its store runs.", () -> {
-      org.apache.flink.core.fs.Path probe = new org.apache.flink.core.fs.Path(folder, probeName());
-      Checkpoints.fileSystemOf(probe).create(probe, org.apache.flink.core.fs.FileSystem.WriteMode.OVERWRITE).close();
-      return probe.getFileSystem().delete(probe, false);
-    });
+    attempt(
+        "write checkpoints to " + folder,
+        "Check that address, and that its store runs.",
+        () -> {
+          org.apache.flink.core.fs.Path probe =
+              new org.apache.flink.core.fs.Path(folder, probeName());
+          Checkpoints.fileSystemOf(probe)
+              .create(probe, org.apache.flink.core.fs.FileSystem.WriteMode.OVERWRITE)
+              .close();
+          return probe.getFileSystem().delete(probe, false);
+        });
   }
 
   private static String probeName() {
@@ -76,16 +105,29 @@ public final class Preflight {
       return task.get(PATIENCE_SECONDS, TimeUnit.SECONDS);
     } catch (java.util.concurrent.TimeoutException | InterruptedException e) {
       task.cancel(true);
-      throw new StatementException("Cannot " + what + ": no answer in " + PATIENCE_SECONDS + " s. " + usualFix);
+      throw new StatementException(
+          "Cannot " + what + ": no answer in " + PATIENCE_SECONDS + " s. " + usualFix);
     } catch (ExecutionException e) {
       if (e.getCause() instanceof StatementException explained) {
         throw explained;
       }
       String all = ExceptionUtils.stringifyException(e);
-      String fix = all.matches("(?s).*(NoSuchBucket|UnknownStoreException|bucket does not exist).*") ? "Create the bucket, or correct its name."
-          : all.matches("(?s).*(Status Code: 403|AccessDenied|Unable to load (AWS )?credentials|NoAuthWithAWS).*") ? CREDENTIALS
-          : all.contains("No FileSystem for scheme") ? "Put the jar of that Hadoop file system in Freshet's lib folder." : usualFix;
-      String cause = StatementException.describe(e).lines().findFirst().orElse("").replaceFirst(" \\(Service: .*", "").replaceFirst("\\.$", "");
+      String fix =
+          all.matches("(?s).*(NoSuchBucket|UnknownStoreException|bucket does not exist).*")
+              ? "Create the bucket, or correct its name."
+              : all.matches(
+                      "(?s).*(Status Code: 403|AccessDenied|Unable to load (AWS )?credentials|NoAuthWithAWS).*")
+                  ? CREDENTIALS
+                  : all.contains("No FileSystem for scheme")
+                      ? "Put the jar of that Hadoop file system in Freshet's lib folder."
+                      : usualFix;
+      String cause =
+          StatementException.describe(e)
+              .lines()
+              .findFirst()
+              .orElse("")
+              .replaceFirst(" \\(Service: .*", "")
+              .replaceFirst("\\.$", "");
       throw new StatementException("Cannot " + what + ": " + cause + ". " + fix);
     }
   }

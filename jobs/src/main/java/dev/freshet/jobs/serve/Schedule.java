@@ -9,7 +9,9 @@ final class Schedule {
   private long notBefore;
   private int failures;
 
-  /** Runs that were missed count as one. After a restart the last commit stands for the last run. */
+  /**
+   * Runs that were missed count as one. After a restart the last commit stands for the last run.
+   */
   boolean isDue(long now, long everyMillis, long lastCommit) {
     return now >= notBefore && now - (lastStart > 0 ? lastStart : lastCommit) >= everyMillis;
   }
@@ -23,6 +25,7 @@ final class Schedule {
   }
 
   void failed(long now) {
-    notBefore = now + Math.min(LONGEST_PAUSE_MILLIS, FIRST_PAUSE_MILLIS << Math.min(failures++, 20));
+    notBefore =
+        now + Math.min(LONGEST_PAUSE_MILLIS, FIRST_PAUSE_MILLIS << Math.min(failures++, 20));
   }
 }

@@ -30,7 +30,11 @@ import org.apache.flink.table.gateway.service.SqlGatewayServiceImpl;
 import org.apache.flink.table.gateway.service.session.SessionManager;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-/** A catalog, Flink's SQL gateway, a supervisor and a status page in one process, with a Flink cluster of its own unless it is given one. */
+
+/**
+ * A catalog, Flink's SQL gateway, a supervisor and a status page in one process, with a Flink
+ * cluster of its own unless it is given one.
+ */
 @Internal
 public final class Server implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Server.class);
@@ -48,29 +52,47 @@ public final class Server implements AutoCloseable {
   private final InetSocketAddress gateway;
   private final int statusPort;
 
-  private Server(Deque<AutoCloseable> parts, Path directory, Ports ports, ConfigFile file) throws Exception {
+  private Server(Deque<AutoCloseable> parts, Path directory, Ports ports, ConfigFile file)
+      throws Exception {
     this.parts = parts;
-    boolean remote = file.flink().getOptional(DeploymentOptions.TARGET).filter(target -> !target.equals("local")).isPresent();
-    IntStream.of(ports.gateway(), remote ? 0 : ports.flink(), ports.status()).forEach(port -> requireFree(ports.host(), port));
-    org.apache.flink.core.fs.FileSystem.initialize(file.flink(), PluginUtils.createPluginManagerFromRootFolder(file.flink()));
+    boolean remote =
+        file.flink()
+            .getOptional(DeploymentOptions.TARGET)
+            .filter(target -> !target.equals("local"))
+            .isPresent();
+    IntStream.of(ports.gateway(), remote ? 0 : ports.flink(), ports.status())
+        .forEach(port -> requireFree(ports.host(), port));
+    org.apache.flink.core.fs.FileSystem.initialize(
+        file.flink(), PluginUtils.createPluginManagerFromRootFolder(file.flink()));
     warehouse = Warehouse.open(directory, file.catalog());
     parts.push(warehouse);
     config = warehouse.sessionConfig();
-    config.set(SqlGatewayServiceConfigOptions.SQL_GATEWAY_SESSION_IDLE_TIMEOUT, Duration.ofHours(12));
-    file.flink().getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY).ifPresent(Preflight::checkpoints);
+    config.set(
+        SqlGatewayServiceConfigOptions.SQL_GATEWAY_SESSION_IDLE_TIMEOUT, Duration.ofHours(12));
+    file.flink()
+        .getOptional(CheckpointingOptions.CHECKPOINTS_DIRECTORY)
+        .ifPresent(Preflight::checkpoints);
     if (remote) {
       config.addAll(file.flink());
       new Cluster(config).jobs();
     } else {
-      EmbeddedCluster cluster = EmbeddedCluster.start(ports.host(), ports.flink(), warehouse.emptyScratchFolder(), file.flink());
+      EmbeddedCluster cluster =
+          EmbeddedCluster.start(
+              ports.host(), ports.flink(), warehouse.emptyScratchFolder(), file.flink());
       parts.push(cluster);
       config.addAll(cluster.config());
     }
     Session session = Session.of(newSession());
-    file.parameters().forEach((name, value) -> ParameterStatements.alter(session, new Statement.AlterParameter(null, name, value)));
+    file.parameters()
+        .forEach(
+            (name, value) ->
+                ParameterStatements.alter(
+                    session, new Statement.AlterParameter(null, name, value)));
     Supervisor supervisor = new Supervisor(session);
     parts.push(supervisor);
-    StatusServer status = new StatusServer(new InetSocketAddress(ports.host(), ports.status()), session, supervisor::views);
+    StatusServer status =
+        new StatusServer(
+            new InetSocketAddress(ports.host(), ports.status()), session, supervisor::views);
     parts.push(status);
     statusPort = status.port();
     gateway = startGateway(ports);
@@ -88,7 +110,9 @@ public final class Server implements AutoCloseable {
   }
 
   private InetSocketAddress startGateway(Ports ports) throws Exception {
-    SessionManager sessions = SessionManager.create(new org.apache.flink.table.gateway.service.context.DefaultContext(config, List.of()));
+    SessionManager sessions =
+        SessionManager.create(
+            new org.apache.flink.table.gateway.service.context.DefaultContext(config, List.of()));
     sessions.start();
     parts.push(sessions::stop);
     String host = ports.host().equals("0.0.0.0") ? "127.0.0.1" : ports.host();
@@ -96,7 +120,8 @@ public final class Server implements AutoCloseable {
     rest.set(RestOptions.ADDRESS, host);
     rest.set(RestOptions.BIND_ADDRESS, ports.host());
     rest.set(RestOptions.BIND_PORT, Integer.toString(ports.gateway()));
-    SqlGatewayRestEndpoint endpoint = new SqlGatewayRestEndpoint(rest, new SqlGatewayServiceImpl(sessions));
+    SqlGatewayRestEndpoint endpoint =
+        new SqlGatewayRestEndpoint(rest, new SqlGatewayServiceImpl(sessions));
     endpoint.start();
     parts.push(endpoint::stop);
     return new InetSocketAddress(host, endpoint.getServerAddress().getPort());
@@ -106,11 +131,15 @@ public final class Server implements AutoCloseable {
     try (ServerSocket socket = new ServerSocket()) {
       socket.bind(new InetSocketAddress(host, port));
     } catch (IOException | IllegalArgumentException e) {
-      throw new StatementException("Cannot listen on " + host + " port " + port + ": " + e.getMessage() + ".");
+      throw new StatementException(
+          "Cannot listen on " + host + " port " + port + ": " + e.getMessage() + ".");
     }
   }
 
-  /** A session in this process, which unlike one of the gateway's never times out. The settings are keys and values in turn. */
+  /**
+   * A session in this process, which unlike one of the gateway's never times out. The settings are
+   * keys and values in turn.
+   */
   public TableEnvironment newSession(String... settings) {
     Configuration own = config();
     own.removeConfig(TableConfigOptions.TABLE_CATALOG_NAME);

@@ -25,7 +25,11 @@ import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-/** Looks after the views and indexes of a session's catalogs: keeps continuous views running, and refreshes the others when they are due. */
+
+/**
+ * Looks after the views and indexes of a session's catalogs: keeps continuous views running, and
+ * refreshes the others when they are due.
+ */
 @Internal
 public final class Supervisor implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
@@ -37,10 +41,15 @@ public final class Supervisor implements AutoCloseable {
   /** By the name of the table that stores each. */
   private final Map<String, Ward> wards = new ConcurrentHashMap<>();
 
-  private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("freshet-supervisor"));
-  private final ExecutorService threads = Executors.newCachedThreadPool(new ExecutorThreadFactory("freshet-ward"));
+  private final ScheduledExecutorService timer =
+      Executors.newSingleThreadScheduledExecutor(new ExecutorThreadFactory("freshet-supervisor"));
+  private final ExecutorService threads =
+      Executors.newCachedThreadPool(new ExecutorThreadFactory("freshet-ward"));
 
-  /** The catalogs whose views are still to be resumed. One that was out of reach at the start has its turn later. */
+  /**
+   * The catalogs whose views are still to be resumed. One that was out of reach at the start has
+   * its turn later.
+   */
   private final Set<String> unresumed;
 
   private long searchedAt;
@@ -51,15 +60,24 @@ public final class Supervisor implements AutoCloseable {
     this.session = session;
     this.unresumed = new HashSet<>(session.catalogs().listCatalogs());
     search();
-    Future<?> unused = timer.scheduleWithFixedDelay(this::round, ROUND_MILLIS, ROUND_MILLIS, TimeUnit.MILLISECONDS);
+    Future<?> unused =
+        timer.scheduleWithFixedDelay(
+            this::round, ROUND_MILLIS, ROUND_MILLIS, TimeUnit.MILLISECONDS);
   }
 
-  public List<View> views() { return wards.values().stream().map(Ward::view).toList(); }
+  public List<View> views() {
+    return wards.values().stream().map(Ward::view).toList();
+  }
 
-private void round() {
+  private void round() {
     try {
       boolean lostOne = wards.values().removeIf(Ward::isGone);
-      if (lostOne || changesSeen != KnownViews.changes() || System.currentTimeMillis() - searchedAt > SEARCH_MILLIS) {
+      if (changesSeen != KnownViews.changes()) {
+        wards.values().forEach(Ward::doubt);
+      }
+      if (lostOne
+          || changesSeen != KnownViews.changes()
+          || System.currentTimeMillis() - searchedAt > SEARCH_MILLIS) {
         search();
       }
       Map<JobID, JobStatus> jobs = new HashMap<>();
@@ -77,18 +95,26 @@ private void round() {
     changesSeen = KnownViews.changes();
     for (String catalog : session.catalogs().listCatalogs()) {
       try {
-        for (String database : session.icebergCatalog(catalog).map(FlinkCatalog::listDatabases).orElse(List.of())) {
+        for (String database :
+            session.icebergCatalog(catalog).map(FlinkCatalog::listDatabases).orElse(List.of())) {
           for (ObjectIdentifier name : KnownViews.in(session, catalog, database, reads -> true)) {
             if (!wards.containsKey(name.asSerializableString())) {
-              session.findTable(name).flatMap(View::of).ifPresent(view -> admit(name.asSerializableString(), view));
+              session
+                  .findTable(name)
+                  .flatMap(View::of)
+                  .ifPresent(view -> admit(name.asSerializableString(), view));
             }
           }
-          Index.find(session.requireIcebergCatalog(catalog), ObjectIdentifier.of(catalog, database, "any"), stored -> !wards.containsKey(stored))
+          Index.find(
+                  session.requireIcebergCatalog(catalog),
+                  ObjectIdentifier.of(catalog, database, "any"),
+                  stored -> !wards.containsKey(stored))
               .forEach(index -> admit(index.view().storage().identifier().name(), index.view()));
         }
         unresumed.remove(catalog);
       } catch (RuntimeException e) {
-        LOG.warn("Cannot list the views of catalog {}: {}", catalog, StatementException.describe(e));
+        LOG.warn(
+            "Cannot list the views of catalog {}: {}", catalog, StatementException.describe(e));
       }
     }
   }

@@ -8,12 +8,14 @@ import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.index.IndexStatements;
 import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -28,10 +30,14 @@ import org.apache.iceberg.flink.FlinkCatalogAccess;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+
 /** One view or index in a supervisor's care. Its rounds never overlap. */
 final class Ward {
   /** How long after its last commit an index may stay behind its table. */
-  static final ConfigOption<Duration> INDEX_INTERVAL = ConfigOptions.key("freshet.index-interval").durationType().defaultValue(Duration.ofSeconds(10));
+  static final ConfigOption<Duration> INDEX_INTERVAL =
+      ConfigOptions.key("freshet.index-interval")
+          .durationType()
+          .defaultValue(Duration.ofSeconds(10));
 
   private static final Logger LOG = LoggerFactory.getLogger(Ward.class);
   private static final long RETRY_MILLIS = 30_000;
@@ -42,8 +48,12 @@ final class Ward {
   private final Schedule schedule = new Schedule();
   private final AtomicBoolean busy = new AtomicBoolean();
   private volatile boolean gone;
+  private volatile boolean doubted;
 
-  /** The last job that ran on this cluster. A job elsewhere has taken the view over, and is left alone. */
+  /**
+   * The last job that ran on this cluster. A job elsewhere has taken the view over, and is left
+   * alone.
+   */
   private @Nullable JobID ownJob;
 
   private @Nullable JobID tidiedJob;
@@ -63,6 +73,11 @@ final class Ward {
     return gone;
   }
 
+  /** Has the next round make sure that the view is still there. */
+  void doubt() {
+    doubted = true;
+  }
+
   /** Starts a continuous view here, wherever it ran before and however that ended. */
   void resume() {
     if (view.isContinuous()) {
@@ -74,28 +89,31 @@ final class Ward {
   /** Does nothing while the last round lasts. */
   void tend(java.util.concurrent.Executor threads, Map<JobID, JobStatus> jobs) {
     if (busy.compareAndSet(false, true)) {
-      threads.execute(() -> {
-        try {
-          round(jobs, System.currentTimeMillis());
-        } catch (NoSuchTableException | IllegalStateException droppedOrReplaced) {
-          gone = true;
-        } catch (IOException | RuntimeException e) {
-          LOG.warn("Cannot look after {}: {}", view, StatementException.describe(e));
-          schedule.failed(System.currentTimeMillis());
-        } finally {
-          busy.set(false);
-        }
-      });
+      threads.execute(
+          () -> {
+            try {
+              round(jobs, System.currentTimeMillis());
+            } catch (NoSuchTableException | IllegalStateException droppedOrReplaced) {
+              gone = true;
+            } catch (IOException | RuntimeException e) {
+              LOG.warn("Cannot look after {}: {}", view, StatementException.describe(e));
+              schedule.failed(System.currentTimeMillis());
+            } finally {
+              busy.set(false);
+            }
+          });
     }
   }
 
   private void round(Map<JobID, JobStatus> jobs, long now) throws IOException {
     boolean tidies = now - tidiedAt > TIDY_MILLIS;
     boolean runsHere = ownJob != null && jobs.get(ownJob) == JobStatus.RUNNING;
-    boolean isScheduled = view.isIndex() || view.properties().text(ViewProperties.SCHEDULE).isPresent();
-    if (!tidies && (view.isContinuous() ? runsHere : !isScheduled)) {
+    boolean isScheduled =
+        view.isIndex() || view.properties().text(ViewProperties.SCHEDULE).isPresent();
+    if (!tidies && !doubted && (view.isContinuous() ? runsHere : !isScheduled)) {
       return;
     }
+    doubted = false;
     view.table().refresh();
     if (view.isContinuous()) {
       keepRunning(jobs, now);
@@ -118,19 +136,34 @@ final class Ward {
     boolean failed = properties.text(ViewProperties.ERROR).isPresent();
     failedSince = !failed ? 0 : failedSince == 0 ? now : failedSince;
     // A job that was cancelled, or stopped with a savepoint, was meant to end.
-    boolean lost = job != null && job.equals(ownJob) && (status == null || status == JobStatus.FAILED);
-    if ((failed ? properties.flag(ViewProperties.ERROR_MAY_PASS) && now - failedSince > RETRY_MILLIS : lost) && schedule.isDue(now, 0, 0)) {
+    boolean lost =
+        job != null && job.equals(ownJob) && (status == null || status == JobStatus.FAILED);
+    if ((failed
+            ? properties.flag(ViewProperties.ERROR_MAY_PASS) && now - failedSince > RETRY_MILLIS
+            : lost)
+        && schedule.isDue(now, 0, 0)) {
       schedule.failed(now);
-      ContinuousViews.startIf(session, view, () -> ContinuousViews.jobOf(view).equals(Optional.ofNullable(job)) && view.properties().text(ViewProperties.ERROR).isPresent() == failed);
+      ContinuousViews.startIf(
+          session,
+          view,
+          () ->
+              ContinuousViews.jobOf(view).equals(Optional.ofNullable(job))
+                  && view.properties().text(ViewProperties.ERROR).isPresent() == failed);
       ownJob = ContinuousViews.jobOf(view).orElse(null);
     }
   }
 
   private void refreshIfDue(long now) {
     ViewProperties properties = view.properties();
-    long every = view.isIndex() ? session.config().get(INDEX_INTERVAL).toMillis() : properties.number(ViewProperties.SCHEDULE, 0);
+    long every =
+        view.isIndex()
+            ? session.config().get(INDEX_INTERVAL).toMillis()
+            : properties.number(ViewProperties.SCHEDULE, 0);
     // An index without a commit is still being created.
-    long lastCommit = properties.number(ViewProperties.COMMITTED_AT, view.isIndex() ? now : properties.number(ViewProperties.CREATED_AT, 0));
+    long lastCommit =
+        properties.number(
+            ViewProperties.COMMITTED_AT,
+            view.isIndex() ? now : properties.number(ViewProperties.DEFERRED_AT, 0));
     if (!schedule.isDue(now, every, lastCommit) || Refreshes.isRunning(view)) {
       return;
     }
@@ -138,32 +171,52 @@ final class Ward {
       return;
     }
     schedule.started(now);
-    if (every > 0 || !view.isAt(view.positionOf(view.baseTables(session)))) {
-      RefreshView.run(session, view, Statement.RefreshView.of(view.storage().name().toList(), true));
+    if ((every > 0 && !view.isIndex()) || hasChanged()) {
+      RefreshView.run(
+          session, view, Statement.RefreshView.of(view.storage().name().toList(), true));
       schedule.succeeded();
     }
+  }
+
+  private boolean hasChanged() {
+    List<LakeTable> bases = view.baseTables(session);
+    long deferredAt =
+        view.table().currentSnapshot() == null
+            ? view.properties().number(ViewProperties.DEFERRED_AT, 0)
+            : 0;
+    return deferredAt == 0
+        ? !view.isAt(view.positionOf(bases))
+        : bases.stream()
+            .flatMap(base -> base.table().history().stream())
+            .anyMatch(change -> change.timestampMillis() >= deferredAt);
   }
 
   private void tidy(boolean runsHere) throws IOException {
     if (runsHere && ownJob != null) {
       schedule.succeeded();
-      if (!ownJob.equals(tidiedJob) && ContinuousViews.jobOf(view).equals(Optional.of(ownJob)) && Checkpoints.of(view.storage(), session.config()).removeEarlierThan(ownJob)) {
+      if (!ownJob.equals(tidiedJob)
+          && ContinuousViews.jobOf(view).equals(Optional.of(ownJob))
+          && Checkpoints.of(view.storage(), session.config()).removeEarlierThan(ownJob)) {
         tidiedJob = ownJob;
       }
     }
     // A view's own job cannot see a reader in another catalog, and so expires nothing.
     if (view.properties().readers().stream().anyMatch(reader -> reader.catalog() != null)) {
-      Upkeep.expire(view.table(), new Upkeep.Readers() {
-        @Override
-        public boolean canReach(SourceState reader) {
-          return session.icebergCatalog(catalogOf(reader)).isPresent();
-        }
+      Upkeep.expire(
+          view.table(),
+          new Upkeep.Readers() {
+            @Override
+            public boolean canReach(SourceState reader) {
+              return session.icebergCatalog(catalogOf(reader)).isPresent();
+            }
 
-        @Override
-        public Optional<Table> load(SourceState reader) {
-          return Upkeep.Readers.in(FlinkCatalogAccess.uncached(session.requireIcebergCatalog(catalogOf(reader)))).load(reader);
-        }
-      });
+            @Override
+            public Optional<Table> load(SourceState reader) {
+              return Upkeep.Readers.in(
+                      FlinkCatalogAccess.uncached(session.requireIcebergCatalog(catalogOf(reader))))
+                  .load(reader);
+            }
+          });
     }
   }
 

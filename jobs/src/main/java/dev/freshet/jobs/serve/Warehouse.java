@@ -1,7 +1,7 @@
 package dev.freshet.jobs.serve;
 
-import dev.freshet.jobs.session.Setting;
 import dev.freshet.connectors.catalog.WarehouseFileIO;
+import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.statement.StatementException;
 import java.io.Closeable;
 import java.io.IOException;
@@ -22,7 +22,6 @@ import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.CatalogDescriptor;
 import org.apache.flink.table.catalog.CatalogStore;
 import org.apache.flink.util.FileUtils;
-import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.flink.FlinkCatalogFactory;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 
@@ -39,7 +38,8 @@ public final class Warehouse implements Closeable {
 
   private final Map<String, String> given;
 
-private Warehouse(Path root, FileChannel lock, Map<String, String> given) { this.given = given;
+  private Warehouse(Path root, FileChannel lock, Map<String, String> given) {
+    this.given = given;
     this.root = root;
     this.lock = lock;
   }
@@ -48,8 +48,11 @@ private Warehouse(Path root, FileChannel lock, Map<String, String> given) { this
     return directory.resolve(".freshet/freshet.log");
   }
 
-  /** Creates what is missing, and keeps other processes out until it is closed. Options for another catalog take the place of the folder's own. */
-public static Warehouse open(Path directory, Map<String, String> catalog) {
+  /**
+   * Creates what is missing, and keeps other processes out until it is closed. Options for another
+   * catalog take the place of the folder's own.
+   */
+  public static Warehouse open(Path directory, Map<String, String> catalog) {
     Path root = directory.toAbsolutePath().normalize();
     try {
       Files.createDirectories(root.resolve(".freshet/catalogs"));
@@ -80,9 +83,12 @@ public static Warehouse open(Path directory, Map<String, String> catalog) {
   }
 
   /** The options of the catalog, for Flink and for Iceberg. */
-  public Map<String, String> catalogOptions() { return given.isEmpty() ? sqliteCatalog(root) : given; }
+  public Map<String, String> catalogOptions() {
+    return given.isEmpty() ? sqliteCatalog(root) : given;
+  }
 
-public static Map<String, String> sqliteCatalog(Path directory) { Path root = directory.toAbsolutePath().normalize();
+  public static Map<String, String> sqliteCatalog(Path directory) {
+    Path root = directory.toAbsolutePath().normalize();
     return Map.of(
         "type",
         "iceberg",
@@ -132,14 +138,20 @@ public static Map<String, String> sqliteCatalog(Path directory) { Path root = di
     return "file://" + root.resolve(".freshet/catalogs");
   }
 
-  /** What a session needs to work in this warehouse. Checkpoints lie in the folder if the tables do. */
-public Configuration sessionConfig() {
+  /**
+   * What a session needs to work in this warehouse. Checkpoints lie in the folder if the tables do.
+   */
+  public Configuration sessionConfig() {
     Configuration config = new Configuration();
     config.set(TableConfigOptions.TABLE_CATALOG_NAME, CATALOG);
     config.setString("table.catalog-store.kind", CatalogFiles.KIND);
     config.setString(
         "table.catalog-store." + CatalogFiles.KIND + "." + CatalogFiles.PATH.key(), catalogStore());
-    if (given.isEmpty() ) { config.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, "file://" + root.resolve(".freshet/checkpoints")); }
+    if (given.isEmpty()) {
+      config.set(
+          CheckpointingOptions.CHECKPOINTS_DIRECTORY,
+          "file://" + root.resolve(".freshet/checkpoints"));
+    }
     config.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.BATCH);
     config.set(Setting.BATCH_INSERTS_WAIT, true);
     return config;

@@ -12,9 +12,10 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
+
 /**
- * What this process remembers of which tables are views, and of what they read, so that finding a table's views does not load every table. It is only
- * a hint: a view is loaded before it is used.
+ * What this process remembers of which tables are views, and of what they read, so that finding a
+ * table's views does not load every table. It is only a hint: a view is loaded before it is used.
  */
 @Internal
 public final class KnownViews {
@@ -40,7 +41,8 @@ public final class KnownViews {
   }
 
   /** The names of a database's views for whose base tables' UUIDs the test holds. */
-  public static List<ObjectIdentifier> in(Session session, String catalog, String database, Predicate<Set<String>> reads) {
+  public static List<ObjectIdentifier> in(
+      Session session, String catalog, String database, Predicate<Set<String>> reads) {
     long now = System.currentTimeMillis();
     List<ObjectIdentifier> names = new ArrayList<>();
     for (String table : session.tableNames(catalog, database)) {
@@ -48,7 +50,14 @@ public final class KnownViews {
       Known known = KNOWN.get(name);
       if (known == null || now - known.atMillis() > TRUSTED_MILLIS) {
         Optional<View> view = session.findTable(name).flatMap(View::of);
-        known = new Known(view.isPresent(), view.stream().flatMap(found -> found.definition().tables().stream()).map(ViewDefinition.BaseTable::uuid).collect(Collectors.toSet()), now);
+        known =
+            new Known(
+                view.isPresent(),
+                view.stream()
+                    .flatMap(found -> found.definition().tables().stream())
+                    .map(ViewDefinition.BaseTable::uuid)
+                    .collect(Collectors.toSet()),
+                now);
         KNOWN.put(name, known);
       }
       if (known.isView() && reads.test(known.reads())) {

@@ -12,12 +12,20 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
+
 /** An Iceberg table, as a session names it and as its catalog does. */
 @Internal
-public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, TableIdentifier identifier, Table table) {
-  public static Optional<LakeTable> load(FlinkCatalog catalog, ObjectIdentifier name, TableIdentifier identifier) {
+public record LakeTable(
+    ObjectIdentifier name, FlinkCatalog catalog, TableIdentifier identifier, Table table) {
+  public static Optional<LakeTable> load(
+      FlinkCatalog catalog, ObjectIdentifier name, TableIdentifier identifier) {
     try {
-      return Optional.of(new LakeTable(name, catalog, identifier, FlinkCatalogAccess.uncached(catalog).loadTable(identifier)));
+      return Optional.of(
+          new LakeTable(
+              name,
+              catalog,
+              identifier,
+              FlinkCatalogAccess.uncached(catalog).loadTable(identifier)));
     } catch (NoSuchTableException e) {
       return Optional.empty();
     }
@@ -43,7 +51,12 @@ public record LakeTable(ObjectIdentifier name, FlinkCatalog catalog, TableIdenti
 
   /** The table as a view that is created now would know it. */
   public ViewDefinition.BaseTable binding() {
-    return new ViewDefinition.BaseTable(name.getCatalogName(), name.getDatabaseName(), name.getObjectName(), uuid(), SchemaParser.toJson(table.schema()));
+    return new ViewDefinition.BaseTable(
+        name.getCatalogName(),
+        name.getDatabaseName(),
+        name.getObjectName(),
+        uuid(),
+        SchemaParser.toJson(table.schema()));
   }
 
   @Override

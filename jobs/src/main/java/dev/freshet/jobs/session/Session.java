@@ -1,26 +1,26 @@
 package dev.freshet.jobs.session;
 
-import java.time.ZoneId;
-import java.util.Map;
-import org.apache.flink.table.api.config.ExecutionConfigOptions;
-import org.apache.flink.table.api.config.TableConfigOptions;
-import org.apache.flink.table.api.TableEnvironment;
-import org.apache.flink.table.api.internal.TableEnvironmentImpl;
-import org.apache.flink.table.planner.delegation.PlannerBase;
-import org.apache.iceberg.catalog.Namespace;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.planner.statement.StatementException;
+import java.time.ZoneId;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.DeploymentOptions;
 import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.config.ExecutionConfigOptions;
+import org.apache.flink.table.api.config.TableConfigOptions;
+import org.apache.flink.table.api.internal.TableEnvironmentImpl;
 import org.apache.flink.table.catalog.CatalogManager;
 import org.apache.flink.table.catalog.FunctionCatalog;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.UnresolvedIdentifier;
+import org.apache.flink.table.planner.delegation.PlannerBase;
+import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.flink.FlinkCatalog;
@@ -40,18 +40,29 @@ public record Session(CatalogManager catalogs, FunctionCatalog functions, Config
   }
 
   /** It leans on the classes behind the interface. */
-public static Session of(TableEnvironment tables) { TableEnvironmentImpl environment = (TableEnvironmentImpl) tables;
-return of(environment.getCatalogManager(), ((PlannerBase) environment.getPlanner()).functionCatalog(), tables.getConfig()); }
+  public static Session of(TableEnvironment tables) {
+    TableEnvironmentImpl environment = (TableEnvironmentImpl) tables;
+    return of(
+        environment.getCatalogManager(),
+        ((PlannerBase) environment.getPlanner()).functionCatalog(),
+        tables.getConfig());
+  }
 
-/** Flink's settings that change what a query means. */
-public Map<String, String> meaning() { return meaningOf(config); }
+  /** Flink's settings that change what a query means. */
+  public Map<String, String> meaning() {
+    return meaningOf(config);
+  }
 
-public static Map<String, String> meaningOf(Configuration config) {
-String zone = config.get(TableConfigOptions.LOCAL_TIME_ZONE);
-return Map.of(TableConfigOptions.LOCAL_TIME_ZONE.key(), zone.equals("default") ? ZoneId.systemDefault().getId() : zone,
-ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(), config.get(ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR).name()); }
+  public static Map<String, String> meaningOf(Configuration config) {
+    String zone = config.get(TableConfigOptions.LOCAL_TIME_ZONE);
+    return Map.of(
+        TableConfigOptions.LOCAL_TIME_ZONE.key(),
+        zone.equals("default") ? ZoneId.systemDefault().getId() : zone,
+        ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR.key(),
+        config.get(ExecutionConfigOptions.TABLE_EXEC_LEGACY_CAST_BEHAVIOUR).name());
+  }
 
-public Cluster cluster() {
+  public Cluster cluster() {
     return new Cluster(config);
   }
 
@@ -80,10 +91,22 @@ public Cluster cluster() {
 
   /** Empty if the name is not that of a table in an Iceberg catalog. */
   public Optional<LakeTable> findTable(ObjectIdentifier name) {
-    return icebergCatalog(name.getCatalogName()).flatMap(catalog -> LakeTable.load(catalog, name, FlinkCatalogAccess.identifier(catalog, name.toObjectPath()))); }
+    return icebergCatalog(name.getCatalogName())
+        .flatMap(
+            catalog ->
+                LakeTable.load(
+                    catalog, name, FlinkCatalogAccess.identifier(catalog, name.toObjectPath())));
+  }
 
-public LakeTable table(List<String> name) { ObjectIdentifier identifier = qualify(name); requireIcebergCatalog(identifier.getCatalogName());
-return findTable(identifier).orElseThrow(() -> new StatementException("Table " + LakeTable.label(identifier) + " does not exist.")); }
+  public LakeTable table(List<String> name) {
+    ObjectIdentifier identifier = qualify(name);
+    requireIcebergCatalog(identifier.getCatalogName());
+    return findTable(identifier)
+        .orElseThrow(
+            () ->
+                new StatementException(
+                    "Table " + LakeTable.label(identifier) + " does not exist."));
+  }
 
   public View view(List<String> name) {
     ObjectIdentifier identifier = qualify(name);
@@ -117,11 +140,21 @@ return findTable(identifier).orElseThrow(() -> new StatementException("Table " +
         .toList();
   }
 
-  public Namespace namespace(String catalog, String database) { return FlinkCatalogAccess.identifier(requireIcebergCatalog(catalog), new ObjectPath(database, "any")).namespace(); }
+  public Namespace namespace(String catalog, String database) {
+    return FlinkCatalogAccess.identifier(
+            requireIcebergCatalog(catalog), new ObjectPath(database, "any"))
+        .namespace();
+  }
 
-/** Sorted. None for a catalog that is not Iceberg's. */
-public List<String> tableNames(String catalog, String database) { try {
-return icebergCatalog(catalog).stream().flatMap(iceberg -> iceberg.catalog().listTables(namespace(catalog, database)).stream()).map(TableIdentifier::name).sorted().toList(); } catch (NoSuchNamespaceException e) {
+  /** Sorted. None for a catalog that is not Iceberg's. */
+  public List<String> tableNames(String catalog, String database) {
+    try {
+      return icebergCatalog(catalog).stream()
+          .flatMap(iceberg -> iceberg.catalog().listTables(namespace(catalog, database)).stream())
+          .map(TableIdentifier::name)
+          .sorted()
+          .toList();
+    } catch (NoSuchNamespaceException e) {
       return List.of();
     }
   }

@@ -17,15 +17,28 @@ public final class Setting {
   public static final ConfigOption<Boolean> BACKGROUND_DDL =
       ConfigOptions.key("background_ddl").booleanType().defaultValue(false);
 
-  public static final ConfigOption<Boolean> INDEX_SELECTION = ConfigOptions.key("enable_index_selection").booleanType().defaultValue(true);
+  public static final ConfigOption<Boolean> INDEX_SELECTION =
+      ConfigOptions.key("enable_index_selection").booleanType().defaultValue(true);
 
-public static final ConfigOption<Boolean> REWRITE = ConfigOptions.key("enable_materialized_view_rewrite").booleanType().defaultValue(true);
-public static final ConfigOption<Long> BACKFILL_RATE = ConfigOptions.key("backfill_rate_limit").longType().noDefaultValue();
+  public static final ConfigOption<Boolean> REWRITE =
+      ConfigOptions.key("enable_materialized_view_rewrite").booleanType().defaultValue(true);
+  public static final ConfigOption<Long> BACKFILL_RATE =
+      ConfigOptions.key("backfill_rate_limit").longType().noDefaultValue();
 
-/** Whether {@code table.dml-sync} follows the runtime mode, so that only a batch {@code INSERT} waits for its job. */
-public static final ConfigOption<Boolean> BATCH_INSERTS_WAIT = ConfigOptions.key("freshet.batch-inserts-wait").booleanType().defaultValue(false);
+  /**
+   * Whether {@code table.dml-sync} follows the runtime mode, so that only a batch {@code INSERT}
+   * waits for its job.
+   */
+  public static final ConfigOption<Boolean> BATCH_INSERTS_WAIT =
+      ConfigOptions.key("freshet.batch-inserts-wait").booleanType().defaultValue(false);
 
-private static final List<String> NAMES = List.of(REWRITE.key(), BACKFILL_RATE.key(), LOCALITY.key(), INDEX_SELECTION.key(), BACKGROUND_DDL.key());
+  private static final List<String> NAMES =
+      List.of(
+          REWRITE.key(),
+          BACKFILL_RATE.key(),
+          LOCALITY.key(),
+          INDEX_SELECTION.key(),
+          BACKGROUND_DDL.key());
 
   private Setting() {}
 
@@ -34,8 +47,16 @@ private static final List<String> NAMES = List.of(REWRITE.key(), BACKFILL_RATE.k
    * is.
    */
   public static Statement.SetSetting check(Statement.SetSetting set) {
-    if (ParameterStatements.named(set.key()).isPresent()) { throw new StatementException(set.key() + " is a parameter, not a setting of the session. Run ALTER SYSTEM SET " + set.key() + " = " + set.value() + "."); }
-String key = Spelling.nearest(set.key(), NAMES);
+    if (ParameterStatements.named(set.key()).isPresent()) {
+      throw new StatementException(
+          set.key()
+              + " is a parameter, not a setting of the session. Run ALTER SYSTEM SET "
+              + set.key()
+              + " = "
+              + set.value()
+              + ".");
+    }
+    String key = Spelling.nearest(set.key(), NAMES);
     int distance = Spelling.distance(set.key(), key);
     if (distance > 3) {
       return set;
@@ -43,10 +64,19 @@ String key = Spelling.nearest(set.key(), NAMES);
     if (distance > 0) {
       throw new StatementException("Unknown setting " + set.key() + ". Did you mean " + key + "?");
     }
-    return new Statement.SetSetting(key, key.equals(BACKFILL_RATE.key()) ? rate(key, set.value()) : Boolean.toString(flag(key, set.value()))); }
+    return new Statement.SetSetting(
+        key,
+        key.equals(BACKFILL_RATE.key())
+            ? rate(key, set.value())
+            : Boolean.toString(flag(key, set.value())));
+  }
 
-/** A rate is stored as 0 where there is no limit. */
-public static String rate(String name, String value) { return value.equalsIgnoreCase("default") || value.equalsIgnoreCase("none") ? "0" : Long.toString(number(name, value, 1, Integer.MAX_VALUE)); }
+  /** A rate is stored as 0 where there is no limit. */
+  public static String rate(String name, String value) {
+    return value.equalsIgnoreCase("default") || value.equalsIgnoreCase("none")
+        ? "0"
+        : Long.toString(number(name, value, 1, Integer.MAX_VALUE));
+  }
 
   public static boolean flag(String name, String value) {
     return switch (value.toLowerCase(Locale.ROOT)) {

@@ -1,12 +1,8 @@
 package dev.freshet.jobs.session;
 
-import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
-import org.apache.iceberg.util.PropertyUtil;
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.Json;
-import org.apache.iceberg.catalog.TableIdentifier;
-import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
 import dev.freshet.connectors.format.ViewDefinition;
@@ -16,7 +12,11 @@ import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.util.PropertyUtil;
 
 /** A materialized view: its table, and the definition that the table holds. */
 @Internal
@@ -42,7 +42,8 @@ public record View(LakeTable storage, ViewDefinition definition) {
     return definition.tables().stream()
         .map(
             base -> {
-              ObjectIdentifier name = nameOf(base); session.requireIcebergCatalog(name.getCatalogName());
+              ObjectIdentifier name = nameOf(base);
+              session.requireIcebergCatalog(name.getCatalogName());
               LakeTable table =
                   session
                       .findTable(name)
@@ -76,32 +77,68 @@ public record View(LakeTable storage, ViewDefinition definition) {
   }
 
   /** The base tables that are views themselves. */
-public List<View> upstream(Session session) { return baseTables(session).stream().flatMap(base -> View.of(base).stream()).toList(); }
+  public List<View> upstream(Session session) {
+    return baseTables(session).stream().flatMap(base -> View.of(base).stream()).toList();
+  }
 
-/** Tells the views that this one reads to keep the snapshots that it needs. {@code name} is the one that it will go by. */
-public void enrol(Session session, TableIdentifier name) {
-for (View upstream : upstream(session)) {
-String catalog = storage.name().getCatalogName();
-SourceState reader = SourceState.unread(catalog.equals(upstream.storage().name().getCatalogName()) ? null : catalog, TableAddress.of(storage.address().catalog(), name, storage.uuid()));
-upstream.table().updateProperties().set(ViewProperties.READER + storage.uuid(), Json.write(reader)).commit(); } }
+  /**
+   * Tells the views that this one reads to keep the snapshots that it needs. {@code name} is the
+   * one that it will go by.
+   */
+  public void enrol(Session session, TableIdentifier name) {
+    for (View upstream : upstream(session)) {
+      String catalog = storage.name().getCatalogName();
+      SourceState reader =
+          SourceState.unread(
+              catalog.equals(upstream.storage().name().getCatalogName()) ? null : catalog,
+              TableAddress.of(storage.address().catalog(), name, storage.uuid()));
+      upstream
+          .table()
+          .updateProperties()
+          .set(ViewProperties.READER + storage.uuid(), Json.write(reader))
+          .commit();
+    }
+  }
 
-/** Undoes that, as far as those views are still there. */
-public void withdraw(Session session) {
-String key = ViewProperties.READER + storage.uuid();
-definition.tables().stream().flatMap(base -> session.findTable(nameOf(base)).stream()).map(LakeTable::table).filter(table -> table.properties().containsKey(key)).forEach(table -> table.updateProperties().remove(key).commit()); }
+  /** Undoes that, as far as those views are still there. */
+  public void withdraw(Session session) {
+    String key = ViewProperties.READER + storage.uuid();
+    definition.tables().stream()
+        .flatMap(base -> session.findTable(nameOf(base)).stream())
+        .map(LakeTable::table)
+        .filter(table -> table.properties().containsKey(key))
+        .forEach(table -> table.updateProperties().remove(key).commit());
+  }
 
-/** The view's own catalog may have another name in this session. */
-private ObjectIdentifier nameOf(ViewDefinition.BaseTable base) { return ObjectIdentifier.of(base.catalog().equals(definition.catalog()) ? storage.name().getCatalogName() : base.catalog(), base.database(), base.name()); }
+  /** The view's own catalog may have another name in this session. */
+  private ObjectIdentifier nameOf(ViewDefinition.BaseTable base) {
+    return ObjectIdentifier.of(
+        base.catalog().equals(definition.catalog())
+            ? storage.name().getCatalogName()
+            : base.catalog(),
+        base.database(),
+        base.name());
+  }
 
-/** Another object for the view as it is now. Empty if it is gone. */
-public Optional<View> reloaded() { return LakeTable.load(storage.catalog(), storage.name(), storage.identifier()).flatMap(View::of); }
+  /** Another object for the view as it is now. Empty if it is gone. */
+  public Optional<View> reloaded() {
+    return LakeTable.load(storage.catalog(), storage.name(), storage.identifier())
+        .flatMap(View::of);
+  }
 
-/** The size of its files. */
-public long bytes() { Snapshot snapshot = table().currentSnapshot(); return snapshot == null ? 0 : PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.TOTAL_FILE_SIZE_PROP, 0); }
+  /** The size of its files. */
+  public long bytes() {
+    Snapshot snapshot = table().currentSnapshot();
+    return snapshot == null
+        ? 0
+        : PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.TOTAL_FILE_SIZE_PROP, 0);
+  }
 
-public boolean isIndex() { return properties().text(ViewProperties.INDEX).isPresent(); }
+  public boolean isIndex() {
+    return properties().text(ViewProperties.INDEX).isPresent();
+  }
 
-public boolean isContinuous() {
+  public boolean isContinuous() {
     return properties().refreshMode().isEmpty();
   }
 

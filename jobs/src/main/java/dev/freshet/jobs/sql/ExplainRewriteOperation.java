@@ -10,7 +10,10 @@ import org.apache.flink.table.api.internal.TableResultInternal;
 import org.apache.flink.table.delegation.Parser;
 import org.apache.flink.table.operations.ExecutableOperation;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
-/** {@code EXPLAIN REWRITE}, which unlike Freshet's other statements needs the session's own parser. */
+
+/**
+ * {@code EXPLAIN REWRITE}, which unlike Freshet's other statements needs the session's own parser.
+ */
 record ExplainRewriteOperation(Statement.Query query, Parser flink) implements ExecutableOperation {
   @Override
   public TableResultInternal execute(ExecutableOperation.Context context) {
@@ -18,11 +21,16 @@ record ExplainRewriteOperation(Statement.Query query, Parser flink) implements E
       if (!(flink.parse(query.inPlace()).get(0) instanceof PlannerQueryOperation parsed)) {
         throw new StatementException("EXPLAIN REWRITE must be followed by a query.");
       }
-      Session session = Session.of(context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig());
+      Session session =
+          Session.of(
+              context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig());
       if (session.config().get(ExecutionOptions.RUNTIME_MODE) != RuntimeExecutionMode.BATCH) {
-        throw new StatementException("Only batch queries are answered from views. Run SET execution.runtime-mode = batch.");
+        throw new StatementException(
+            "Only batch queries are answered from views. Run SET execution.runtime-mode = batch.");
       }
-      return Results.of(QueryRewrite.Verdict.class, QueryRewrite.explain(session, flink, parsed.getCalciteTree()));
+      return Results.of(
+          QueryRewrite.Verdict.class,
+          QueryRewrite.explain(session, flink, parsed.getCalciteTree()));
     } catch (RuntimeException e) {
       throw StatementException.from("", e);
     }

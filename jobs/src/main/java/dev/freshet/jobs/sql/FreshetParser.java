@@ -1,14 +1,13 @@
 package dev.freshet.jobs.sql;
 
 import dev.freshet.jobs.parameter.ParameterStatements;
-import org.apache.flink.table.api.config.TableConfigOptions;
-import org.apache.flink.table.operations.ddl.CreateDatabaseOperation;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.statement.SqlText;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementParser;
 import java.util.List;
 import java.util.Optional;
+import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.api.internal.TableResultImpl;
 import org.apache.flink.table.api.internal.TableResultInternal;
 import org.apache.flink.table.catalog.UnresolvedIdentifier;
@@ -20,6 +19,7 @@ import org.apache.flink.table.operations.NopOperation;
 import org.apache.flink.table.operations.Operation;
 import org.apache.flink.table.operations.command.ResetOperation;
 import org.apache.flink.table.operations.command.SetOperation;
+import org.apache.flink.table.operations.ddl.CreateDatabaseOperation;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
@@ -47,15 +47,27 @@ record FreshetParser(Parser flink, PlannerFactory.Context context) implements Pa
       if (operations.get(0) instanceof ResetOperation reset) {
         ScriptSettings.forget(context.getCatalogManager(), reset.getKey().orElse(null));
       }
-      if (operations.get(0) instanceof CreateDatabaseOperation create) { ParameterStatements.forgetDropped(FreshetPlannerFactory.session(context), create.getCatalogName(), create.getDatabaseName()); }
-return operations; }
+      if (operations.get(0) instanceof CreateDatabaseOperation create) {
+        ParameterStatements.forgetDropped(
+            FreshetPlannerFactory.session(context),
+            create.getCatalogName(),
+            create.getDatabaseName());
+      }
+      return operations;
+    }
     if (own.get() instanceof Statement.SetSetting set) {
       Statement.SetSetting checked = Setting.check(set);
       ScriptSettings.forget(context.getCatalogManager(), checked.key());
-if (checked.key().equals(TableConfigOptions.TABLE_DML_SYNC.key())) { ScriptSettings.remember(context.getCatalogManager(), Setting.BATCH_INSERTS_WAIT.key(), "false"); }
+      if (checked.key().equals(TableConfigOptions.TABLE_DML_SYNC.key())) {
+        ScriptSettings.remember(
+            context.getCatalogManager(), Setting.BATCH_INSERTS_WAIT.key(), "false");
+      }
       return List.of(new ExecutableSet(checked));
     }
-    return List.of(own.get() instanceof Statement.ExplainRewrite explain ? new ExplainRewriteOperation(explain.query(), flink) : new StatementOperation(own.get()));
+    return List.of(
+        own.get() instanceof Statement.ExplainRewrite explain
+            ? new ExplainRewriteOperation(explain.query(), flink)
+            : new StatementOperation(own.get()));
   }
 
   @Override

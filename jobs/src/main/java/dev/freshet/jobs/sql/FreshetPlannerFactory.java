@@ -1,26 +1,26 @@
 package dev.freshet.jobs.sql;
 
-import dev.freshet.jobs.rewrite.QueryRewrite;
-import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 import dev.freshet.jobs.parameter.StreamingInserts;
+import dev.freshet.jobs.rewrite.QueryRewrite;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import java.util.List;
-import org.apache.flink.api.common.RuntimeExecutionMode;
-import org.apache.flink.api.dag.Transformation;
-import org.apache.flink.table.api.TableConfig;
-import org.apache.flink.table.api.config.TableConfigOptions;
-import org.apache.flink.table.operations.ModifyOperation;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.RuntimeExecutionMode;
+import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ExecutionOptions;
+import org.apache.flink.table.api.TableConfig;
 import org.apache.flink.table.api.TableException;
+import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.delegation.Parser;
 import org.apache.flink.table.delegation.Planner;
 import org.apache.flink.table.delegation.PlannerFactory;
+import org.apache.flink.table.operations.ModifyOperation;
 import org.apache.flink.table.planner.delegation.BatchPlanner;
 import org.apache.flink.table.planner.delegation.StreamPlanner;
+import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 
 /**
  * Flink's planners with Freshet's parser. It takes the identifier of Flink's own factory, so that
@@ -47,8 +47,12 @@ public final class FreshetPlannerFactory implements PlannerFactory {
   public Planner create(PlannerFactory.Context context) {
     ScriptSettings.restore(context.getCatalogManager(), context.getTableConfig());
     TableConfig config = context.getTableConfig();
-if (config.get(Setting.BATCH_INSERTS_WAIT)) { config.set(TableConfigOptions.TABLE_DML_SYNC, config.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH); }
-return switch (context.getTableConfig().get(ExecutionOptions.RUNTIME_MODE)) {
+    if (config.get(Setting.BATCH_INSERTS_WAIT)) {
+      config.set(
+          TableConfigOptions.TABLE_DML_SYNC,
+          config.get(ExecutionOptions.RUNTIME_MODE) == RuntimeExecutionMode.BATCH);
+    }
+    return switch (context.getTableConfig().get(ExecutionOptions.RUNTIME_MODE)) {
       case STREAMING ->
           new StreamPlanner(
               context.getExecutor(),
@@ -59,10 +63,19 @@ return switch (context.getTableConfig().get(ExecutionOptions.RUNTIME_MODE)) {
               context.getClassLoader()) {
             @Override
             public Parser getParser() {
-              return new FreshetParser(super.getParser(), context); }
+              return new FreshetParser(super.getParser(), context);
+            }
 
-@Override public List<Transformation<?>> translate(List<ModifyOperation> operations) {
-return super.translate(StreamingInserts.pace(session(context), operations, getExecEnv().getCheckpointConfig())); } }; case BATCH ->
+            @Override
+            public List<Transformation<?>> translate(List<ModifyOperation> operations) {
+              return StreamingInserts.translate(
+                  session(context),
+                  operations,
+                  getExecEnv().getCheckpointConfig(),
+                  super::translate);
+            }
+          };
+      case BATCH ->
           new BatchPlanner(
               context.getExecutor(),
               context.getTableConfig(),
@@ -72,15 +85,28 @@ return super.translate(StreamingInserts.pace(session(context), operations, getEx
               context.getClassLoader()) {
             @Override
             public Parser getParser() {
-              return new FreshetParser(super.getParser(), context); }
+              return new FreshetParser(super.getParser(), context);
+            }
 
-@Override public org.apache.flink.table.planner.plan.optimize.Optimizer getOptimizer() {
-org.apache.flink.table.planner.plan.optimize.Optimizer flink = super.getOptimizer();
-Parser parser = super.getParser();
-return roots -> flink.optimize(JavaScalaConversionUtil.toScala(JavaScalaConversionUtil.toJava(roots).stream().map(root -> QueryRewrite.apply(session(context), parser, root)).toList())); } }; case AUTOMATIC ->
+            @Override
+            public org.apache.flink.table.planner.plan.optimize.Optimizer getOptimizer() {
+              org.apache.flink.table.planner.plan.optimize.Optimizer flink = super.getOptimizer();
+              Parser parser = super.getParser();
+              return roots ->
+                  flink.optimize(
+                      JavaScalaConversionUtil.toScala(
+                          JavaScalaConversionUtil.toJava(roots).stream()
+                              .map(root -> QueryRewrite.apply(session(context), parser, root))
+                              .toList()));
+            }
+          };
+      case AUTOMATIC ->
           throw new TableException("execution.runtime-mode must be BATCH or STREAMING.");
     };
   }
 
-static Session session(PlannerFactory.Context context) { return Session.of(context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig()); }
+  static Session session(PlannerFactory.Context context) {
+    return Session.of(
+        context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig());
+  }
 }

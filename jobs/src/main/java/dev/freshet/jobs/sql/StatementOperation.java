@@ -1,24 +1,24 @@
 package dev.freshet.jobs.sql;
 
-import dev.freshet.jobs.parameter.ParameterStatements;
-import dev.freshet.jobs.refresh.RefreshHistory;
-import dev.freshet.jobs.view.AlterView;
-import dev.freshet.jobs.view.JobControl;
+import dev.freshet.jobs.cluster.JobListing;
 import dev.freshet.jobs.index.Index;
 import dev.freshet.jobs.index.IndexStatements;
 import dev.freshet.jobs.index.IndexStatus;
-import java.util.Comparator;
-import dev.freshet.jobs.cluster.JobListing;
+import dev.freshet.jobs.parameter.ParameterStatements;
 import dev.freshet.jobs.refresh.CheckView;
+import dev.freshet.jobs.refresh.RefreshHistory;
 import dev.freshet.jobs.refresh.RefreshResult;
 import dev.freshet.jobs.refresh.RefreshView;
 import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.view.AlterView;
 import dev.freshet.jobs.view.CreateView;
 import dev.freshet.jobs.view.DropView;
 import dev.freshet.jobs.view.Flush;
+import dev.freshet.jobs.view.JobControl;
 import dev.freshet.jobs.view.ViewStatus;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
+import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.table.api.internal.TableResultImpl;
 import org.apache.flink.table.api.internal.TableResultInternal;
@@ -63,19 +63,36 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
     } else if (statement instanceof Statement.CheckView check) {
       return Results.of(
           CheckView.class, List.of(CheckView.run(session, session.view(check.name()))));
-    } else if (statement instanceof Statement.CreateIndex create) { IndexStatements.create(session, create);
-} else if (statement instanceof Statement.RefreshIndex refresh) { return Results.of(RefreshResult.class, List.of(IndexStatements.refresh(session, refresh)));
-} else if (statement instanceof Statement.DropIndex drop) { IndexStatements.drop(session, drop);
-} else if (statement instanceof Statement.ShowIndexes show) { return Results.of(IndexStatus.class, Index.of(session.table(show.table())).stream().map(index -> IndexStatus.of(session, index)).sorted(Comparator.comparing(IndexStatus::name)).toList());
-} else if (statement instanceof Statement.ShowParameters) { return Results.of(ParameterStatements.Listing.class, ParameterStatements.show(session));
-} else if (statement instanceof Statement.AlterParameter alter) { ParameterStatements.alter(session, alter);
-} else if (statement instanceof Statement.SuspendView suspend) { AlterView.suspend(session, session.view(suspend.name()));
-} else if (statement instanceof Statement.ResumeView resume) { AlterView.resume(session, session.view(resume.name()));
-} else if (statement instanceof Statement.SetViewProperties set) { AlterView.set(session, session.view(set.name()), set.properties());
-} else if (statement instanceof Statement.Wait) { JobControl.await(session);
-} else if (statement instanceof Statement.CancelJob cancel) { JobControl.cancel(session, cancel.id());
-} else if (statement instanceof Statement.ShowRefreshHistory show) { return Results.of(RefreshHistory.class, RefreshHistory.of(session.view(show.name())));
-} else if (statement instanceof Statement.Flush) {
+    } else if (statement instanceof Statement.CreateIndex create) {
+      IndexStatements.create(session, create);
+    } else if (statement instanceof Statement.RefreshIndex refresh) {
+      return Results.of(RefreshResult.class, List.of(IndexStatements.refresh(session, refresh)));
+    } else if (statement instanceof Statement.DropIndex drop) {
+      IndexStatements.drop(session, drop);
+    } else if (statement instanceof Statement.ShowIndexes show) {
+      return Results.of(
+          IndexStatus.class,
+          Index.of(session.table(show.table())).stream()
+              .map(index -> IndexStatus.of(session, index))
+              .sorted(Comparator.comparing(IndexStatus::name))
+              .toList());
+    } else if (statement instanceof Statement.ShowParameters) {
+      return Results.of(ParameterStatements.Listing.class, ParameterStatements.show(session));
+    } else if (statement instanceof Statement.AlterParameter alter) {
+      ParameterStatements.alter(session, alter);
+    } else if (statement instanceof Statement.SuspendView suspend) {
+      AlterView.suspend(session, session.view(suspend.name()));
+    } else if (statement instanceof Statement.ResumeView resume) {
+      AlterView.resume(session, session.view(resume.name()));
+    } else if (statement instanceof Statement.SetViewProperties set) {
+      AlterView.set(session, session.view(set.name()), set.properties());
+    } else if (statement instanceof Statement.Wait) {
+      JobControl.await(session);
+    } else if (statement instanceof Statement.CancelJob cancel) {
+      JobControl.cancel(session, cancel.id());
+    } else if (statement instanceof Statement.ShowRefreshHistory show) {
+      return Results.of(RefreshHistory.class, RefreshHistory.of(session.view(show.name())));
+    } else if (statement instanceof Statement.Flush) {
       Flush.run(session);
     } else {
       throw new IllegalStateException("No way to run " + statement);

@@ -1,7 +1,9 @@
 package dev.freshet.jobs.status;
 
-import com.sun.net.httpserver.HttpServer;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.StatementException;
@@ -16,16 +18,21 @@ import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.concurrent.ExecutorThreadFactory;
 import org.jspecify.annotations.Nullable;
-import static java.nio.charset.StandardCharsets.UTF_8;
-/** Serves the read-only status page at {@code /}, each view's figures for Prometheus at {@code /metrics}, and {@code /health}. */
+
+/**
+ * Serves the read-only status page at {@code /}, each view's figures for Prometheus at {@code
+ * /metrics}, and {@code /health}.
+ */
 @Internal
 public final class StatusServer implements AutoCloseable {
   private final HttpServer server;
-  private final ExecutorService threads = Executors.newFixedThreadPool(4, new ExecutorThreadFactory("freshet-status"));
+  private final ExecutorService threads =
+      Executors.newFixedThreadPool(4, new ExecutorThreadFactory("freshet-status"));
   private final Session session;
   private final Supplier<List<View>> views;
 
-  public StatusServer(InetSocketAddress address, Session session, Supplier<List<View>> views) throws IOException {
+  public StatusServer(InetSocketAddress address, Session session, Supplier<List<View>> views)
+      throws IOException {
     this.session = session;
     this.views = views;
     server = HttpServer.create(address, 0);
@@ -57,37 +64,68 @@ public final class StatusServer implements AutoCloseable {
     }
   }
 
-  private static void send(HttpExchange exchange, int code, String type, String body) throws IOException {
+  private static void send(HttpExchange exchange, int code, String type, String body)
+      throws IOException {
     byte[] bytes = body.getBytes(UTF_8);
     exchange.getResponseHeaders().set("Content-Type", type + "; charset=utf-8");
-    exchange.getResponseHeaders().set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
+    exchange
+        .getResponseHeaders()
+        .set("Content-Security-Policy", "default-src 'none'; style-src 'unsafe-inline'");
     exchange.getResponseHeaders().set("X-Content-Type-Options", "nosniff");
     exchange.sendResponseHeaders(code, bytes.length == 0 ? -1 : bytes.length);
     exchange.getResponseBody().write(bytes);
   }
 
   private List<ViewReport> reports() {
-    return views.get().stream().flatMap(view -> view.reloaded().stream()).map(view -> ViewReport.of(session, view)).sorted(Comparator.comparing(ViewReport::name)).toList();
+    return views.get().stream()
+        .flatMap(view -> view.reloaded().stream())
+        .map(view -> ViewReport.of(session, view))
+        .sorted(Comparator.comparing(ViewReport::name))
+        .toList();
   }
 
   private static String metrics(List<ViewReport> reports) {
     return gauge("lag_seconds", reports, report -> report.status().lag())
         + gauge("failed", reports, report -> report.status().state().equals("FAILED") ? 1 : 0)
-        + gauge("last_commit_timestamp_seconds", reports, report -> report.status().lastCommit() == null ? null : report.status().lastCommit().getEpochSecond())
-        + gauge("progress_ratio", reports, report -> report.progress() == null ? null : report.progress().fraction());
+        + gauge(
+            "last_commit_timestamp_seconds",
+            reports,
+            report ->
+                report.status().lastCommit() == null
+                    ? null
+                    : report.status().lastCommit().getEpochSecond())
+        + gauge(
+            "progress_ratio",
+            reports,
+            report -> report.progress() == null ? null : report.progress().fraction());
   }
 
-  private static String gauge(String name, List<ViewReport> reports, Function<ViewReport, @Nullable Number> value) {
+  private static String gauge(
+      String name, List<ViewReport> reports, Function<ViewReport, @Nullable Number> value) {
     StringBuilder lines = new StringBuilder("# TYPE freshet_view_" + name + " gauge\n");
     for (ViewReport report : reports) {
       Number number = value.apply(report);
       if (number != null) {
-        String view = report.name().replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n");
-        lines.append("freshet_view_" + name + "{view=\"" + view + "\",kind=\"" + (report.isIndex() ? "INDEX" : report.status().kind()) + "\"} " + number + "\n");
+        String view =
+            report.name().replace("\\", "\\\\").replace("\"", "\\\"").replace("\n", "\\n");
+        lines.append(
+            "freshet_view_"
+                + name
+                + "{view=\""
+                + view
+                + "\",kind=\""
+                + (report.isIndex() ? "INDEX" : report.status().kind())
+                + "\"} "
+                + number
+                + "\n");
       }
     }
     return lines.toString();
   }
 
-@Override public void close() { server.stop(0); threads.shutdownNow(); }
+  @Override
+  public void close() {
+    server.stop(0);
+    threads.shutdownNow();
+  }
 }

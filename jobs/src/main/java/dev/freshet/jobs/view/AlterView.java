@@ -12,6 +12,7 @@ import java.util.Objects;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.iceberg.UpdateProperties;
+
 /** {@code ALTER MATERIALIZED VIEW}. */
 @Internal
 public final class AlterView {
@@ -34,9 +35,23 @@ public final class AlterView {
 
   public static void set(Session session, View view, Map<String, String> given) {
     try {
-      Map<String, String> properties = ViewOptions.toTableProperties(session, view.storage().name(), given, !view.isContinuous());
-      new ViewProperties(properties).refreshMode().ifPresent(mode -> RefreshPlan.of(view.definition(), view.table().schema(), mode, QueryPlanner.of(view.definition(), new Configuration())));
-      boolean rescales = properties.containsKey(ViewProperties.PARALLELISM) && !Objects.equals(properties.get(ViewProperties.PARALLELISM), view.properties().all().get(ViewProperties.PARALLELISM));
+      Map<String, String> properties =
+          ViewOptions.toTableProperties(
+              session, view.storage().name(), given, !view.isContinuous());
+      new ViewProperties(properties)
+          .refreshMode()
+          .ifPresent(
+              mode ->
+                  RefreshPlan.of(
+                      view.definition(),
+                      view.table().schema(),
+                      mode,
+                      QueryPlanner.of(view.definition(), new Configuration())));
+      boolean rescales =
+          properties.containsKey(ViewProperties.PARALLELISM)
+              && !Objects.equals(
+                  properties.get(ViewProperties.PARALLELISM),
+                  view.properties().all().get(ViewProperties.PARALLELISM));
       UpdateProperties update = view.table().updateProperties();
       properties.forEach(update::set);
       update.commit();

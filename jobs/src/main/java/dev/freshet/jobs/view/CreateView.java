@@ -1,53 +1,48 @@
 package dev.freshet.jobs.view;
 
-import java.util.ArrayList;
-import java.util.stream.Stream;
-import dev.freshet.jobs.refresh.Refreshes;
-import dev.freshet.jobs.session.KnownViews;
-import dev.freshet.connectors.format.RefreshMode;
-import dev.freshet.jobs.index.Index;
-import dev.freshet.planner.continuous.ContinuousPlan;
-import org.apache.iceberg.SortOrder;
-import org.apache.iceberg.Table;
-import org.apache.iceberg.catalog.TableIdentifier;
-import org.apache.iceberg.flink.FlinkCatalogAccess;
 import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.connectors.format.Json;
+import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.index.Index;
 import dev.freshet.jobs.refresh.RefreshPlan;
+import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
+import dev.freshet.planner.continuous.ContinuousPlan;
 import dev.freshet.planner.continuous.PlanText;
 import dev.freshet.planner.query.Determinism;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
-import java.time.ZoneId;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.UUID;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.table.api.config.ExecutionConfigOptions;
-import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.CatalogManager;
 import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.iceberg.SortOrder;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.flink.FlinkCatalog;
+import org.apache.iceberg.flink.FlinkCatalogAccess;
 
 /** {@code CREATE MATERIALIZED VIEW}, and its {@code EXPLAIN}. */
 @Internal
 public final class CreateView {
-
-  
 
   private final Session session;
   private final Statement.CreateView statement;
@@ -117,21 +112,41 @@ public final class CreateView {
       throw new StatementException("Database " + name.getDatabaseName() + " does not exist.");
     }
     Map<String, String> properties =
-        ViewOptions.toTableProperties(session, name, statement.properties(), statement.refreshing() != null);
-if (statement.refreshing() == null) { session.config().getOptional(Setting.BACKFILL_RATE).ifPresent(rate -> properties.putIfAbsent(ViewProperties.BACKFILL_RATE, rate.toString())); } else {
-properties.putIfAbsent(ViewProperties.REFRESH_MODE, RefreshMode.AUTO.name());
-Optional.ofNullable(statement.refreshing().every()).ifPresent(every -> properties.put(ViewProperties.SCHEDULE, Long.toString(every.toMillis()))); }
-properties.put(ViewProperties.CREATED_AT, Long.toString(System.currentTimeMillis()));
+        ViewOptions.toTableProperties(
+            session, name, statement.properties(), statement.refreshing() != null);
+    if (statement.refreshing() == null) {
+      session
+          .config()
+          .getOptional(Setting.BACKFILL_RATE)
+          .ifPresent(rate -> properties.putIfAbsent(ViewProperties.BACKFILL_RATE, rate.toString()));
+    } else {
+      properties.putIfAbsent(ViewProperties.REFRESH_MODE, RefreshMode.AUTO.name());
+      Optional.ofNullable(statement.refreshing().every())
+          .ifPresent(
+              every -> properties.put(ViewProperties.SCHEDULE, Long.toString(every.toMillis())));
+      if (statement.refreshing().deferred()) {
+        properties.put(ViewProperties.DEFERRED_AT, Long.toString(System.currentTimeMillis()));
+      }
+    }
     Map<String, String> settings = new TreeMap<>(session.meaning());
-Stream.of(Setting.LOCALITY, Setting.INDEX_SELECTION).forEach(setting -> settings.put(setting.key(), session.config().get(setting).toString()));
-CatalogManager catalogs = session.catalogs();
-List<View> inlined = new ArrayList<>();
-SessionNames names; QueryPlanner planner; RelNode query;
-do {
-names = new SessionNames(session, inlined);
-planner = new QueryPlanner(names, catalogs.getCurrentCatalog(), catalogs.getCurrentDatabase(), settings, new Configuration());
-query = planner.parse(statement.query().inPlace());
-} while (inlined.addAll(Lineage.overlapping(session, names.tables())));
+    Stream.of(Setting.LOCALITY, Setting.INDEX_SELECTION)
+        .forEach(setting -> settings.put(setting.key(), session.config().get(setting).toString()));
+    CatalogManager catalogs = session.catalogs();
+    List<View> inlined = new ArrayList<>();
+    SessionNames names;
+    QueryPlanner planner;
+    RelNode query;
+    do {
+      names = new SessionNames(session, inlined);
+      planner =
+          new QueryPlanner(
+              names,
+              catalogs.getCurrentCatalog(),
+              catalogs.getCurrentDatabase(),
+              settings,
+              new Configuration());
+      query = planner.parse(statement.query().inPlace());
+    } while (inlined.addAll(Lineage.overlapping(session, names.tables())));
     Determinism.require(query);
     ViewShape shape =
         ViewShape.of(query.getRowType(), statement.columns(), statement.partitioning());
@@ -145,14 +160,21 @@ query = planner.parse(statement.query().inPlace());
             settings,
             names.tables(),
             names.sqlViews(),
-            names.functions(), List.of(), inlined.stream().map(view -> view.storage().uuid()).toList());
-Optional<RefreshMode> mode = new ViewProperties(properties).refreshMode();
-String plan;
-if (mode.isPresent()) { plan = RefreshPlan.of(definition, shape.schema(), mode.get(), planner).describe(definition); } else {
-List<ViewDefinition.ChosenIndex> offered = usableIndexes(definition);
-ContinuousPlan continuous = ContinuousViews.plan(definition.withIndexes(offered), planner);
-definition = definition.withIndexes(offered.stream().filter(index -> continuous.reads(index.definition())).toList());
-plan = PlanText.of(continuous.root()); }
+            names.functions(),
+            List.of(),
+            inlined.stream().map(view -> view.storage().uuid()).toList());
+    Optional<RefreshMode> mode = new ViewProperties(properties).refreshMode();
+    String plan;
+    if (mode.isPresent()) {
+      plan = RefreshPlan.of(definition, shape.schema(), mode.get(), planner).describe(definition);
+    } else {
+      List<ViewDefinition.ChosenIndex> offered = usableIndexes(definition);
+      ContinuousPlan continuous = ContinuousViews.plan(definition.withIndexes(offered), planner);
+      definition =
+          definition.withIndexes(
+              offered.stream().filter(index -> continuous.reads(index.definition())).toList());
+      plan = PlanText.of(continuous.root());
+    }
 
     properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
@@ -163,15 +185,40 @@ plan = PlanText.of(continuous.root()); }
   }
 
   private List<ViewDefinition.ChosenIndex> usableIndexes(ViewDefinition definition) {
-if (!session.config().get(Setting.INDEX_SELECTION)) { return List.of(); }
-return definition.tables().stream().map(base -> session.table(base.identifier().toList())).flatMap(table -> Index.of(table).stream().filter(index -> index.isUsable(table.table()))).map(Index::chosen).toList(); }
+    if (!session.config().get(Setting.INDEX_SELECTION)) {
+      return List.of();
+    }
+    return definition.tables().stream()
+        .map(base -> session.table(base.identifier().toList()))
+        .flatMap(table -> Index.of(table).stream().filter(index -> index.isUsable(table.table())))
+        .map(Index::chosen)
+        .toList();
+  }
 
-private View create(ObjectIdentifier as, Checked checked, boolean waits) {
-TableIdentifier identifier = FlinkCatalogAccess.identifier(checked.catalog(), as.toObjectPath());
-Table table = OwnedTables.create(FlinkCatalogAccess.uncached(checked.catalog()), identifier, checked.shape().schema(), checked.shape().partitioning(), SortOrder.unsorted(), checked.properties());
-View view = new View(new LakeTable(as, checked.catalog(), identifier, table), checked.definition());
-DropView.unlessItFails(session, view, () -> { view.enrol(session, FlinkCatalogAccess.identifier(checked.catalog(), name.toObjectPath())); KnownViews.changed(as); fill(view, waits); });
-return view; }
+  private View create(ObjectIdentifier as, Checked checked, boolean waits) {
+    TableIdentifier identifier =
+        FlinkCatalogAccess.identifier(checked.catalog(), as.toObjectPath());
+    Table table =
+        OwnedTables.create(
+            FlinkCatalogAccess.uncached(checked.catalog()),
+            identifier,
+            checked.shape().schema(),
+            checked.shape().partitioning(),
+            SortOrder.unsorted(),
+            checked.properties());
+    View view =
+        new View(new LakeTable(as, checked.catalog(), identifier, table), checked.definition());
+    DropView.unlessItFails(
+        session,
+        view,
+        () -> {
+          view.enrol(
+              session, FlinkCatalogAccess.identifier(checked.catalog(), name.toObjectPath()));
+          KnownViews.changed(as);
+          fill(view, waits);
+        });
+    return view;
+  }
 
   private void fill(View view, boolean waits) {
     Statement.Refreshing refreshing = statement.refreshing();
@@ -189,7 +236,12 @@ return view; }
    * Builds the new view under another name, so that the old rows stay readable until it is whole.
    */
   private void replace(View old, Checked checked) {
-    Lineage.pathTo(session, checked.definition(), old).ifPresent(path -> { throw new StatementException("It would read itself, in the cycle " + old + " -> " + path + "."); });
+    Lineage.pathTo(session, checked.definition(), old)
+        .ifPresent(
+            path -> {
+              throw new StatementException(
+                  "It would read itself, in the cycle " + old + " -> " + path + ".");
+            });
     DropView.requireNoDependents(session, old, "Drop them first.");
     String staging = name.getObjectName() + "_" + UUID.randomUUID().toString().substring(0, 8);
     View built =
@@ -198,10 +250,16 @@ return view; }
             checked,
             true);
     ContinuousViews.stop(session, built);
-    DropView.unlessItFails(session, built, () -> {
-DropView.release(session, old);
-OwnedTables.replace(old.storage().iceberg(), old.storage().identifier(), built.storage().identifier()); });
-checked.catalog().catalog().invalidateTable(old.storage().identifier()); KnownViews.changed(name);
+    DropView.unlessItFails(
+        session,
+        built,
+        () -> {
+          DropView.release(session, old);
+          OwnedTables.replace(
+              old.storage().iceberg(), old.storage().identifier(), built.storage().identifier());
+        });
+    checked.catalog().catalog().invalidateTable(old.storage().identifier());
+    KnownViews.changed(name);
     if (built.isContinuous()) {
       ContinuousViews.start(session, session.view(name.toList()));
     }

@@ -1,29 +1,29 @@
 package dev.freshet.jobs.view;
 
-import dev.freshet.connectors.format.SourceState;
-import dev.freshet.jobs.refresh.Refreshes;
-import dev.freshet.jobs.session.KnownViews;
-import java.util.Objects;
-import java.util.stream.Stream;
 import dev.freshet.connectors.catalog.HiddenTables;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 import dev.freshet.connectors.catalog.OwnedTables;
+import dev.freshet.connectors.format.SourceState;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.refresh.Refreshes;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** {@code DROP MATERIALIZED VIEW}. */
 @Internal
 public final class DropView {
   private static final Logger LOG = LoggerFactory.getLogger(DropView.class);
 
-private DropView() {}
+  private DropView() {}
 
   public static void run(Session session, Statement.DropView statement) {
     if (statement.ifExists() && session.findTable(session.qualify(statement.name())).isEmpty()) {
@@ -53,22 +53,46 @@ private DropView() {}
   }
 
   private static List<View> dependents(Session session, View view) {
-    return Stream.concat(Stream.of(view.storage().name().getCatalogName()), view.properties().readers().stream().map(SourceState::catalog).filter(Objects::nonNull)).distinct().flatMap(catalog -> session.views(catalog).stream())
-        .filter(
-            other ->
-                other.definition().reads(view.storage().uuid()))
+    return Stream.concat(
+            Stream.of(view.storage().name().getCatalogName()),
+            view.properties().readers().stream().map(SourceState::catalog).filter(Objects::nonNull))
+        .distinct()
+        .flatMap(catalog -> session.views(catalog).stream())
+        .filter(other -> other.definition().reads(view.storage().uuid()))
         .toList();
   }
 
   /** Runs the first load of a new view or index, and removes it if that fails. */
-public static void unlessItFails(Session session, View view, Runnable load) {
-try { load.run(); } catch (RuntimeException e) { try { remove(session, view); } catch (RuntimeException alreadyGone) { LOG.info("Cannot remove {}", view, alreadyGone); } throw e; } }
+  public static void unlessItFails(Session session, View view, Runnable load) {
+    try {
+      load.run();
+    } catch (RuntimeException e) {
+      try {
+        remove(session, view);
+      } catch (RuntimeException alreadyGone) {
+        LOG.info("Cannot remove {}", view, alreadyGone);
+      }
+      throw e;
+    }
+  }
 
-public static void remove(Session session, View view) { release(session, view); OwnedTables.purge(view.storage().iceberg(), view.storage().identifier()); view.storage().catalog().catalog().invalidateTable(view.storage().identifier()); KnownViews.changed(view.storage().name()); }
+  public static void remove(Session session, View view) {
+    release(session, view);
+    OwnedTables.purge(view.storage().iceberg(), view.storage().identifier());
+    view.storage().catalog().catalog().invalidateTable(view.storage().identifier());
+    KnownViews.changed(view.storage().name());
+  }
 
-/** Removes all but the view's own table: its job, its state, its companions and its indexes. */
-static void release(Session session, View view) {
-ContinuousViews.stop(session, view);
-if (view.isContinuous()) { Checkpoints.of(view.storage(), session.config()).delete(); } else { Refreshes.cancel(session, view); }
-view.withdraw(session); HiddenTables.drop(view.storage().iceberg(), view.storage().identifier().namespace(), view.storage().uuid()); }
+  /** Removes all but the view's own table: its job, its state, its companions and its indexes. */
+  static void release(Session session, View view) {
+    ContinuousViews.stop(session, view);
+    if (view.isContinuous()) {
+      Checkpoints.of(view.storage(), session.config()).delete();
+    } else {
+      Refreshes.cancel(session, view);
+    }
+    view.withdraw(session);
+    HiddenTables.drop(
+        view.storage().iceberg(), view.storage().identifier().namespace(), view.storage().uuid());
+  }
 }

@@ -44,7 +44,13 @@ public final class Flush {
           firstFailure =
               firstFailure != null
                   ? firstFailure
-                  : StatementException.from("View " + round.get(i) + (round.get(i).properties().isSuspended() ? " is behind: " : " has failed: "), e);
+                  : StatementException.from(
+                      "View "
+                          + round.get(i)
+                          + (round.get(i).properties().isSuspended()
+                              ? " is behind: "
+                              : " has failed: "),
+                      e);
         }
       }
     }
@@ -58,14 +64,17 @@ public final class Flush {
     try {
       view.table().refresh();
       view.properties()
-          .text(ViewProperties.ERROR).filter(error -> !view.properties().flag(ViewProperties.ERROR_MAY_PASS)).ifPresent(
+          .text(ViewProperties.ERROR)
+          .filter(error -> !view.properties().flag(ViewProperties.ERROR_MAY_PASS))
+          .ifPresent(
               error -> {
                 throw new ViewFailure(error);
               });
       if (view.isAt(view.positionOf(view.baseTables(session)))) {
         return () -> {};
       }
-      ContinuousViews.requireNotSuspended(view); ContinuousViews.start(session, view);
+      ContinuousViews.requireNotSuspended(view);
+      ContinuousViews.start(session, view);
     } catch (ViewFailure e) {
       return () -> {
         throw e;

@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+
 /** Follows a view's base tables down through the views among them. */
 final class Lineage {
   private Lineage() {}
@@ -18,7 +19,13 @@ final class Lineage {
     if (definition.reads(target.storage().uuid())) {
       return Optional.of(target.toString());
     }
-    return viewsIn(session, definition).flatMap(view -> pathTo(session, view.definition(), target).map(path -> view + " -> " + path).stream()).findFirst();
+    return viewsIn(session, definition)
+        .flatMap(
+            view ->
+                pathTo(session, view.definition(), target)
+                    .map(path -> view + " -> " + path)
+                    .stream())
+        .findFirst();
   }
 
   private static Stream<View> viewsIn(Session session, ViewDefinition definition) {
@@ -26,24 +33,42 @@ final class Lineage {
   }
 
   private static Optional<View> bound(Session session, ViewDefinition.BaseTable base) {
-    return session.findTable(base.identifier()).filter(table -> table.uuid().equals(base.uuid())).flatMap(View::of);
+    return session
+        .findTable(base.identifier())
+        .filter(table -> table.uuid().equals(base.uuid()))
+        .flatMap(View::of);
   }
 
   /**
-   * The views among the tables that share something below them with another of the tables. Two such may never record the same snapshot of it, so a
-   * view that read both would mix two.
+   * The views among the tables that share something below them with another of the tables. Two such
+   * may never record the same snapshot of it, so a view that read both would mix two.
    */
   static List<View> overlapping(Session session, List<ViewDefinition.BaseTable> tables) {
     List<Set<String>> reached = tables.stream().map(base -> reach(session, base)).toList();
     return IntStream.range(0, tables.size())
-        .filter(i -> IntStream.range(0, tables.size()).anyMatch(other -> other != i && reached.get(i).stream().anyMatch(uuid -> !uuid.equals(tables.get(i).uuid()) && reached.get(other).contains(uuid))))
-        .mapToObj(tables::get).flatMap(base -> bound(session, base).stream()).toList();
+        .filter(
+            i ->
+                IntStream.range(0, tables.size())
+                    .anyMatch(
+                        other ->
+                            other != i
+                                && reached.get(i).stream()
+                                    .anyMatch(
+                                        uuid ->
+                                            !uuid.equals(tables.get(i).uuid())
+                                                && reached.get(other).contains(uuid))))
+        .mapToObj(tables::get)
+        .flatMap(base -> bound(session, base).stream())
+        .toList();
   }
 
   /** The UUIDs of a table and of all below it. */
   private static Set<String> reach(Session session, ViewDefinition.BaseTable base) {
     Set<String> uuids = new HashSet<>(Set.of(base.uuid()));
-    bound(session, base).ifPresent(view -> view.definition().tables().forEach(below -> uuids.addAll(reach(session, below))));
+    bound(session, base)
+        .ifPresent(
+            view ->
+                view.definition().tables().forEach(below -> uuids.addAll(reach(session, below))));
     return uuids;
   }
 }

@@ -1,17 +1,11 @@
 package dev.freshet.jobs.view;
 
-import dev.freshet.jobs.session.View;
-import dev.freshet.planner.query.QueryPlanner;
-import java.util.stream.IntStream;
-import org.apache.flink.configuration.Configuration;
-import org.apache.flink.table.types.logical.LogicalType;
-import org.apache.flink.table.types.logical.RowType;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
-import org.apache.iceberg.types.Types;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.View;
 import dev.freshet.planner.query.Names;
+import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.statement.StatementException;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -20,6 +14,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.catalog.ContextResolvedFunction;
 import org.apache.flink.table.catalog.ContextResolvedTable;
 import org.apache.flink.table.catalog.ObjectIdentifier;
@@ -29,7 +25,10 @@ import org.apache.flink.table.catalog.UnresolvedIdentifier;
 import org.apache.flink.table.functions.FunctionDefinition;
 import org.apache.flink.table.functions.UserDefinedFunction;
 import org.apache.flink.table.functions.UserDefinedFunctionHelper;
-import org.apache.iceberg.SchemaParser;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Types;
 
 /** Looks a new view's names up in the session, and records what each turned out to be. */
 final class SessionNames implements Names {
@@ -40,21 +39,56 @@ final class SessionNames implements Names {
   private final Map<String, String> functions = new TreeMap<>();
 
   /** The given views stand for their queries, as SQL views do. */
-SessionNames(Session session, List<View> inlined) { this.session = session; inlined.forEach(this::inline); }
+  SessionNames(Session session, List<View> inlined) {
+    this.session = session;
+    inlined.forEach(this::inline);
+  }
 
-private void inline(View view) {
-ViewDefinition definition = view.definition();
-List<LakeTable> bases = view.baseTables(session);
-boolean sameNames = IntStream.range(0, bases.size()).allMatch(i -> bases.get(i).name().equals(definition.tables().get(i).identifier()) && definition.tables().get(i).schema().columns().stream().allMatch(column -> {
-Types.NestedField now = bases.get(i).table().schema().findField(column.name());
-return now == null || now.fieldId() == column.fieldId(); }));
-if (!sameNames || !session.meaning().equals(Session.meaningOf(Configuration.fromMap(definition.settings())))) {
-throw new StatementException("It reaches one table by two paths, so the query of " + view + " must become a part of its own. But that view was made with other names or another time zone. Create " + view + " again."); }
-ObjectIdentifier name = view.storage().name();
-RowType row = FlinkSchemaUtil.convert(view.table().schema());
-sqlViews.put(name, new ViewDefinition.SqlView(name.getCatalogName(), name.getDatabaseName(), name.getObjectName(), QueryPlanner.of(definition, new Configuration()).expand(definition.query()), row.getFieldNames(), row.getChildren().stream().map(LogicalType::asSerializableString).toList()));
-definition.sqlViews().forEach(inner -> sqlViews.putIfAbsent(ObjectIdentifier.of(inner.catalog(), inner.database(), inner.name()), inner));
-functions.putAll(definition.functions()); }
+  private void inline(View view) {
+    ViewDefinition definition = view.definition();
+    List<LakeTable> bases = view.baseTables(session);
+    boolean sameNames =
+        IntStream.range(0, bases.size())
+            .allMatch(
+                i ->
+                    bases.get(i).name().equals(definition.tables().get(i).identifier())
+                        && definition.tables().get(i).schema().columns().stream()
+                            .allMatch(
+                                column -> {
+                                  Types.NestedField now =
+                                      bases.get(i).table().schema().findField(column.name());
+                                  return now == null || now.fieldId() == column.fieldId();
+                                }));
+    if (!sameNames
+        || !session
+            .meaning()
+            .equals(Session.meaningOf(Configuration.fromMap(definition.settings())))) {
+      throw new StatementException(
+          "It reaches one table by two paths, so the query of "
+              + view
+              + " must become a part of its own. But that view was made with other names or another time zone. Create "
+              + view
+              + " again.");
+    }
+    ObjectIdentifier name = view.storage().name();
+    RowType row = FlinkSchemaUtil.convert(view.table().schema());
+    sqlViews.put(
+        name,
+        new ViewDefinition.SqlView(
+            name.getCatalogName(),
+            name.getDatabaseName(),
+            name.getObjectName(),
+            QueryPlanner.of(definition, new Configuration()).expand(definition.query()),
+            row.getFieldNames(),
+            row.getChildren().stream().map(LogicalType::asSerializableString).toList()));
+    definition
+        .sqlViews()
+        .forEach(
+            inner ->
+                sqlViews.putIfAbsent(
+                    ObjectIdentifier.of(inner.catalog(), inner.database(), inner.name()), inner));
+    functions.putAll(definition.functions());
+  }
 
   List<ViewDefinition.BaseTable> tables() {
     return List.copyOf(tables.values());

@@ -15,45 +15,81 @@ import java.util.TreeMap;
 import java.util.function.BinaryOperator;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.TableProperties;
+
 /** The {@code PROPERTIES} of a view, checked and turned into the properties of its table. */
 final class ViewOptions {
   private static final String COMMIT_INTERVAL = "commit_checkpoint_interval";
 
   /** Which views take a property. */
-  private enum Scope { CONTINUOUS, REFRESHED, BOTH }
+  private enum Scope {
+    CONTINUOUS,
+    REFRESHED,
+    BOTH
+  }
 
   /** {@code check} takes the name and the value as typed, and gives the value to store. */
   private record Option(String stored, Scope scope, BinaryOperator<String> check) {}
 
-  private static final Map<String, Option> KNOWN = new TreeMap<>(Map.of(
-      COMMIT_INTERVAL, new Option(ViewProperties.COMMIT_INTERVAL, Scope.CONTINUOUS, range(1, Integer.MAX_VALUE)),
-      Setting.BACKFILL_RATE.key(), new Option(ViewProperties.BACKFILL_RATE, Scope.CONTINUOUS, Setting::rate),
-      "parallelism", new Option(ViewProperties.PARALLELISM, Scope.CONTINUOUS, range(1, 128)),
-      "refresh_mode", new Option(ViewProperties.REFRESH_MODE, Scope.REFRESHED, ViewOptions::mode),
-      "mv_rewrite_staleness_second", new Option(ViewProperties.STALENESS, Scope.BOTH, range(0, Integer.MAX_VALUE)),
-      "upkeep", new Option(ViewProperties.UPKEEP, Scope.BOTH, (name, value) -> Boolean.toString(Setting.flag(name, value))),
-      TableProperties.MIN_SNAPSHOTS_TO_KEEP, new Option(TableProperties.MIN_SNAPSHOTS_TO_KEEP, Scope.BOTH, range(1, Integer.MAX_VALUE)),
-      // Version 1 has no delete files.
-      TableProperties.FORMAT_VERSION, new Option(TableProperties.FORMAT_VERSION, Scope.BOTH, range(2, 3))));
+  private static final Map<String, Option> KNOWN =
+      new TreeMap<>(
+          Map.of(
+              COMMIT_INTERVAL,
+              new Option(
+                  ViewProperties.COMMIT_INTERVAL, Scope.CONTINUOUS, range(1, Integer.MAX_VALUE)),
+              Setting.BACKFILL_RATE.key(),
+              new Option(ViewProperties.BACKFILL_RATE, Scope.CONTINUOUS, Setting::rate),
+              "parallelism",
+              new Option(ViewProperties.PARALLELISM, Scope.CONTINUOUS, range(1, 128)),
+              "refresh_mode",
+              new Option(ViewProperties.REFRESH_MODE, Scope.REFRESHED, ViewOptions::mode),
+              "mv_rewrite_staleness_second",
+              new Option(ViewProperties.STALENESS, Scope.BOTH, range(0, Integer.MAX_VALUE)),
+              "upkeep",
+              new Option(
+                  ViewProperties.UPKEEP,
+                  Scope.BOTH,
+                  (name, value) -> Boolean.toString(Setting.flag(name, value))),
+              TableProperties.MIN_SNAPSHOTS_TO_KEEP,
+              new Option(
+                  TableProperties.MIN_SNAPSHOTS_TO_KEEP, Scope.BOTH, range(1, Integer.MAX_VALUE)),
+              // Version 1 has no delete files.
+              TableProperties.FORMAT_VERSION,
+              new Option(TableProperties.FORMAT_VERSION, Scope.BOTH, range(2, 3))));
 
   private ViewOptions() {}
 
-  static Map<String, String> toTableProperties(Session session, ObjectIdentifier view, Map<String, String> given, boolean refreshed) {
+  static Map<String, String> toTableProperties(
+      Session session, ObjectIdentifier view, Map<String, String> given, boolean refreshed) {
     Map<String, String> properties = new HashMap<>();
-    given.forEach((typed, value) -> {
-      String key = typed.toLowerCase(Locale.ROOT);
-      Option option = KNOWN.get(key);
-      if (key.startsWith("write.")) {
-        properties.put(typed, value);
-      } else if (option == null) {
-        throw new StatementException("Unknown property " + typed + ". Did you mean " + Spelling.nearest(key, KNOWN.keySet()) + "?");
-      } else if (option.scope() == (refreshed ? Scope.CONTINUOUS : Scope.REFRESHED)) {
-        throw new StatementException("Property " + key + " is for a view " + (refreshed ? "without" : "with") + " a REFRESH clause.");
-      } else {
-        properties.put(option.stored(), option.check().apply(key, value));
-      }
-    });
-    new ViewProperties(properties).text(ViewProperties.COMMIT_INTERVAL).ifPresent(interval -> ParameterStatements.requireAllowed(session, view, Long.parseLong(interval)));
+    given.forEach(
+        (typed, value) -> {
+          String key = typed.toLowerCase(Locale.ROOT);
+          Option option = KNOWN.get(key);
+          if (key.startsWith("write.")) {
+            properties.put(typed, value);
+          } else if (option == null) {
+            throw new StatementException(
+                "Unknown property "
+                    + typed
+                    + ". Did you mean "
+                    + Spelling.nearest(key, KNOWN.keySet())
+                    + "?");
+          } else if (option.scope() == (refreshed ? Scope.CONTINUOUS : Scope.REFRESHED)) {
+            throw new StatementException(
+                "Property "
+                    + key
+                    + " is for a view "
+                    + (refreshed ? "without" : "with")
+                    + " a REFRESH clause.");
+          } else {
+            properties.put(option.stored(), option.check().apply(key, value));
+          }
+        });
+    new ViewProperties(properties)
+        .text(ViewProperties.COMMIT_INTERVAL)
+        .ifPresent(
+            interval ->
+                ParameterStatements.requireAllowed(session, view, Long.parseLong(interval)));
     return properties;
   }
 
@@ -62,7 +98,18 @@ final class ViewOptions {
   }
 
   private static String mode(String name, String value) {
-    return Arrays.stream(RefreshMode.values()).map(RefreshMode::name).filter(value::equalsIgnoreCase).findAny()
-        .orElseThrow(() -> new StatementException(name + " must be one of " + Arrays.toString(RefreshMode.values()) + ", not '" + value + "'."));
+    return Arrays.stream(RefreshMode.values())
+        .map(RefreshMode::name)
+        .filter(value::equalsIgnoreCase)
+        .findAny()
+        .orElseThrow(
+            () ->
+                new StatementException(
+                    name
+                        + " must be one of "
+                        + Arrays.toString(RefreshMode.values())
+                        + ", not '"
+                        + value
+                        + "'."));
   }
 }

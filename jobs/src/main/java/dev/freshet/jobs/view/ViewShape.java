@@ -1,6 +1,5 @@
 package dev.freshet.jobs.view;
 
-import org.apache.flink.annotation.Internal;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.query.StoredTypes;
 import dev.freshet.planner.statement.Statement;
@@ -9,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import org.apache.calcite.rel.type.RelDataType;
+import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 

@@ -1,9 +1,9 @@
 package dev.freshet.jobs.view;
 
-import dev.freshet.jobs.refresh.Refreshes;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
+import dev.freshet.jobs.refresh.Refreshes;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
@@ -42,7 +42,10 @@ public record ViewStatus(
     } catch (ViewFailure | StatementException e) {
       error = error.or(() -> Optional.ofNullable(e.getMessage()));
     }
-    String state = properties.isSuspended() ? "SUSPENDED" : error.isPresent() ? "FAILED" : state(session, view, lag);
+    String state =
+        properties.isSuspended()
+            ? "SUSPENDED"
+            : error.isPresent() ? "FAILED" : state(session, view, lag);
     if (!ViewProperties.isIntact(view.table())) {
       error = error.or(() -> Optional.of("another writer has changed the rows of its table"));
     }
@@ -74,7 +77,7 @@ public record ViewStatus(
   }
 
   /** The seconds since the oldest change that the position lacks, rounded up. */
-public static long lag(Position position, List<LakeTable> bases) {
+  public static long lag(Position position, List<LakeTable> bases) {
     long now = System.currentTimeMillis();
     long oldest = now;
     for (int i = 0; i < bases.size(); i++) {

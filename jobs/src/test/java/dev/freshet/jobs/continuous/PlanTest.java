@@ -1,30 +1,37 @@
 package dev.freshet.jobs.continuous;
 
-import dev.freshet.jobs.Golden;
-import dev.freshet.jobs.demo.Demo;
-import dev.freshet.jobs.demo.TpchTables;
-import org.apache.iceberg.catalog.Namespace;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.freshet.jobs.Golden;
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.RandomTables;
+import dev.freshet.jobs.demo.Demo;
+import dev.freshet.jobs.demo.TpchTables;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.regex.Pattern;
 import org.apache.flink.types.Row;
+import org.apache.iceberg.catalog.Namespace;
 import org.junit.jupiter.api.Test;
 
 class PlanTest {
-  @Test void plansAreAsInTheGoldenFile() throws IOException { try (Lake lake = new Lake()) {
-new RandomTables(lake, 0).change(0);
-Golden.assertPlans(lake, "plans.txt", RandomTables.queries());
-assertThat(lake.sql("SHOW TABLES")).containsExactly(Row.of("t"), Row.of("u")); } }
+  @Test
+  void plansAreAsInTheGoldenFile() throws IOException {
+    try (Lake lake = new Lake()) {
+      new RandomTables(lake, 0).change(0);
+      Golden.assertPlans(lake, "plans.txt", RandomTables.queries());
+      assertThat(lake.sql("SHOW TABLES")).containsExactly(Row.of("t"), Row.of("u"));
+    }
+  }
 
-@Test void query18SortsEachInputOnceForAllItsOperatorsOnTheOrderKey() throws IOException { try (Lake lake = new Lake()) {
-new TpchTables(0.0001).write(Lake.CATALOG, Namespace.of(lake.database), "lineitem", "orders", "customer");
-Golden.assertPlans(lake, "q18-plan.txt", List.of(Demo.Q18.replace('\n', ' '))); } }
+  @Test
+  void query18SortsEachInputOnceForAllItsOperatorsOnTheOrderKey() throws IOException {
+    try (Lake lake = new Lake()) {
+      new TpchTables(0.0001)
+          .write(Lake.CATALOG, Namespace.of(lake.database), "lineitem", "orders", "customer");
+      Golden.assertPlans(lake, "q18-plan.txt", List.of(Demo.Q18.replace('\n', ' ')));
+    }
+  }
 
   @Test
   void aProviderStandsWhereTheKeyChangesAndNowhereElse() {

@@ -213,11 +213,13 @@ class RefreshTest {
     Statement.RefreshView statement = new Statement.RefreshView(List.of("v"), null, false, true);
     Session session = lake.session();
     try (OpenCatalogs catalogs = new OpenCatalogs()) {
-      Attempt other = new Attempt(RefreshedView.of(session, session.view(List.of("v"))), catalogs, statement);
+      Attempt other =
+          new Attempt(RefreshedView.of(session, session.view(List.of("v"))), catalogs, statement);
       Decision decided = new ModeChoice(other).decide();
       refresh("WITH ASYNC MODE");
       refresh("");
-      assertThatThrownBy(() -> new Refresh(other, decided, 0).run()).isInstanceOf(CannotContinue.class);
+      assertThatThrownBy(() -> new Refresh(other, decided, 0).run())
+          .isInstanceOf(CannotContinue.class);
     }
     assertThat(lake.snapshots("v")).hasSize(2);
     t.append(row(1, 1));

@@ -1,15 +1,15 @@
 package dev.freshet.operators.aggregate;
 
-import dev.freshet.operators.stage.BrokenState;
-import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.route.ViewFailure;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.row.ValueCodec;
+import dev.freshet.operators.stage.BrokenState;
 import dev.freshet.operators.stage.Run;
 import dev.freshet.operators.stage.RunOperator;
 import dev.freshet.operators.state.OrderedState;
@@ -74,7 +74,9 @@ public final class AggregateOperator implements RunOperator {
     for (int i = 0; i < totals.length; i++) {
       totals[i] = new Total(totalCalls.get(i), spec.layout().type());
     }
-    GenericRowData key = codec.decodeKey(run.key()); long rows = 0; GenericRowData before = null;
+    GenericRowData key = codec.decodeKey(run.key());
+    long rows = 0;
+    GenericRowData before = null;
     byte[] stored = groups.get(run.key());
     if (stored != null) {
       ByteSource in = new ByteSource(stored);
@@ -117,12 +119,16 @@ public final class AggregateOperator implements RunOperator {
     long rows = 0;
     for (ChangeCursor changes = run.changes(0); changes.next(); ) {
       int keyEnd = run.key().length;
-if (changes.row().length > keyEnd && (changes.row()[keyEnd] & 0xFF) == Combiner.MARK) {
-ByteSource combined = new ByteSource(changes.row(), keyEnd + 1);
-rows += combined.getVarint() * changes.weight();
-for (Total total : totals) { total.add(combined, changes.weight()); }
-continue; }
-rows += changes.weight(); GenericRowData row = codec.decodeAfterKey(changes.row(), keyEnd, key);
+      if (changes.row().length > keyEnd && (changes.row()[keyEnd] & 0xFF) == Combiner.MARK) {
+        ByteSource combined = new ByteSource(changes.row(), keyEnd + 1);
+        rows += combined.getVarint() * changes.weight();
+        for (Total total : totals) {
+          total.add(combined, changes.weight());
+        }
+        continue;
+      }
+      rows += changes.weight();
+      GenericRowData row = codec.decodeAfterKey(changes.row(), keyEnd, key);
       for (Total total : totals) {
         total.add(row, changes.weight());
       }

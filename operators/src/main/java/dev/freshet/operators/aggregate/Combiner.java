@@ -12,11 +12,13 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.jspecify.annotations.Nullable;
+
 /**
- * Adds up an aggregate's rows before they are shuffled, in a small cache of recent groups. A hot group, or input in key order, then
- * sends one change where it would send many.
+ * Adds up an aggregate's rows before they are shuffled, in a small cache of recent groups. A hot
+ * group, or input in key order, then sends one change where it would send many.
  *
- * <p>Such a change is the group's key, {@link #MARK}, a number of rows, and the totals. A row that met no other goes as it is.
+ * <p>Such a change is the group's key, {@link #MARK}, a number of rows, and the totals. A row that
+ * met no other goes as it is.
  */
 @Internal
 public final class Combiner implements Encoder {

@@ -44,17 +44,29 @@ final class ExactSum {
       long mantissa = (long) Math.scalb(value, -scale);
       int zeros = Long.numberOfTrailingZeros(mantissa);
       scale += zeros;
-      addScaled(BigInteger.valueOf(mantissa >> zeros), scale, weight); } }
+      addScaled(BigInteger.valueOf(mantissa >> zeros), scale, weight);
+    }
+  }
 
-void add(ExactSum other, long weight) {
-nans += other.nans * weight;
-positiveInfinities += other.positiveInfinities * weight;
-negativeInfinities += other.negativeInfinities * weight;
-if (other.exponent == exponent && other.large.signum() == 0) { addLong(other.small, weight); } else { addScaled(other.integer(), other.exponent, weight); } }
+  void add(ExactSum other, long weight) {
+    nans += other.nans * weight;
+    positiveInfinities += other.positiveInfinities * weight;
+    negativeInfinities += other.negativeInfinities * weight;
+    if (other.exponent == exponent && other.large.signum() == 0) {
+      addLong(other.small, weight);
+    } else {
+      addScaled(other.integer(), other.exponent, weight);
+    }
+  }
 
-private void addScaled(BigInteger value, int scale, long weight) {
-if (scale < exponent) { large = integer().shiftLeft(exponent - scale); small = 0; exponent = scale; }
-addBig(value.shiftLeft(scale - exponent), weight); }
+  private void addScaled(BigInteger value, int scale, long weight) {
+    if (scale < exponent) {
+      large = integer().shiftLeft(exponent - scale);
+      small = 0;
+      exponent = scale;
+    }
+    addBig(value.shiftLeft(scale - exponent), weight);
+  }
 
   /** The sum of the integers, wrapped around as Java's are. */
   long wrapped() {

@@ -66,11 +66,16 @@ public final class Total {
   }
 
   /** Takes in a total that was written elsewhere. */
-void add(ByteSource written, long weight) {
-count += written.getVarint() * weight;
-if (isSum()) { ExactSum other = new ExactSum(); other.read(written); sum.add(other, weight); } }
+  void add(ByteSource written, long weight) {
+    count += written.getVarint() * weight;
+    if (isSum()) {
+      ExactSum other = new ExactSum();
+      other.read(written);
+      sum.add(other, weight);
+    }
+  }
 
-public @Nullable Object result() {
+  public @Nullable Object result() {
     if (!isSum()) {
       return count;
     }

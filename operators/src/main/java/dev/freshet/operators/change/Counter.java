@@ -13,6 +13,8 @@ public enum Counter {
   ROWS_READ,
   /** Key groups that stages have finished in a backfill, out of stages times key groups. */
   GROUPS_DRAINED,
+  /** Changes that stages have taken from their buffers. */
+  CHANGES_DRAINED,
   /** The sizes of the file ranges that a batch job has read from. */
   BYTES_READ,
   ROWS_ADDED,

@@ -37,9 +37,12 @@ public final class KeyGroups {
 
   /** The key group of the first {@code length} bytes. Checkpoints depend on this hash. */
   public int groupOf(byte[] bytes, int length) {
-    return (int) ((Integer.toUnsignedLong(hash(bytes, length)) * count()) >>> 32); }
+    return (int) ((Integer.toUnsignedLong(hash(bytes, length)) * count()) >>> 32);
+  }
 
- public static int hash(byte[] bytes, int length) { long hash = 0; for (int i = 0; i < length; i++) {
+  public static int hash(byte[] bytes, int length) {
+    long hash = 0;
+    for (int i = 0; i < length; i++) {
       hash = (hash + bytes[i] + 1) * 0x9E3779B97F4A7C15L;
     }
     hash = (hash ^ (hash >>> 29)) * 0xBF58476D1CE4E5B9L;

@@ -4,6 +4,7 @@ import java.util.Locale;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.metrics.Gauge;
 import org.apache.flink.metrics.MetricGroup;
+
 /** The Flink metrics of a view's job. Each stands in the group {@code freshet} of its operator. */
 @Internal
 public enum Metric {
@@ -19,7 +20,10 @@ public enum Metric {
   UPKEEP_FAILURES,
   /** Since the oldest change that the job has seen and not committed. */
   LAG_SECONDS,
-  /** Of the backfill's rows that have been handed to readers. It stays at 99 until the backfill has committed. */
+  /**
+   * Of the backfill's rows that have been handed to readers. It stays at 99 until the backfill has
+   * committed.
+   */
   BACKFILL_PERCENT;
 
   public org.apache.flink.metrics.Counter counter(MetricGroup operator) {

@@ -16,9 +16,8 @@ final class SortedChanges implements ChangeCursor {
   private static final int DIGIT_BYTES = 5;
   private static final int SMALL_RANGE = 8;
 
-/** An index's blocks only need putting end to end, and the rows of each key into order. */
-private static final int NEARLY_SORTED_MOVES = 4;
-
+  /** An index's blocks only need putting end to end, and the rows of each key into order. */
+  private static final int NEARLY_SORTED_MOVES = 4;
 
   /** The most bytes that can be sorted at once: a change takes two or more. */
   static final int MAX_BYTES = 1 << INDEX_BITS;
@@ -52,17 +51,21 @@ private static final int NEARLY_SORTED_MOVES = 4;
     }
     order = new long[count];
     Arrays.setAll(order, i -> i);
-    if (insertionSort(0, count, NEARLY_SORTED_MOVES)) { return; }
-Deque<Range> unsorted = new ArrayDeque<>(List.of(new Range(0, count)));
+    if (insertionSort(0, count, NEARLY_SORTED_MOVES)) {
+      return;
+    }
+    Deque<Range> unsorted = new ArrayDeque<>(List.of(new Range(0, count)));
     while (!unsorted.isEmpty()) {
       sort(unsorted.pop(), unsorted);
     }
   }
 
   private static int compareFirstRows(byte[] block, byte[] other) {
-return Arrays.compareUnsigned(new ByteSource(block).getSized(), new ByteSource(other).getSized()); }
+    return Arrays.compareUnsigned(
+        new ByteSource(block).getSized(), new ByteSource(other).getSized());
+  }
 
-/** Sorts on the bytes that follow the range's common prefix, and queues the ranges that tie. */
+  /** Sorts on the bytes that follow the range's common prefix, and queues the ranges that tie. */
   private void sort(Range range, Deque<Range> unsorted) {
     int depth = commonPrefix(range);
     if (depth == Integer.MAX_VALUE) {
@@ -110,7 +113,8 @@ return Arrays.compareUnsigned(new ByteSource(block).getSized(), new ByteSource(o
   }
 
   /** Gives up, and returns false, once rows have moved further than this on average. */
-private boolean insertionSort(int from, int to, int movesPerRow) { long moves = 0;
+  private boolean insertionSort(int from, int to, int movesPerRow) {
+    long moves = 0;
     for (int i = from + 1; i < to; i++) {
       long moving = order[i];
       int a = indexAt(i);
@@ -122,7 +126,14 @@ private boolean insertionSort(int from, int to, int movesPerRow) { long moves = 
         }
         order[at] = order[at - 1];
       }
-      order[at] = moving; moves += i - at; if (moves > (long) movesPerRow * (i - from + SMALL_RANGE)) { return false; } } return true; }
+      order[at] = moving;
+      moves += i - at;
+      if (moves > (long) movesPerRow * (i - from + SMALL_RANGE)) {
+        return false;
+      }
+    }
+    return true;
+  }
 
   private int indexAt(int rank) {
     return (int) order[rank] & ((1 << INDEX_BITS) - 1);

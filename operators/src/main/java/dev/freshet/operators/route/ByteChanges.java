@@ -2,6 +2,7 @@ package dev.freshet.operators.route;
 
 import dev.freshet.operators.row.ByteSink;
 import org.apache.flink.annotation.Internal;
+
 /** Takes changes whose rows are encoded. */
 @FunctionalInterface
 @Internal

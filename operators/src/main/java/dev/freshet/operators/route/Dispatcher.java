@@ -1,9 +1,9 @@
 package dev.freshet.operators.route;
 
-import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.KeyGroups;
+import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.change.RowSink;
 import java.util.List;
 import java.util.stream.Stream;
@@ -29,7 +29,7 @@ public final class Dispatcher extends RoutingOperator<RowData> {
   private final int[] widths;
   private transient RowSink[] sinks;
   private transient LongCounter rowsRead;
-private transient org.apache.flink.metrics.Counter rowsIn;
+  private transient org.apache.flink.metrics.Counter rowsIn;
 
   public Dispatcher(List<Route> routes, List<RowType> types) {
     this.routes = routes;
@@ -58,14 +58,16 @@ private transient org.apache.flink.metrics.Counter rowsIn;
         openOutlet(
             new KeyGroups(getRuntimeContext().getTaskInfo().getMaxNumberOfParallelSubtasks()));
     sinks = routes.stream().map(route -> route.open(outlet)).toArray(RowSink[]::new);
-    rowsIn = Metric.ROWS_IN.counter(getMetricGroup()); rowsRead = Counter.ROWS_READ.in(getRuntimeContext());
+    rowsIn = Metric.ROWS_IN.counter(getMetricGroup());
+    rowsRead = Counter.ROWS_READ.in(getRuntimeContext());
   }
 
   @Override
   public void processElement(StreamRecord<RowData> element) {
     RowData record = element.getValue();
     int route = record.getInt(0);
-    rowsRead.add(1L); rowsIn.inc();
+    rowsRead.add(1L);
+    rowsIn.inc();
     sinks[route].accept(record.getRow(HEADER + route, widths[route]), record.getLong(1));
   }
 

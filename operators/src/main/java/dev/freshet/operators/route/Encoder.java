@@ -6,6 +6,7 @@ import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
 import java.io.Serializable;
 import org.apache.flink.annotation.Internal;
+
 /** Encodes the rows of an edge, and may hold some back to combine them. */
 @Internal
 public interface Encoder extends RowSink {

@@ -1,6 +1,7 @@
 package dev.freshet.operators.route;
 
-import org.apache.flink.metrics.MetricGroup;
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.KeyGroups;
@@ -12,14 +13,15 @@ import java.util.function.Consumer;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.functions.RuntimeContext;
+import org.apache.flink.metrics.MetricGroup;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /** Where a task's routes end: it encodes rows, and gathers them into a block for each key group. */
 @Internal
 public final class Outlet {
   private final GeneratedFunctions functions;
   private final MetricGroup metrics;
-private final KeyGroups groups;
+  private final KeyGroups groups;
   private final Consumer<ChangeBlock> output;
   private final LongCounter bytesShuffled;
   private final List<Runnable> flushes = new ArrayList<>();
@@ -31,7 +33,8 @@ private final KeyGroups groups;
 
   public Outlet(RuntimeContext context, KeyGroups groups, Consumer<ChangeBlock> output) {
     this.functions = new GeneratedFunctions(context);
-    this.metrics = context.getMetricGroup(); this.groups = groups;
+    this.metrics = context.getMetricGroup();
+    this.groups = groups;
     this.output = output;
     this.bytesShuffled = Counter.BYTES_SHUFFLED.in(context);
   }
@@ -40,9 +43,11 @@ private final KeyGroups groups;
     return functions;
   }
 
-  public MetricGroup metrics() { return metrics; }
+  public MetricGroup metrics() {
+    return metrics;
+  }
 
-/** Sends the unfinished blocks. It must precede each barrier and each end of an epoch. */
+  /** Sends the unfinished blocks. It must precede each barrier and each end of an epoch. */
   public void flush() {
     flushes.forEach(Runnable::run);
   }
@@ -66,7 +71,8 @@ private final KeyGroups groups;
 
   RowSink open(Route.Edge edge) {
     if (edge.stage() == Route.Edge.WITHIN) {
-      Encoder encoder = edge.encoder().open(edge.layout(), requireNonNull(diverted.get(edge.input())));
+      Encoder encoder =
+          edge.encoder().open(edge.layout(), requireNonNull(diverted.get(edge.input())));
       divertedEncoders.set(edge.input(), encoder);
       return encoder;
     }

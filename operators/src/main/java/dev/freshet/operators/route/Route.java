@@ -42,10 +42,12 @@ public interface Route extends Serializable {
 
   /** Ends at one input of a stage. */
   record Edge(int stage, int input, Layout layout, Encoder.Factory encoder) implements Route {
-/** The stage number of an edge between two fused operators. */
-public static final int WITHIN = -1;
+    /** The stage number of an edge between two fused operators. */
+    public static final int WITHIN = -1;
 
-public Edge(int stage, int input, Layout layout) { this(stage, input, layout, new Encoder.Plain()); }
+    public Edge(int stage, int input, Layout layout) {
+      this(stage, input, layout, new Encoder.Plain());
+    }
 
     @Override
     public RowSink open(Outlet outlet) {

@@ -23,9 +23,12 @@ public final class ByteSink {
     return this;
   }
 
-  public ByteSink truncate(int length) { size = length; return this; }
+  public ByteSink truncate(int length) {
+    size = length;
+    return this;
+  }
 
- public byte[] toArray() {
+  public byte[] toArray() {
     return Arrays.copyOf(bytes, size);
   }
 

@@ -67,9 +67,11 @@ public final class ByteSource {
   /** The bytes up to the next one below {@code 2}, which is left unread. */
   byte[] getUnescaped() {
     int start = position;
-int end = start;
-while (((bytes[end] ^ mask) & 0xFE) != 0) { end++; }
-position = end;
+    int end = start;
+    while (((bytes[end] ^ mask) & 0xFE) != 0) {
+      end++;
+    }
+    position = end;
     byte[] part = Arrays.copyOfRange(bytes, start, position);
     if (mask != 0) {
       for (int i = 0; i < part.length; i++) {
@@ -79,9 +81,15 @@ position = end;
     return part;
   }
 
-  void skipThroughZero() { int end = position; while (bytes[end] != (byte) mask) { end++; } position = end + 1; }
+  void skipThroughZero() {
+    int end = position;
+    while (bytes[end] != (byte) mask) {
+      end++;
+    }
+    position = end + 1;
+  }
 
-/** Reads the bytes that follow as their complements, or plainly again. */
+  /** Reads the bytes that follow as their complements, or plainly again. */
   void invert(boolean inverted) {
     mask = inverted ? 0xFF : 0;
   }

@@ -31,6 +31,8 @@ public record Layout(RowType type, List<SortField> order, int distributed, int k
     return order.stream().limit(Math.max(keyed, 0)).map(SortField::index).toList();
   }
 
-/** The same bytes, with each key group's runs as coarse as they can be. */
-public Layout keyedAsDistributed() { return new Layout(type, order, distributed, distributed); }
+  /** The same bytes, with each key group's runs as coarse as they can be. */
+  public Layout keyedAsDistributed() {
+    return new Layout(type, order, distributed, distributed);
+  }
 }

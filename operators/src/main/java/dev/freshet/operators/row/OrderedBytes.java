@@ -36,9 +36,12 @@ final class OrderedBytes {
     return in.getFixed(width) | (width == 8 ? 0 : -1L << (width * 8));
   }
 
-  static void skipNumber(ByteSource in) { int header = in.get(); in.skip(header >= WIDE ? header - WIDE : Math.max(0, ZERO - header)); }
+  static void skipNumber(ByteSource in) {
+    int header = in.get();
+    in.skip(header >= WIDE ? header - WIDE : Math.max(0, ZERO - header));
+  }
 
- static void putBig(BigInteger value, ByteSink out) {
+  static void putBig(BigInteger value, ByteSink out) {
     if (value.bitLength() < 64) {
       putLong(value.longValue(), out);
       return;

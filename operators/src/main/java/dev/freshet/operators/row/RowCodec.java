@@ -55,22 +55,36 @@ public final class RowCodec {
 
   /** Appends the row, and returns the end of the bytes that choose its key group. */
   public int encode(RowData row, ByteSink out) {
-    int distributed = layout.distributed() == Layout.WHOLE_ROW ? columns.length : layout.distributed();
-encodeColumns(row, 0, distributed, out);
-int distributedEnd = out.size();
-encodeColumns(row, distributed, columns.length, out);
-return distributedEnd; }
+    int distributed =
+        layout.distributed() == Layout.WHOLE_ROW ? columns.length : layout.distributed();
+    encodeColumns(row, 0, distributed, out);
+    int distributedEnd = out.size();
+    encodeColumns(row, distributed, columns.length, out);
+    return distributedEnd;
+  }
 
-/** Appends some of the row's columns, counted in the layout's order. */
-public void encodeColumns(RowData row, int from, int to, ByteSink out) {
-for (int i = from; i < to; i++) { codecs[i].write(row instanceof GenericRowData boxed ? boxed.getField(columns[i]) : getters[i].getFieldOrNull(row), out); } }
+  /** Appends some of the row's columns, counted in the layout's order. */
+  public void encodeColumns(RowData row, int from, int to, ByteSink out) {
+    for (int i = from; i < to; i++) {
+      codecs[i].write(
+          row instanceof GenericRowData boxed
+              ? boxed.getField(columns[i])
+              : getters[i].getFieldOrNull(row),
+          out);
+    }
+  }
 
-/** The row with its values at hand as objects, which it may share with the original. */
-public GenericRowData boxed(RowData row) {
-if (row instanceof GenericRowData boxed) { return boxed; }
-GenericRowData boxed = new GenericRowData(columns.length);
-for (int i = 0; i < columns.length; i++) { boxed.setField(columns[i], getters[i].getFieldOrNull(row)); }
-return boxed; }
+  /** The row with its values at hand as objects, which it may share with the original. */
+  public GenericRowData boxed(RowData row) {
+    if (row instanceof GenericRowData boxed) {
+      return boxed;
+    }
+    GenericRowData boxed = new GenericRowData(columns.length);
+    for (int i = 0; i < columns.length; i++) {
+      boxed.setField(columns[i], getters[i].getFieldOrNull(row));
+    }
+    return boxed;
+  }
 
   public GenericRowData decode(byte[] row) {
     return decode(row, columns.length);
@@ -82,12 +96,15 @@ return boxed; }
   }
 
   /** Fills in the other columns of a row that {@link #decodeKey} made, and returns it. */
-public GenericRowData decodeAfterKey(byte[] row, int keyEnd, GenericRowData key) {
-ByteSource in = new ByteSource(row, keyEnd);
-for (int i = layout.keyed(); i < columns.length; i++) { key.setField(columns[i], codecs[i].read(in)); }
-return key; }
+  public GenericRowData decodeAfterKey(byte[] row, int keyEnd, GenericRowData key) {
+    ByteSource in = new ByteSource(row, keyEnd);
+    for (int i = layout.keyed(); i < columns.length; i++) {
+      key.setField(columns[i], codecs[i].read(in));
+    }
+    return key;
+  }
 
-public byte[] keyOf(byte[] row) {
+  public byte[] keyOf(byte[] row) {
     return layout.keyed() == Layout.WHOLE_ROW
         ? row
         : Arrays.copyOf(row, lengthOf(row, layout.keyed()));
@@ -115,6 +132,8 @@ public byte[] keyOf(byte[] row) {
   private int lengthOf(byte[] row, int fields) {
     ByteSource in = new ByteSource(row);
     for (int i = 0; i < fields; i++) {
-      codecs[i].skip(in); } return in.position();
+      codecs[i].skip(in);
+    }
+    return in.position();
   }
 }

@@ -101,19 +101,22 @@ public final class ValueCodec {
   }
 
   /** Moves past one value. */
-void skip(ByteSource in) {
-int first = in.peek();
-if (first == NULL_FIRST || first == NULL_LAST) { in.skip(1); return; }
-in.invert(descending);
-switch (root) {
-case INTEGER, DATE, BIGINT, DECIMAL -> OrderedBytes.skipNumber(in);
-case CHAR, VARCHAR, BINARY, VARBINARY -> in.skipThroughZero();
-default -> readPresent(in);
-}
-in.invert(false);
-}
+  void skip(ByteSource in) {
+    int first = in.peek();
+    if (first == NULL_FIRST || first == NULL_LAST) {
+      in.skip(1);
+      return;
+    }
+    in.invert(descending);
+    switch (root) {
+      case INTEGER, DATE, BIGINT, DECIMAL -> OrderedBytes.skipNumber(in);
+      case CHAR, VARCHAR, BINARY, VARBINARY -> in.skipThroughZero();
+      default -> readPresent(in);
+    }
+    in.invert(false);
+  }
 
-private void writePresent(Object value, ByteSink out) {
+  private void writePresent(Object value, ByteSink out) {
     switch (root) {
       case INTEGER, DATE, TIME_WITHOUT_TIME_ZONE, INTERVAL_YEAR_MONTH ->
           OrderedBytes.putLong((Integer) value, out);

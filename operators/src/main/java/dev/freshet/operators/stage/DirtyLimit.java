@@ -3,7 +3,11 @@ package dev.freshet.operators.stage;
 import java.io.IOException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.streaming.api.operators.StreamingRuntimeContext;
-/** The size of a job's dirty buffers, which its tasks share through the job manager, so that it can change while they run. */
+
+/**
+ * The size of a job's dirty buffers, which its tasks share through the job manager, so that it can
+ * change while they run.
+ */
 @Internal
 public final class DirtyLimit {
   private static final String NAME = "freshet-dirty-bytes";
@@ -21,7 +25,8 @@ public final class DirtyLimit {
   }
 
   /** Zero only asks. */
-  private static final class Latest implements org.apache.flink.api.common.functions.AggregateFunction<Long, Long, Long> {
+  private static final class Latest
+      implements org.apache.flink.api.common.functions.AggregateFunction<Long, Long, Long> {
     @Override
     public Long createAccumulator() {
       return 0L;

@@ -1,5 +1,7 @@
 package dev.freshet.operators.stage;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.RowSink;
 import dev.freshet.operators.locality.InputBuffer;
@@ -13,21 +15,23 @@ import java.util.Collections;
 import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+
 /**
- * Operators on one key that run as one. Each key passes through all of them in turn, so nothing between them is shuffled, sorted
- * as a whole, or checkpointed, and an input that two of them read arrives once.
+ * Operators on one key that run as one. Each key passes through all of them in turn, so nothing
+ * between them is shuffled, sorted as a whole, or checkpointed, and an input that two of them read
+ * arrives once.
  */
 @Internal
 public final class FusedOperator implements RunOperator {
-  
 
   /**
    * One of the operators.
    *
-   * @param channels for each of its inputs, an input of the stage, or from their count on, an edge {@link Route.Edge#WITHIN} it
+   * @param channels for each of its inputs, an input of the stage, or from their count on, an edge
+   *     {@link Route.Edge#WITHIN} it
    */
-  public record Member(RunOperator.Factory operator, List<Integer> channels, Route route) implements Serializable {}
+  public record Member(RunOperator.Factory operator, List<Integer> channels, Route route)
+      implements Serializable {}
 
   /** The members come after those that feed them. */
   public record Spec(List<Layout> layouts, List<Member> members) implements RunOperator.Factory {
@@ -51,7 +55,8 @@ public final class FusedOperator implements RunOperator {
 
   private FusedOperator(Spec spec, Outlet outlet) {
     stageInputs = spec.layouts().size();
-    List<Integer> reads = spec.members().stream().flatMap(member -> member.channels().stream()).toList();
+    List<Integer> reads =
+        spec.members().stream().flatMap(member -> member.channels().stream()).toList();
     buffers = new RunBuffer[Collections.max(reads) + 1];
     for (int channel = 0; channel < buffers.length; channel++) {
       if (channel >= stageInputs || Collections.frequency(reads, channel) > 1) {
@@ -97,7 +102,10 @@ public final class FusedOperator implements RunOperator {
     private final int[] channels;
     private final int firstArea;
 
-    /** Set for an aggregate whose key starts with the stage's and goes on, so that one run holds many of its groups. */
+    /**
+     * Set for an aggregate whose key starts with the stage's and goes on, so that one run holds
+     * many of its groups.
+     */
     private final @Nullable RowCodec longerKey;
 
     private @Nullable Run outer;

@@ -8,6 +8,7 @@ import dev.freshet.operators.state.StageState;
 import java.util.List;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
+
 /** Walks one key group's buffered changes key by key, across all inputs. */
 final class GroupDrain implements Run {
   private final int group;
@@ -18,7 +19,14 @@ final class GroupDrain implements Run {
   private boolean emptyKeyOwed;
 
   /** Starts after the key {@code done}, if there is one. */
-  GroupDrain(int group, StageState state, List<InputBuffer> buffers, IntFunction<InputBuffer> sorters, List<RowCodec> codecs, byte @Nullable [] done, boolean hasEmptyKey) {
+  GroupDrain(
+      int group,
+      StageState state,
+      List<InputBuffer> buffers,
+      IntFunction<InputBuffer> sorters,
+      List<RowCodec> codecs,
+      byte @Nullable [] done,
+      boolean hasEmptyKey) {
     this.group = group;
     this.state = state;
     this.sorters = sorters;

@@ -4,7 +4,11 @@ import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.row.RowCodec;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
-/** Sorted changes, one key at a time. It ends at each change of key, and goes on when given the next. */
+
+/**
+ * Sorted changes, one key at a time. It ends at each change of key, and goes on when given the
+ * next.
+ */
 final class KeyCursor implements ChangeCursor {
   private final ChangeCursor sorted;
   private final RowCodec codec;
@@ -23,7 +27,9 @@ final class KeyCursor implements ChangeCursor {
   /** The lesser of the given key and the next one here. */
   byte @Nullable [] least(byte @Nullable [] other) {
     // Keys are prefix-free, so a row compares with another row's key as its own key would.
-    return ahead && (other == null || Arrays.compareUnsigned(sorted.row(), other) < 0) ? codec.keyOf(sorted.row()) : other;
+    return ahead && (other == null || Arrays.compareUnsigned(sorted.row(), other) < 0)
+        ? codec.keyOf(sorted.row())
+        : other;
   }
 
   void skipThrough(byte[] done) {

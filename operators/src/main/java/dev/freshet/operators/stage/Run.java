@@ -1,7 +1,7 @@
 package dev.freshet.operators.stage;
 
-import dev.freshet.operators.locality.InputBuffer;
 import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.locality.InputBuffer;
 import dev.freshet.operators.state.OrderedState;
 import org.apache.flink.annotation.Internal;
 
@@ -13,10 +13,10 @@ public interface Run {
 
   int group();
 
- byte[] key();
+  byte[] key();
 
- /** Whether the input may have changes. It holds until they are read. */
- boolean hasChanges(int input);
+  /** Whether the input may have changes. It holds until they are read. */
+  boolean hasChanges(int input);
 
   /**
    * The input's net changes in layout order. They can be read once, and must be read to the end.
@@ -25,6 +25,6 @@ public interface Run {
 
   OrderedState state(int area);
 
-/** An external sort for what does not fit in memory. It must be cleared before the run ends. */
-InputBuffer sorter(int number);
+  /** An external sort for what does not fit in memory. It must be cleared before the run ends. */
+  InputBuffer sorter(int number);
 }

@@ -1,5 +1,7 @@
 package dev.freshet.operators.stage;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.locality.InputBuffer;
@@ -9,8 +11,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
-/** One key's changes on their way between fused operators. A hot key's go through an external sort. */
+
+/**
+ * One key's changes on their way between fused operators. A hot key's go through an external sort.
+ */
 final class RunBuffer implements ByteChanges {
   private static final int MEMORY_BYTES = 4 << 20;
   private static final int ROW_OVERHEAD = 64;
@@ -56,7 +60,8 @@ final class RunBuffer implements ByteChanges {
   private void spill() {
     Run current = requireNonNull(run);
     ByteSink block = new ByteSink();
-    changes.forEach(change -> ChangeBlock.append(change.row, 0, change.row.length, change.weight, block));
+    changes.forEach(
+        change -> ChangeBlock.append(change.row, 0, change.row.length, change.weight, block));
     current.sorter(number).add(current.group(), block.toArray());
     current.sorter(number).flush();
     changes.clear();

@@ -1,7 +1,7 @@
 package dev.freshet.operators.stage;
 
-import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.row.Layout;
 import java.io.Serializable;
 import java.util.List;
@@ -35,9 +35,11 @@ public interface RunOperator {
     RunOperator open(Outlet outlet);
 
     /** How many ordered maps it uses. */
-default int areas() { return Run.AREAS; }
+    default int areas() {
+      return Run.AREAS;
+    }
 
-/** Whether changes pile up, and cancel, until an epoch that commits. */
+    /** Whether changes pile up, and cancel, until an epoch that commits. */
     default boolean waitsForCommit() {
       return false;
     }

@@ -17,7 +17,8 @@ public record Stage(RunOperator.Factory operator, List<Boolean> provided, Route 
   /**
    * What bounds the memory of one task of a stage.
    *
-   * @param dirtyBytes changes that providers hold before they spill, until {@link DirtyLimit} says otherwise
+   * @param dirtyBytes changes that providers hold before they spill, until {@link DirtyLimit} says
+   *     otherwise
    * @param cacheBytes pages of state kept on the heap
    * @param pageBytes the size at which a page splits
    * @param fanIn spills merged at once
@@ -25,6 +26,8 @@ public record Stage(RunOperator.Factory operator, List<Boolean> provided, Route 
    */
   public record Limits(long dirtyBytes, long cacheBytes, int pageBytes, int fanIn, int sliceChanges)
       implements Serializable {
-    public static Limits of(long dirtyBytes) { return new Limits(dirtyBytes, 16 << 20, 8 << 10, 256, 20_000); }
+    public static Limits of(long dirtyBytes) {
+      return new Limits(dirtyBytes, 16 << 20, 8 << 10, 256, 20_000);
+    }
   }
 }

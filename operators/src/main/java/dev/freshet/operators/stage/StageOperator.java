@@ -1,13 +1,10 @@
 package dev.freshet.operators.stage;
 
-import dev.freshet.operators.change.Metric;
-import java.io.IOException;
-import java.util.HashMap;
-import java.util.Map;
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.KeyGroups;
+import dev.freshet.operators.change.Metric;
 import dev.freshet.operators.change.RowSink;
 import dev.freshet.operators.locality.ArrivalBuffer;
 import dev.freshet.operators.locality.InputBuffer;
@@ -17,9 +14,12 @@ import dev.freshet.operators.route.RoutingOperator;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.state.Blobs;
 import dev.freshet.operators.state.StageState;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.functions.RuntimeContext;
@@ -51,21 +51,22 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
   private transient StageState state;
   private transient List<InputBuffer> buffers;
   private transient Map<Integer, InputBuffer> sorters;
-private transient List<RowCodec> codecs;
+  private transient List<RowCodec> codecs;
   private transient RunOperator operator;
   private transient RowSink out;
   private transient MailboxExecutor mailbox;
   private transient LongCounter groupsDrained;
+  private transient LongCounter changesDrained;
 
   /** The key groups that may have buffered changes. */
   private transient BitSet pending;
 
   private transient @Nullable GroupDrain drain;
   private transient boolean busySinceCheckpoint;
-private transient boolean askedForLimit;
-private transient long dirtyLimit;
-private transient org.apache.flink.metrics.Counter flushesWhenFull;
-private transient org.apache.flink.metrics.Counter flushesAtCheckpoint;
+  private transient boolean askedForLimit;
+  private transient long dirtyLimit;
+  private transient org.apache.flink.metrics.Counter flushesWhenFull;
+  private transient org.apache.flink.metrics.Counter flushesAtCheckpoint;
 
   public StageOperator(Stage stage, Stage.Limits limits) {
     this.stage = stage;
@@ -90,8 +91,13 @@ private transient org.apache.flink.metrics.Counter flushesAtCheckpoint;
     int inputs = stage.provided().size();
     state =
         new StageState(
-            pages, groups.count(), stage.operator().areas() + inputs, limits.pageBytes(), limits.cacheBytes());
-    sorters = new HashMap<>(); buffers = new ArrayList<>();
+            pages,
+            groups.count(),
+            stage.operator().areas() + inputs,
+            limits.pageBytes(),
+            limits.cacheBytes());
+    sorters = new HashMap<>();
+    buffers = new ArrayList<>();
     for (int input = 0; input < inputs; input++) {
       buffers.add(
           stage.provided().get(input)
@@ -106,12 +112,13 @@ private transient org.apache.flink.metrics.Counter flushesAtCheckpoint;
         getContainingTask()
             .getMailboxExecutorFactory()
             .createExecutor(getOperatorConfig().getChainIndex());
+    changesDrained = Counter.CHANGES_DRAINED.in(context);
     groupsDrained = Counter.GROUPS_DRAINED.in(context);
     dirtyLimit = limits.dirtyBytes();
-flushesWhenFull = Metric.FLUSHES_WHEN_FULL.counter(getMetricGroup());
-flushesAtCheckpoint = Metric.FLUSHES_AT_CHECKPOINT.counter(getMetricGroup());
-Metric.DIRTY_BYTES.gauge(getMetricGroup(), this::dirtyBytes);
-pending = new BitSet();
+    flushesWhenFull = Metric.FLUSHES_WHEN_FULL.counter(getMetricGroup());
+    flushesAtCheckpoint = Metric.FLUSHES_AT_CHECKPOINT.counter(getMetricGroup());
+    Metric.DIRTY_BYTES.gauge(getMetricGroup(), this::dirtyBytes);
+    pending = new BitSet();
     ownGroups().forEach(pending::set);
   }
 
@@ -125,11 +132,20 @@ pending = new BitSet();
     int group = groups.groupOfFlinkKey(block.key);
     buffers.get(block.input).add(group, block.changes);
     pending.set(group);
-if (!askedForLimit) { askedForLimit = true; dirtyLimit = DirtyLimit.get(getRuntimeContext(), dirtyLimit); }
-busySinceCheckpoint = true;
-    if (dirtyBytes() > dirtyLimit) { flushesWhenFull.inc(); buffers.forEach(InputBuffer::flush); } }
+    if (!askedForLimit) {
+      askedForLimit = true;
+      dirtyLimit = DirtyLimit.get(getRuntimeContext(), dirtyLimit);
+    }
+    busySinceCheckpoint = true;
+    if (dirtyBytes() > dirtyLimit) {
+      flushesWhenFull.inc();
+      buffers.forEach(InputBuffer::flush);
+    }
+  }
 
-private long dirtyBytes() { return buffers.stream().mapToLong(InputBuffer::dirtyBytes).sum(); }
+  private long dirtyBytes() {
+    return buffers.stream().mapToLong(InputBuffer::dirtyBytes).sum();
+  }
 
   @Override
   protected void onEpochEnd(EpochEnd end) {
@@ -161,7 +177,9 @@ private long dirtyBytes() { return buffers.stream().mapToLong(InputBuffer::dirty
         break;
       }
       reportDrained(end, current.group());
-      budget -= advance(current, budget);
+      long drained = advance(current, budget);
+      changesDrained.add(drained);
+      budget -= drained;
     }
     mailbox.execute(() -> drainSlice(end), "drain");
   }
@@ -184,7 +202,8 @@ private long dirtyBytes() { return buffers.stream().mapToLong(InputBuffer::dirty
       return null;
     }
     boolean hasEmptyKey = operator.alwaysHasEmptyKey() && group == groups.groupOf(new byte[0], 0);
-    return new GroupDrain(group, state, buffers, this::sorter, codecs, spills.get(group, DONE_KEY), hasEmptyKey);
+    return new GroupDrain(
+        group, state, buffers, this::sorter, codecs, spills.get(group, DONE_KEY), hasEmptyKey);
   }
 
   /** Processes at least one key, so that a drain that is kept has a last finished key. */
@@ -204,9 +223,12 @@ private long dirtyBytes() { return buffers.stream().mapToLong(InputBuffer::dirty
     return current.changesRead() - start;
   }
 
-  private InputBuffer sorter(int number) { return sorters.computeIfAbsent(number, unused -> new LocalityProvider(spills, buffers.size() + number, limits.fanIn())); }
+  private InputBuffer sorter(int number) {
+    return sorters.computeIfAbsent(
+        number, unused -> new LocalityProvider(spills, buffers.size() + number, limits.fanIn()));
+  }
 
- private void clearBuffers(int group) {
+  private void clearBuffers(int group) {
     buffers.forEach(buffer -> buffer.clear(group));
     if (spills.get(group, DONE_KEY) != null) {
       spills.remove(group, DONE_KEY);
@@ -227,7 +249,9 @@ private long dirtyBytes() { return buffers.stream().mapToLong(InputBuffer::dirty
       spills.put(drain.group(), DONE_KEY, drain.key());
     }
     askedForLimit = false;
-if (busySinceCheckpoint) { flushesAtCheckpoint.inc(); state.flush();
+    if (busySinceCheckpoint) {
+      flushesAtCheckpoint.inc();
+      state.flush();
     } else {
       state.release();
     }

@@ -1,7 +1,7 @@
 package dev.freshet.operators.window;
 
-import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.stage.KeyRows;

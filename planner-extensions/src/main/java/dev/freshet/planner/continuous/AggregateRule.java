@@ -18,6 +18,7 @@ final class AggregateRule {
   private AggregateRule() {}
 
   static PlanNode apply(Aggregate aggregate, PlanNode input, Locality locality) {
+
     if (aggregate.getGroupType() != Aggregate.Group.SIMPLE) {
       throw new Unsupported("This use of GROUPING SETS", "Write it as a UNION ALL of aggregates.");
     }
@@ -34,7 +35,10 @@ final class AggregateRule {
     }
     PlanNode.Feed feed = locality.feedGroups(input, groupColumns);
     List<Set<Integer>> keyColumns =
-        feed.layout().key().stream().limit(feed.layout().distributed()).map(column -> Set.of(groupColumns.indexOf(column))).toList();
+        feed.layout().key().stream()
+            .limit(feed.layout().distributed())
+            .map(column -> Set.of(groupColumns.indexOf(column)))
+            .toList();
     String label =
         "Aggregate(group="
             + PlanText.columns(input, groupColumns)

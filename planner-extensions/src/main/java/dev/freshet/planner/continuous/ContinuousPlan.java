@@ -1,9 +1,9 @@
 package dev.freshet.planner.continuous;
 
-import dev.freshet.connectors.format.IndexDefinition;
-import org.apache.iceberg.types.Types;
 import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.diff.Selection;
+import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.ScanUse;
@@ -20,10 +20,8 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.Correlate;
 import org.apache.calcite.rel.core.Filter;
-import org.apache.calcite.rel.core.Intersect;
 import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.core.Match;
-import org.apache.calcite.rel.core.Minus;
 import org.apache.calcite.rel.core.Project;
 import org.apache.calcite.rel.core.Sort;
 import org.apache.calcite.rel.core.TableFunctionScan;
@@ -42,21 +40,36 @@ import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.planner.plan.nodes.calcite.Expand;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.types.Types;
 
 /**
  * The plan of a continuous view.
  *
- * @param reads what it reads of each base table and each index. Each is read once, however often it is named.
+ * @param reads what it reads of each base table and each index. Each is read once, however often it
+ *     is named.
  */
 @Internal
 public record ContinuousPlan(PlanNode root, Map<TableNeeds.Way, Selection> reads) {
-  /** Plans a query that is in {@link NormalForm}. The indexes that it may choose from come cheapest first. */
-public static ContinuousPlan of(RelNode query, List<ViewDefinition.BaseTable> tables, List<IndexDefinition> indexes, QueryPlanner planner, boolean providers) {
-RelNode tree = new IndexRule(tables, indexes).apply(query);
-Map<TableNeeds.Way, Selection> needs = TableNeeds.of(tree, tables);
-return new ContinuousPlan(new Conversion(tables, needs, planner, new Locality(providers)).convert(tree), needs); }
+  /**
+   * Plans a query that is in {@link NormalForm}. The indexes that it may choose from come cheapest
+   * first.
+   */
+  public static ContinuousPlan of(
+      RelNode query,
+      List<ViewDefinition.BaseTable> tables,
+      List<IndexDefinition> indexes,
+      QueryPlanner planner,
+      boolean providers) {
+    RelNode tree = new IndexRule(tables, indexes).apply(query);
+    Map<TableNeeds.Way, Selection> needs = TableNeeds.of(tree, tables);
+    return new ContinuousPlan(
+        new Conversion(tables, needs, planner, new Locality(providers)).convert(tree), needs);
+  }
 
-public boolean reads(IndexDefinition index) { return reads.keySet().stream().anyMatch(way -> way.index() != null && way.index().definition().equals(index)); }
+  public boolean reads(IndexDefinition index) {
+    return reads.keySet().stream()
+        .anyMatch(way -> way.index() != null && way.index().definition().equals(index));
+  }
 
   /** Lists the operators that it understands, and turns down all others. */
   private static final class Conversion {
@@ -69,7 +82,9 @@ public boolean reads(IndexDefinition index) { return reads.keySet().stream().any
     private final Map<RelDigest, PlanNode> converted = new HashMap<>();
 
     Conversion(
-        List<ViewDefinition.BaseTable> tables, Map<TableNeeds.Way, Selection> needs, QueryPlanner planner,
+        List<ViewDefinition.BaseTable> tables,
+        Map<TableNeeds.Way, Selection> needs,
+        QueryPlanner planner,
         Locality locality) {
       this.tables = tables;
       this.needs = needs;
@@ -106,6 +121,9 @@ public boolean reads(IndexDefinition index) { return reads.keySet().stream().any
       } else if (node instanceof Join join) {
         return JoinRule.apply(
             join, convert(join.getLeft()), convert(join.getRight()), locality, planner);
+      } else if (node instanceof Correlate correlate) {
+        return UnnestRule.apply(correlate, () -> convert(correlate.getLeft()))
+            .orElseThrow(() -> unknown(node));
       } else if (node instanceof Sort sort) {
         return TopNRule.limit(sort, convert(sort.getInput()), locality);
       } else if (node instanceof Window window) {
@@ -150,7 +168,8 @@ public boolean reads(IndexDefinition index) { return reads.keySet().stream().any
       String label =
           "Scan(table="
               + tables.get(use.table()).identifier().asSummaryString()
-              + (use.index() == null ? "" : ", index=" + use.index().definition().name()) + ", columns="
+              + (use.index() == null ? "" : ", index=" + use.index().definition().name())
+              + ", columns="
               + readType.getFieldNames()
               + (read.filter().op() == Expression.Operation.TRUE
                   ? ""
@@ -160,9 +179,20 @@ public boolean reads(IndexDefinition index) { return reads.keySet().stream().any
           use.columns().stream()
               .map(column -> RexInputRef.of(read.columns().columns().indexOf(column), readType))
               .toList();
-      List<Integer> ids = read.columns().columns().stream().map(Types.NestedField::fieldId).toList();
-List<Integer> order = use.index() == null ? List.of() : use.index().definition().keyIds().stream().takeWhile(ids::contains).map(ids::indexOf).toList();
-return PlanNode.Compute.of( new PlanNode.Scan(List.copyOf(needs.keySet()).indexOf(use.way()), label, order, readType), null, columns, rowType);
+      List<Integer> ids =
+          read.columns().columns().stream().map(Types.NestedField::fieldId).toList();
+      List<Integer> order =
+          use.index() == null
+              ? List.of()
+              : use.index().definition().keyIds().stream()
+                  .takeWhile(ids::contains)
+                  .map(ids::indexOf)
+                  .toList();
+      return PlanNode.Compute.of(
+          new PlanNode.Scan(List.copyOf(needs.keySet()).indexOf(use.way()), label, order, readType),
+          null,
+          columns,
+          rowType);
     }
 
     private PlanNode eachOf(
@@ -192,18 +222,18 @@ return PlanNode.Compute.of( new PlanNode.Scan(List.copyOf(needs.keySet()).indexO
     }
 
     private static Unsupported unknown(RelNode node) {
-      if (node instanceof Intersect || node instanceof Minus) {
-        return new Unsupported(
-            node instanceof Minus ? "EXCEPT ALL" : "INTERSECT ALL",
-            "Leave out ALL, or join the two sides' counts.");
-      } else if (node instanceof Correlate correlate
-          && !(correlate.getRight() instanceof TableFunctionScan)
-          && !RelOptUtil.toString(correlate.getRight()).contains("UNNEST")) {
+      if (node instanceof Correlate correlate
+          && !RelOptUtil.toString(correlate.getRight()).contains("TableFunctionScan")) {
         return new Unsupported("This correlated subquery", "Write it as a join.");
+      } else if (node instanceof TableFunctionScan scan && !scan.getInputs().isEmpty()) {
+        return new Unsupported(
+            "This window function",
+            "Use TUMBLE, or HOP with at most 100 windows for a row, on a TIMESTAMP column.");
       } else if (node instanceof Correlate
           || node instanceof TableFunctionScan
           || node instanceof Uncollect) {
-        return new Unsupported("UNNEST or a table function", "Store its rows in a base table.");
+        return new Unsupported(
+            "This table function", "Store its rows in a base table, or UNNEST a column.");
       } else if (node instanceof Match) {
         return new Unsupported("MATCH_RECOGNIZE", "Use LAG and LEAD.");
       }

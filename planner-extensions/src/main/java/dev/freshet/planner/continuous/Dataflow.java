@@ -1,11 +1,14 @@
 package dev.freshet.planner.continuous;
 
-import org.apache.flink.table.planner.codegen.CalcCodeGenerator$;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
 import dev.freshet.operators.aggregate.AggregateOperator;
 import dev.freshet.operators.aggregate.Aggregation;
 import dev.freshet.operators.aggregate.Combiner;
 import dev.freshet.operators.route.Encoder;
 import dev.freshet.operators.route.Route;
+import dev.freshet.operators.route.Unnest;
 import dev.freshet.operators.stage.FusedOperator;
 import dev.freshet.operators.stage.Stage;
 import dev.freshet.planner.query.QueryPlanner;
@@ -20,22 +23,21 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.BiFunction;
 import java.util.stream.IntStream;
-import org.apache.calcite.util.Util;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.functions.FlatMapFunction;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
-import org.apache.flink.table.planner.codegen.CalcCodeGenerator;
+import org.apache.flink.table.planner.codegen.CalcCodeGenerator$;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 import org.apache.flink.table.runtime.generated.GeneratedFunction;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
+
 /**
- * A continuous plan as the job runs it: its stages, in an order in which each follows those that feed it, and the routes that join them.
- * The view's writer is not among them, and has the next number.
+ * A continuous plan as the job runs it: its stages, in an order in which each follows those that
+ * feed it, and the routes that join them. The view's writer is not among them, and has the next
+ * number.
  *
  * <p>It leans on Flink's {@code CalcCodeGenerator}.
  */
@@ -59,8 +61,11 @@ public final class Dataflow {
   private final List<Route> unitRoutes = new ArrayList<>();
   private final Map<Integer, Set<Integer>> feeders = new HashMap<>();
 
-  /** {@code writerEntry} gives the route into the writer, from its number and the query's row type. */
-  public Dataflow(ContinuousPlan plan, QueryPlanner planner, BiFunction<Integer, RowType, Route> writerEntry) {
+  /**
+   * {@code writerEntry} gives the route into the writer, from its number and the query's row type.
+   */
+  public Dataflow(
+      ContinuousPlan plan, QueryPlanner planner, BiFunction<Integer, RowType, Route> writerEntry) {
     this.planner = planner;
     this.stages = Fusion.stages(plan.root());
     for (int stage = 0; stage < stages.size(); stage++) {
@@ -69,15 +74,24 @@ public final class Dataflow {
       }
       connectStage(stage);
     }
-    connect(plan.root(), writerEntry.apply(stages.size(), FlinkTypeFactory.toLogicalRowType(plan.root().rowType())), stages.size());
+    connect(
+        plan.root(),
+        writerEntry.apply(stages.size(), FlinkTypeFactory.toLogicalRowType(plan.root().rowType())),
+        stages.size());
   }
 
   private void connectStage(int stage) {
-    List<PlanNode.Feed> outer = stages.get(stage).stream().flatMap(member -> member.feeds().stream()).filter(feed -> !isWithin(feed, stage)).toList();
+    List<PlanNode.Feed> outer =
+        stages.get(stage).stream()
+            .flatMap(member -> member.feeds().stream())
+            .filter(feed -> !isWithin(feed, stage))
+            .toList();
     // Only fused operators can read one input twice.
     boolean shares = stages.get(stage).size() > 1;
     List<PlanNode.Feed> inputs = new ArrayList<>();
-    outer.stream().filter(feed -> !shares || inputs.stream().noneMatch(feed::givesSameBytes)).forEachOrdered(inputs::add);
+    outer.stream()
+        .filter(feed -> !shares || inputs.stream().noneMatch(feed::givesSameBytes))
+        .forEachOrdered(inputs::add);
     stageInputs.add(inputs);
     int nextOuter = 0;
     int nextWithin = inputs.size();
@@ -86,11 +100,27 @@ public final class Dataflow {
       List<Integer> own = new ArrayList<>();
       for (PlanNode.Feed feed : member.feeds()) {
         boolean within = isWithin(feed, stage);
-        int channel = within ? nextWithin++ : shares ? IntStream.range(0, inputs.size()).filter(i -> inputs.get(i).givesSameBytes(feed)).findFirst().orElseThrow() : nextOuter++;
+        int channel =
+            within
+                ? nextWithin++
+                : shares
+                    ? IntStream.range(0, inputs.size())
+                        .filter(i -> inputs.get(i).givesSameBytes(feed))
+                        .findFirst()
+                        .orElseThrow()
+                    : nextOuter++;
         own.add(channel);
         if (connected.add(channel)) {
-          boolean shared = shares && !within && outer.stream().filter(feed::givesSameBytes).count() > 1;
-          connect(feed.input(), new Route.Edge(within ? Route.Edge.WITHIN : stage, channel, feed.layout(), shared ? new Encoder.Plain() : encoder(member, feed)), stage);
+          boolean shared =
+              shares && !within && outer.stream().filter(feed::givesSameBytes).count() > 1;
+          connect(
+              feed.input(),
+              new Route.Edge(
+                  within ? Route.Edge.WITHIN : stage,
+                  channel,
+                  feed.layout(),
+                  shared ? new Encoder.Plain() : encoder(member, feed)),
+              stage);
         }
       }
       channels.put(member, own);
@@ -98,12 +128,16 @@ public final class Dataflow {
   }
 
   private boolean isWithin(PlanNode.Feed feed, int stage) {
-    return feed.arrival() == PlanNode.Arrival.PRESERVED && Objects.equals(stageOf.get(Fusion.producers(feed.input()).get(0)), stage);
+    return feed.arrival() == PlanNode.Arrival.PRESERVED
+        && Objects.equals(stageOf.get(Fusion.producers(feed.input()).get(0)), stage);
   }
 
   private static Encoder.Factory encoder(PlanNode.Stateful consumer, PlanNode.Feed feed) {
-    if (consumer.operator() instanceof AggregateOperator.Spec aggregate && aggregate.calls().stream().noneMatch(Aggregation::picksAValue)) {
-      return new Combiner.Spec(aggregate.calls(), feed.sorted() || feed.arrival() == PlanNode.Arrival.PRESERVED ? 1 : COMBINER_SLOTS);
+    if (consumer.operator() instanceof AggregateOperator.Spec aggregate
+        && aggregate.calls().stream().noneMatch(Aggregation::picksAValue)) {
+      return new Combiner.Spec(
+          aggregate.calls(),
+          feed.sorted() || feed.arrival() == PlanNode.Arrival.PRESERVED ? 1 : COMBINER_SLOTS);
     }
     return new Encoder.Plain();
   }
@@ -115,16 +149,28 @@ public final class Dataflow {
   private Step step(int number) {
     List<PlanNode.Stateful> members = stages.get(number);
     List<PlanNode.Feed> inputs = stageInputs.get(number);
-    List<Boolean> provided = inputs.stream().map(feed -> feed.arrival() == PlanNode.Arrival.PROVIDED).toList();
+    List<Boolean> provided =
+        inputs.stream().map(feed -> feed.arrival() == PlanNode.Arrival.PROVIDED).toList();
     Stage stage =
         members.size() == 1
             ? new Stage(members.get(0).operator(), provided, routeOf(members.get(0)))
             : new Stage(
                 new FusedOperator.Spec(
                     inputs.stream().map(feed -> feed.layout().keyedAsDistributed()).toList(),
-                    members.stream().map(member -> new FusedOperator.Member(member.operator(), requireNonNull(channels.get(member)), routeOf(member))).toList()),
-                provided, new Route.Fork(List.of()));
-    return new Step(members.stream().map(PlanNode.Stateful::name).collect(joining(", ")), stage, feedersOf(number));
+                    members.stream()
+                        .map(
+                            member ->
+                                new FusedOperator.Member(
+                                    member.operator(),
+                                    requireNonNull(channels.get(member)),
+                                    routeOf(member)))
+                        .toList()),
+                provided,
+                new Route.Fork(List.of()));
+    return new Step(
+        members.stream().map(PlanNode.Stateful::name).collect(joining(", ")),
+        stage,
+        feedersOf(number));
   }
 
   private Route routeOf(PlanNode operator) {
@@ -147,7 +193,21 @@ public final class Dataflow {
   /** Makes the node's rows take the route, which ends at the given stage. */
   private void connect(PlanNode node, Route route, int stage) {
     if (node instanceof PlanNode.Compute compute) {
-      connect(compute.input(), compute.changesNothing() ? route : new Route.Compute(generate(compute), route), stage);
+      connect(
+          compute.input(),
+          compute.changesNothing() ? route : new Route.Compute(generate(compute), route),
+          stage);
+      return;
+    }
+    if (node instanceof PlanNode.Unnest unnest) {
+      connect(
+          unnest.input(),
+          new Unnest(
+              FlinkTypeFactory.toLogicalRowType(unnest.input().rowType()),
+              unnest.numbered(),
+              unnest.outer(),
+              route),
+          stage);
       return;
     }
     if (node instanceof PlanNode.UnionAll union) {
@@ -168,9 +228,19 @@ public final class Dataflow {
   }
 
   private GeneratedFunction<FlatMapFunction<RowData, RowData>> generate(PlanNode.Compute compute) {
-    RowType output = RowType.of(compute.projects().stream().map(project -> FlinkTypeFactory.toLogicalType(project.getType())).toArray(LogicalType[]::new));
+    RowType output =
+        RowType.of(
+            compute.projects().stream()
+                .map(project -> FlinkTypeFactory.toLogicalType(project.getType()))
+                .toArray(LogicalType[]::new));
     return CalcCodeGenerator$.MODULE$.generateFunction(
-        FlinkTypeFactory.toLogicalRowType(compute.input().rowType()), "Compute", output, GenericRowData.class,
-        JavaScalaConversionUtil.toScala(compute.projects()), scala.Option.apply(compute.condition()), planner.config(), planner.classLoader());
+        FlinkTypeFactory.toLogicalRowType(compute.input().rowType()),
+        "Compute",
+        output,
+        GenericRowData.class,
+        JavaScalaConversionUtil.toScala(compute.projects()),
+        scala.Option.apply(compute.condition()),
+        planner.config(),
+        planner.classLoader());
   }
 }

@@ -1,13 +1,15 @@
 package dev.freshet.planner.continuous;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Optional;
-import static java.util.Objects.requireNonNull;
+
 /**
- * Groups a plan's operators into stages. An operator joins the stage of the one before it where their key is the same, unless that stage
- * would then wait for its own output by way of another.
+ * Groups a plan's operators into stages. An operator joins the stage of the one before it where
+ * their key is the same, unless that stage would then wait for its own output by way of another.
  */
 final class Fusion {
   /** Each follows those that feed it. */
@@ -33,6 +35,8 @@ final class Fusion {
   static List<PlanNode.Stateful> producers(PlanNode node) {
     if (node instanceof PlanNode.Compute compute) {
       return producers(compute.input());
+    } else if (node instanceof PlanNode.Unnest unnest) {
+      return producers(unnest.input());
     } else if (node instanceof PlanNode.UnionAll union) {
       return union.inputs().stream().flatMap(input -> producers(input).stream()).toList();
     }
@@ -68,7 +72,8 @@ final class Fusion {
     List<Integer> left = new ArrayList<>(operators.stream().map(this::group).distinct().toList());
     List<Integer> order = new ArrayList<>();
     while (!left.isEmpty()) {
-      Optional<Integer> ready = left.stream().filter(group -> order.containsAll(feeders(group))).findFirst();
+      Optional<Integer> ready =
+          left.stream().filter(group -> order.containsAll(feeders(group))).findFirst();
       if (ready.isEmpty()) {
         return Optional.empty();
       }
@@ -82,7 +87,11 @@ final class Fusion {
   private List<Integer> feeders(int group) {
     return members(group).stream()
         .flatMap(member -> member.feeds().stream())
-        .flatMap(feed -> producers(feed.input()).stream().map(this::group).filter(from -> from != group || feed.arrival() != PlanNode.Arrival.PRESERVED))
+        .flatMap(
+            feed ->
+                producers(feed.input()).stream()
+                    .map(this::group)
+                    .filter(from -> from != group || feed.arrival() != PlanNode.Arrival.PRESERVED))
         .toList();
   }
 }

@@ -25,8 +25,10 @@ import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexLiteral;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.sql.SqlKind;
+
 /**
- * Reads a table through an index whose leading columns are the keys of the operator above, in any order, and which holds all the columns read.
+ * Reads a table through an index whose leading columns are the keys of the operator above, in any
+ * order, and which holds all the columns read.
  *
  * <pre>
  * Aggregate(b, a)                  Aggregate(b, a)
@@ -36,9 +38,24 @@ import org.apache.calcite.sql.SqlKind;
  */
 final class IndexRule {
   private static final Set<SqlKind> CANNOT_FAIL =
-      EnumSet.of(SqlKind.AND, SqlKind.OR, SqlKind.NOT, SqlKind.IS_NULL, SqlKind.IS_NOT_NULL, SqlKind.IS_TRUE, SqlKind.SEARCH, SqlKind.CASE,
-          SqlKind.EQUALS, SqlKind.NOT_EQUALS, SqlKind.LESS_THAN, SqlKind.LESS_THAN_OR_EQUAL, SqlKind.GREATER_THAN, SqlKind.GREATER_THAN_OR_EQUAL,
-          SqlKind.PLUS, SqlKind.MINUS, SqlKind.TIMES);
+      EnumSet.of(
+          SqlKind.AND,
+          SqlKind.OR,
+          SqlKind.NOT,
+          SqlKind.IS_NULL,
+          SqlKind.IS_NOT_NULL,
+          SqlKind.IS_TRUE,
+          SqlKind.SEARCH,
+          SqlKind.CASE,
+          SqlKind.EQUALS,
+          SqlKind.NOT_EQUALS,
+          SqlKind.LESS_THAN,
+          SqlKind.LESS_THAN_OR_EQUAL,
+          SqlKind.GREATER_THAN,
+          SqlKind.GREATER_THAN_OR_EQUAL,
+          SqlKind.PLUS,
+          SqlKind.MINUS,
+          SqlKind.TIMES);
 
   private final List<ViewDefinition.BaseTable> tables;
   private final List<IndexDefinition> indexes;
@@ -56,7 +73,9 @@ final class IndexRule {
     List<RelNode> inputs = new ArrayList<>();
     for (RelNode input : node.getInputs()) {
       List<Integer> key = keyOf(node, inputs.size());
-      inputs.add((key.isEmpty() ? Optional.<RelNode>empty() : indexed(input, key, true)).orElseGet(() -> apply(input)));
+      inputs.add(
+          (key.isEmpty() ? Optional.<RelNode>empty() : indexed(input, key, true))
+              .orElseGet(() -> apply(input)));
     }
     return inputs.isEmpty() ? node : node.copy(node.getTraitSet(), inputs);
   }
@@ -70,33 +89,57 @@ final class IndexRule {
       Window.Group group = window.groups.get(0);
       return group.keys.isEmpty() ? ascendingKeys(group.orderKeys) : group.keys.asList();
     }
-    return node instanceof Sort sort && sort.fetch != null ? ascendingKeys(sort.getCollation()) : List.of();
+    return node instanceof Sort sort && sort.fetch != null
+        ? ascendingKeys(sort.getCollation())
+        : List.of();
   }
 
   /** An index helps a ranking over all rows only where it runs the same way. */
   private static List<Integer> ascendingKeys(RelCollation order) {
-    return order.getFieldCollations().stream().limit(1).filter(field -> !field.getDirection().isDescending()).map(RelFieldCollation::getFieldIndex).toList();
+    return order.getFieldCollations().stream()
+        .limit(1)
+        .filter(field -> !field.getDirection().isDescending())
+        .map(RelFieldCollation::getFieldIndex)
+        .toList();
   }
 
   private Optional<RelNode> indexed(RelNode node, List<Integer> key, boolean cannotFail) {
     Optional<ScanUse> scan = ScanUse.of(node, tables);
     if (scan.isPresent()) {
       ScanUse use = scan.get();
-      Set<Integer> ids = key.stream().map(column -> use.columns().get(column).fieldId()).collect(Collectors.toSet());
+      Set<Integer> ids =
+          key.stream()
+              .map(column -> use.columns().get(column).fieldId())
+              .collect(Collectors.toSet());
       return indexes.stream()
           .filter(index -> index.tableUuid().equals(tables.get(use.table()).uuid()))
-          .filter(index -> index.keyIds().size() >= ids.size() && ids.containsAll(index.keyIds().subList(0, ids.size())))
+          .filter(
+              index ->
+                  index.keyIds().size() >= ids.size()
+                      && ids.containsAll(index.keyIds().subList(0, ids.size())))
           .filter(index -> index.covers(use.columns()))
           .findFirst()
-          .map(index -> new IndexedScan(node, new ScanUse(use.table(), use.columns(), new ScanUse.Index(index, cannotFail))));
+          .map(
+              index ->
+                  new IndexedScan(
+                      node,
+                      new ScanUse(
+                          use.table(), use.columns(), new ScanUse.Index(index, cannotFail))));
     }
     Optional<RelNode> input = Optional.empty();
     if (node instanceof Filter filter) {
       input = indexed(filter.getInput(), key, cannotFail && cannotFail(filter.getCondition()));
     } else if (node instanceof Project project) {
-      List<Integer> below = key.stream().flatMap(column -> ColumnFlow.columnOf(project.getProjects().get(column)).stream()).toList();
+      List<Integer> below =
+          key.stream()
+              .flatMap(column -> ColumnFlow.columnOf(project.getProjects().get(column)).stream())
+              .toList();
       if (below.size() == key.size()) {
-        input = indexed(project.getInput(), below, cannotFail && project.getProjects().stream().allMatch(IndexRule::cannotFail));
+        input =
+            indexed(
+                project.getInput(),
+                below,
+                cannotFail && project.getProjects().stream().allMatch(IndexRule::cannotFail));
       }
     }
     return input.map(found -> node.copy(node.getTraitSet(), List.of(found)));
@@ -105,6 +148,8 @@ final class IndexRule {
   private static boolean cannotFail(RexNode value) {
     return value instanceof RexLiteral
         || ColumnFlow.columnOf(value).isPresent()
-        || (value instanceof RexCall call && call.isA(CANNOT_FAIL) && call.getOperands().stream().allMatch(IndexRule::cannotFail));
+        || (value instanceof RexCall call
+            && call.isA(CANNOT_FAIL)
+            && call.getOperands().stream().allMatch(IndexRule::cannotFail));
   }
 }

@@ -24,7 +24,10 @@ final class JoinRule {
     JoinKeys written = JoinKeys.of(join);
     JoinKeys keys =
         Locality.inheritedOrder(left, written.left())
-            .or(() -> Locality.inheritedOrder(right, written.right())).or(() -> Locality.indexOrder(left, written.left())).or(() -> Locality.indexOrder(right, written.right())).map(
+            .or(() -> Locality.inheritedOrder(right, written.right()))
+            .or(() -> Locality.indexOrder(left, written.left()))
+            .or(() -> Locality.indexOrder(right, written.right()))
+            .map(
                 order ->
                     new JoinKeys(order.stream().map(written.keys()::get).toList(), written.rest()))
             .orElse(written);

@@ -16,8 +16,10 @@ import java.util.stream.Stream;
 import org.apache.calcite.rex.RexNode;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.types.logical.RowType;
+
 /**
- * Puts a {@code LocalityProvider} before each input of an operator with state, unless that input already has the operator's layout.
+ * Puts a {@code LocalityProvider} before each input of an operator with state, unless that input
+ * already has the operator's layout.
  *
  * <pre>
  * Aggregate(k)            Aggregate(k)              Aggregate(k)       Aggregate(k)
@@ -34,7 +36,11 @@ final class Locality {
 
   /** Feeds an operator that may take its key's columns in any order. */
   PlanNode.Feed feedAnyOrder(PlanNode input, List<Integer> key, List<SortField> withinKey) {
-    List<Integer> arranged = inheritedOrder(input, key).or(() -> indexOrder(input, key)).map(order -> order.stream().map(key::get).toList()).orElse(key);
+    List<Integer> arranged =
+        inheritedOrder(input, key)
+            .or(() -> indexOrder(input, key))
+            .map(order -> order.stream().map(key::get).toList())
+            .orElse(key);
     return feed(input, arranged, withinKey);
   }
 
@@ -45,8 +51,14 @@ final class Locality {
     if (places.isEmpty() || places.size() < ordered.size() || places.size() == key.size()) {
       return feedAnyOrder(input, key, List.of());
     }
-    List<Integer> arranged = Stream.concat(places.stream().map(key::get), key.stream()).distinct().toList();
-    Layout layout = new Layout(FlinkTypeFactory.toLogicalRowType(input.rowType()), SortField.ascending(arranged), places.size(), key.size());
+    List<Integer> arranged =
+        Stream.concat(places.stream().map(key::get), key.stream()).distinct().toList();
+    Layout layout =
+        new Layout(
+            FlinkTypeFactory.toLogicalRowType(input.rowType()),
+            SortField.ascending(arranged),
+            places.size(),
+            key.size());
     return new PlanNode.Feed(input, encodable(layout), PlanNode.Arrival.PRESERVED, false);
   }
 
@@ -59,39 +71,58 @@ final class Locality {
   }
 
   PlanNode.Feed feed(PlanNode input, Layout layout) {
-    return new PlanNode.Feed(input, encodable(layout), enabled ? PlanNode.Arrival.PROVIDED : PlanNode.Arrival.UNORDERED, leads(layout.key(), keyColumns(input, true)));
+    return new PlanNode.Feed(
+        input,
+        encodable(layout),
+        enabled ? PlanNode.Arrival.PROVIDED : PlanNode.Arrival.UNORDERED,
+        leads(layout.key(), keyColumns(input, true)));
   }
 
   private static Layout encodable(Layout layout) {
     for (RowType.RowField field : layout.type().getFields()) {
       if (!ValueCodec.supports(field.getType())) {
-        throw new Unsupported("Column " + field.getName() + " of type " + field.getType(), "Cast it to another type.");
+        throw new Unsupported(
+            "Column " + field.getName() + " of type " + field.getType(),
+            "Cast it to another type.");
       }
     }
     return layout;
   }
 
-  /** Under one key for all rows, the order within it is all that counts. So the empty key leads nothing. */
+  /**
+   * Under one key for all rows, the order within it is all that counts. So the empty key leads
+   * nothing.
+   */
   private static boolean leads(List<Integer> key, List<Set<Integer>> ordered) {
-    return !key.isEmpty() && key.size() <= ordered.size() && IntStream.range(0, key.size()).allMatch(i -> ordered.get(i).contains(key.get(i)));
+    return !key.isEmpty()
+        && key.size() <= ordered.size()
+        && IntStream.range(0, key.size()).allMatch(i -> ordered.get(i).contains(key.get(i)));
   }
 
-  /** The places in {@code key} of the columns that the operator before has as its key, if they are all of it. */
+  /**
+   * The places in {@code key} of the columns that the operator before has as its key, if they are
+   * all of it.
+   */
   static Optional<List<Integer>> inheritedOrder(PlanNode input, List<Integer> key) {
     List<Set<Integer>> ordered = keyColumns(input, false);
-    return Optional.of(places(ordered, key)).filter(places -> places.size() == key.size() && ordered.size() == key.size());
+    return Optional.of(places(ordered, key))
+        .filter(places -> places.size() == key.size() && ordered.size() == key.size());
   }
 
   /** The same for the leading columns of an index. */
   static Optional<List<Integer>> indexOrder(PlanNode input, List<Integer> key) {
-    return Optional.of(places(keyColumns(input, true), key)).filter(places -> places.size() == key.size());
+    return Optional.of(places(keyColumns(input, true), key))
+        .filter(places -> places.size() == key.size());
   }
 
   /** Where the leading columns of an order stand in a key, as far as they do. */
   private static List<Integer> places(List<Set<Integer>> ordered, List<Integer> key) {
     List<Integer> places = new ArrayList<>();
     for (Set<Integer> carriers : ordered) {
-      OptionalInt place = IntStream.range(0, key.size()).filter(i -> carriers.contains(key.get(i)) && !places.contains(i)).findFirst();
+      OptionalInt place =
+          IntStream.range(0, key.size())
+              .filter(i -> carriers.contains(key.get(i)) && !places.contains(i))
+              .findFirst();
       if (place.isEmpty()) {
         break;
       }
@@ -105,7 +136,10 @@ final class Locality {
     return feed.layout().key().stream().map(Set::of).toList();
   }
 
-  /** For each column of the key of the operator below, or of the index below, the node's columns that carry it. */
+  /**
+   * For each column of the key of the operator below, or of the index below, the node's columns
+   * that carry it.
+   */
   private static List<Set<Integer>> keyColumns(PlanNode node, boolean ofIndex) {
     if (node instanceof PlanNode.Stateful stateful && !ofIndex) {
       return stateful.keyColumns();
@@ -118,7 +152,16 @@ final class Locality {
     List<RexNode> projects = compute.projects();
     // A widened integer has the same bytes, so it keeps both its key group and its order.
     return keyColumns(compute.input(), ofIndex).stream()
-        .map(carriers -> IntStream.range(0, projects.size()).filter(i -> ColumnFlow.columnOf(projects.get(i)).filter(carriers::contains).isPresent()).boxed().collect(Collectors.toSet()))
+        .map(
+            carriers ->
+                IntStream.range(0, projects.size())
+                    .filter(
+                        i ->
+                            ColumnFlow.columnOf(projects.get(i))
+                                .filter(carriers::contains)
+                                .isPresent())
+                    .boxed()
+                    .collect(Collectors.toSet()))
         .toList();
   }
 }

@@ -1,9 +1,9 @@
 package dev.freshet.planner.continuous;
 
-import java.util.Objects;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.stage.RunOperator;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.apache.calcite.rel.type.RelDataType;
@@ -18,8 +18,12 @@ import org.jspecify.annotations.Nullable;
 public sealed interface PlanNode {
   RelDataType rowType();
 
-  /** The changes of one of the plan's reads. {@code order} has the columns that its index is sorted on. */
-record Scan(int read, String label, List<Integer> order, RelDataType rowType) implements PlanNode {}
+  /**
+   * The changes of one of the plan's reads. {@code order} has the columns that its index is sorted
+   * on.
+   */
+  record Scan(int read, String label, List<Integer> order, RelDataType rowType)
+      implements PlanNode {}
 
   /** One row without columns, in the backfill. */
   record Unit(RelDataType rowType) implements PlanNode {}
@@ -61,6 +65,10 @@ record Scan(int read, String label, List<Integer> order, RelDataType rowType) im
     }
   }
 
+  /** A row for each element of the input's last column. */
+  record Unnest(PlanNode input, boolean numbered, boolean outer, RelDataType rowType)
+      implements PlanNode {}
+
   record UnionAll(List<PlanNode> inputs, RelDataType rowType) implements PlanNode {}
 
   /**
@@ -72,17 +80,36 @@ record Scan(int read, String label, List<Integer> order, RelDataType rowType) im
       String label,
       List<Feed> feeds,
       RunOperator.Factory operator,
-      List<Set<Integer>> keyColumns, RelDataType rowType) implements PlanNode {
-String name() { return label.substring(0, label.indexOf('(')); } }
+      List<Set<Integer>> keyColumns,
+      RelDataType rowType)
+      implements PlanNode {
+    String name() {
+      return label.substring(0, label.indexOf('('));
+    }
+  }
 
-  /** How the changes of one input reach an operator with state. A backfill's are {@code sorted} if an index gives them in key order. */
-record Feed(PlanNode input, Layout layout, Arrival arrival, boolean sorted) {
-boolean givesSameBytes(Feed other) { return arrival == other.arrival && layout.order().equals(other.layout.order()) && layout.distributed() == other.layout.distributed() && sameRows(input, other.input); }
+  /**
+   * How the changes of one input reach an operator with state. A backfill's are {@code sorted} if
+   * an index gives them in key order.
+   */
+  record Feed(PlanNode input, Layout layout, Arrival arrival, boolean sorted) {
+    boolean givesSameBytes(Feed other) {
+      return arrival == other.arrival
+          && layout.order().equals(other.layout.order())
+          && layout.distributed() == other.layout.distributed()
+          && sameRows(input, other.input);
+    }
 
-@SuppressWarnings("ReferenceEquality") // An operator that several others read is one object.
-private static boolean sameRows(PlanNode a, PlanNode b) {
-if (a instanceof Compute x && b instanceof Compute y) { return Objects.equals(x.condition(), y.condition()) && x.projects().equals(y.projects()) && sameRows(x.input(), y.input()); }
-return a == b || (a instanceof Scan x && b instanceof Scan y && x.read() == y.read()); } }
+    @SuppressWarnings("ReferenceEquality") // An operator that several others read is one object.
+    private static boolean sameRows(PlanNode a, PlanNode b) {
+      if (a instanceof Compute x && b instanceof Compute y) {
+        return Objects.equals(x.condition(), y.condition())
+            && x.projects().equals(y.projects())
+            && sameRows(x.input(), y.input());
+      }
+      return a == b || (a instanceof Scan x && b instanceof Scan y && x.read() == y.read());
+    }
+  }
 
   /** The order in which a {@link Feed}'s changes touch state. */
   enum Arrival {

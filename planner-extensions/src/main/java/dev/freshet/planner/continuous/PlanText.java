@@ -2,9 +2,9 @@ package dev.freshet.planner.continuous;
 
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.Set;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.calcite.rel.type.RelDataType;
@@ -19,18 +19,25 @@ public final class PlanText {
   private final IdentityHashMap<PlanNode, Integer> printed = new IdentityHashMap<>();
 
   /** The inputs that an earlier operator of the same stage takes too. */
-private final Set<PlanNode.Feed> shared = Collections.newSetFromMap(new IdentityHashMap<>());
-private final IdentityHashMap<PlanNode, Integer> stageOf = new IdentityHashMap<>();
+  private final Set<PlanNode.Feed> shared = Collections.newSetFromMap(new IdentityHashMap<>());
 
-private PlanText(PlanNode root) {
-List<List<PlanNode.Stateful>> stages = Fusion.stages(root);
-for (int stage = 0; stage < stages.size(); stage++) {
-List<PlanNode.Feed> seen = new ArrayList<>();
-for (PlanNode.Stateful member : stages.get(stage)) {
-stageOf.put(member, stage + 1);
-for (PlanNode.Feed feed : member.feeds()) {
-if (stages.get(stage).size() > 1 && seen.stream().anyMatch(feed::givesSameBytes)) { shared.add(feed); }
-seen.add(feed); } } } }
+  private final IdentityHashMap<PlanNode, Integer> stageOf = new IdentityHashMap<>();
+
+  private PlanText(PlanNode root) {
+    List<List<PlanNode.Stateful>> stages = Fusion.stages(root);
+    for (int stage = 0; stage < stages.size(); stage++) {
+      List<PlanNode.Feed> seen = new ArrayList<>();
+      for (PlanNode.Stateful member : stages.get(stage)) {
+        stageOf.put(member, stage + 1);
+        for (PlanNode.Feed feed : member.feeds()) {
+          if (stages.get(stage).size() > 1 && seen.stream().anyMatch(feed::givesSameBytes)) {
+            shared.add(feed);
+          }
+          seen.add(feed);
+        }
+      }
+    }
+  }
 
   public static String of(PlanNode root) {
     PlanText plan = new PlanText(root);
@@ -43,6 +50,9 @@ seen.add(feed); } } } }
       line(depth, scan.label());
     } else if (node instanceof PlanNode.Unit) {
       line(depth, "OneRow");
+    } else if (node instanceof PlanNode.Unnest unnest) {
+      line(depth, unnest.outer() ? "OuterUnnest" : "Unnest");
+      print(unnest.input(), depth + 1);
     } else if (node instanceof PlanNode.UnionAll union) {
       line(depth, "UnionAll");
       union.inputs().forEach(input -> print(input, depth + 1));
@@ -50,7 +60,9 @@ seen.add(feed); } } } }
       printCompute(compute, depth);
     } else if (node instanceof PlanNode.Stateful stateful) {
       Integer earlier = printed.putIfAbsent(node, printed.size());
-      line(depth, (earlier == null ? "" : "Reused ") + stateful.label() + " in stage " + stageOf.get(node));
+      line(
+          depth,
+          (earlier == null ? "" : "Reused ") + stateful.label() + " in stage " + stageOf.get(node));
       if (earlier == null) {
         stateful.feeds().forEach(feed -> printFeed(feed, depth + 1));
       }
@@ -83,10 +95,13 @@ seen.add(feed); } } } }
     boolean provided = feed.arrival() == PlanNode.Arrival.PROVIDED;
     line(
         depth,
-        (shared.contains(feed) ? "Shared " : "") + (provided ? "LocalityProvider" : "Shuffle")
+        (shared.contains(feed) ? "Shared " : "")
+            + (provided ? "LocalityProvider" : "Shuffle")
             + "(keys="
             + columns(feed.input(), feed.layout().key())
-            + (provided && !order.equals("[]") ? ", order=" + order : "") + (provided && feed.sorted() ? ", merges" : "") + ")");
+            + (provided && !order.equals("[]") ? ", order=" + order : "")
+            + (provided && feed.sorted() ? ", merges" : "")
+            + ")");
     print(feed.input(), depth + 1);
   }
 

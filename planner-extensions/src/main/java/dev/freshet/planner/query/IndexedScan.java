@@ -5,6 +5,7 @@ import org.apache.calcite.rel.AbstractRelNode;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.RelWriter;
 import org.apache.flink.annotation.Internal;
+
 /** A scan, with the choice of columns above it, that an index serves. */
 @Internal
 public final class IndexedScan extends AbstractRelNode {

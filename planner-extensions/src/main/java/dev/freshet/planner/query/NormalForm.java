@@ -1,25 +1,32 @@
 package dev.freshet.planner.query;
 
-import java.util.List;
-import java.util.Set;
-import org.apache.calcite.plan.RelOptUtil;
-import org.apache.calcite.rel.core.Project;
-import org.apache.calcite.rel.core.TableScan;
-import org.apache.calcite.rel.logical.LogicalProject;
-import org.apache.calcite.rex.RexInputRef;
-import org.apache.calcite.rex.RexUtil;
-import org.apache.calcite.util.mapping.Mappings;
 import java.util.Arrays;
 import java.util.EnumSet;
+import java.util.List;
+import java.util.Set;
 import org.apache.calcite.plan.RelOptRule;
+import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.plan.hep.HepMatchOrder;
 import org.apache.calcite.plan.hep.HepPlanner;
 import org.apache.calcite.plan.hep.HepProgram;
 import org.apache.calcite.plan.hep.HepProgramBuilder;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Project;
+import org.apache.calcite.rel.core.SetOp;
+import org.apache.calcite.rel.core.TableFunctionScan;
+import org.apache.calcite.rel.core.TableScan;
+import org.apache.calcite.rel.core.Union;
+import org.apache.calcite.rel.logical.LogicalProject;
 import org.apache.calcite.rel.rules.AggregateReduceFunctionsRule;
 import org.apache.calcite.rel.rules.CoreRules;
+import org.apache.calcite.rex.RexInputRef;
+import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.rex.RexShuttle;
+import org.apache.calcite.rex.RexSubQuery;
+import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlKind;
+import org.apache.calcite.tools.RelBuilder;
+import org.apache.calcite.util.mapping.Mappings;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
 import org.apache.flink.table.planner.plan.rules.logical.DecomposeGroupingSetsRule;
@@ -48,7 +55,7 @@ public final class NormalForm {
   public static RelNode of(RelNode query, QueryPlanner planner) {
     RelNode tree =
         planner.run(
-            query,
+            spelledOut(query, planner.builder()),
             FlinkBatchProgram.SUBQUERY_REWRITE(),
             FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(),
             FlinkBatchProgram.DECORRELATE(),
@@ -56,7 +63,7 @@ public final class NormalForm {
             FlinkBatchProgram.PREDICATE_PUSHDOWN());
     tree =
         apply(
-            tree,
+            JoinOrderRule.apply(tree),
             CoreRules.UNION_TO_DISTINCT,
             ReplaceIntersectWithSemiJoinRule.INSTANCE,
             ReplaceMinusWithAntiJoinRule.INSTANCE,
@@ -71,16 +78,61 @@ public final class NormalForm {
             JoinKeyRule.INSTANCE,
             CoreRules.JOIN_PUSH_EXPRESSIONS);
     tree = planner.run(tree, FlinkBatchProgram.PROJECT_REWRITE());
-    return narrowScans(apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE)); }
+    return narrowScans(
+        apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE));
+  }
 
-/** Takes the choice of a scan's columns out of a projection that also computes, so that only those are read. */
-private static RelNode narrowScans(RelNode node) {
-if (node instanceof Project project && project.getInput() instanceof TableScan scan && !project.getProjects().stream().allMatch(RexInputRef.class::isInstance)) {
-List<Integer> read = RelOptUtil.InputFinder.bits(project.getProjects(), null).asList();
-RelNode columns = LogicalProject.create(scan, List.of(), read.stream().map(column -> RexInputRef.of(column, scan.getRowType())).toList(), read.stream().map(scan.getRowType().getFieldNames()::get).toList(), Set.of());
-return project.copy(project.getTraitSet(), columns, RexUtil.apply(Mappings.target(read, scan.getRowType().getFieldCount()), project.getProjects()), project.getRowType());
-}
-return node.getInputs().isEmpty() ? node : node.copy(node.getTraitSet(), node.getInputs().stream().map(NormalForm::narrowScans).toList()); }
+  /** Replaces the operators that Flink would hand to code of its own, which takes no changes. */
+  private static RelNode spelledOut(RelNode original, RelBuilder builder) {
+    if (original.getInputs().isEmpty()) {
+      return original;
+    }
+    RelNode node =
+        original
+            .copy(
+                original.getTraitSet(),
+                original.getInputs().stream().map(input -> spelledOut(input, builder)).toList())
+            .accept(
+                new RexShuttle() {
+                  @Override
+                  public RexNode visitSubQuery(RexSubQuery subQuery) {
+                    return subQuery.clone(spelledOut(subQuery.rel, builder));
+                  }
+                });
+    if (node instanceof SetOp operation && operation.all && !(node instanceof Union)) {
+      return MultisetRule.apply(operation, builder);
+    }
+    return node instanceof TableFunctionScan scan ? TimeWindowRule.apply(scan, builder) : node;
+  }
+
+  /**
+   * Takes the choice of a scan's columns out of a projection that also computes, so that only those
+   * are read.
+   */
+  private static RelNode narrowScans(RelNode node) {
+    if (node instanceof Project project
+        && project.getInput() instanceof TableScan scan
+        && !project.getProjects().stream().allMatch(RexInputRef.class::isInstance)) {
+      List<Integer> read = RelOptUtil.InputFinder.bits(project.getProjects(), null).asList();
+      RelNode columns =
+          LogicalProject.create(
+              scan,
+              List.of(),
+              read.stream().map(column -> RexInputRef.of(column, scan.getRowType())).toList(),
+              read.stream().map(scan.getRowType().getFieldNames()::get).toList(),
+              Set.of());
+      return project.copy(
+          project.getTraitSet(),
+          columns,
+          RexUtil.apply(
+              Mappings.target(read, scan.getRowType().getFieldCount()), project.getProjects()),
+          project.getRowType());
+    }
+    return node.getInputs().isEmpty()
+        ? node
+        : node.copy(
+            node.getTraitSet(), node.getInputs().stream().map(NormalForm::narrowScans).toList());
+  }
 
   /** Applies each rule in turn, wherever it matches. */
   private static RelNode apply(RelNode tree, RelOptRule... rules) {

@@ -1,6 +1,5 @@
 package dev.freshet.planner.query;
 
-import org.apache.flink.table.operations.ddl.CreateViewOperation;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
@@ -28,6 +27,7 @@ import org.apache.flink.table.catalog.GenericInMemoryCatalogStore;
 import org.apache.flink.table.functions.FunctionDefinition;
 import org.apache.flink.table.functions.UserDefinedFunctionHelper;
 import org.apache.flink.table.module.ModuleManager;
+import org.apache.flink.table.operations.ddl.CreateViewOperation;
 import org.apache.flink.table.planner.calcite.FlinkContext;
 import org.apache.flink.table.planner.calcite.FlinkPlannerImpl;
 import org.apache.flink.table.planner.calcite.FlinkRelBuilder;
@@ -124,9 +124,14 @@ public final class QueryPlanner {
   }
 
   /** The query with full names, which mean the same in any database. */
-public String expand(String query) { return ((CreateViewOperation) tables.getParser().parse("CREATE TEMPORARY VIEW expanded AS " + query).get(0)).getCatalogView().getExpandedQuery(); }
+  public String expand(String query) {
+    return ((CreateViewOperation)
+            tables.getParser().parse("CREATE TEMPORARY VIEW expanded AS " + query).get(0))
+        .getCatalogView()
+        .getExpandedQuery();
+  }
 
-public FlinkRelBuilder builder() {
+  public FlinkRelBuilder builder() {
     return planner.createRelBuilder();
   }
 

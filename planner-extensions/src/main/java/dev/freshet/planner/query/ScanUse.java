@@ -24,15 +24,22 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public record ScanUse(int table, List<Types.NestedField> columns, @Nullable Index index) {
-/** The index that serves a scan, and whether no expression above it can fail before the first operator with state. */
-public record Index(IndexDefinition definition, boolean cannotFail) {}
+  /**
+   * The index that serves a scan, and whether no expression above it can fail before the first
+   * operator with state.
+   */
+  public record Index(IndexDefinition definition, boolean cannotFail) {}
 
-public TableNeeds.Way way() { return new TableNeeds.Way(table, index); }
+  public TableNeeds.Way way() {
+    return new TableNeeds.Way(table, index);
+  }
 
   /** Empty unless the node is a scan, or a choice of a scan's columns. */
   public static Optional<ScanUse> of(RelNode node, List<ViewDefinition.BaseTable> tables) {
-    if (node instanceof IndexedScan indexed) { return Optional.of(indexed.use()); }
- if (node instanceof TableScan scan) {
+    if (node instanceof IndexedScan indexed) {
+      return Optional.of(indexed.use());
+    }
+    if (node instanceof TableScan scan) {
       List<String> name = scan.getTable().getQualifiedName();
       return IntStream.range(0, tables.size())
           .filter(i -> tables.get(i).identifier().toList().equals(name))
@@ -49,7 +56,10 @@ public TableNeeds.Way way() { return new TableNeeds.Way(table, index); }
                       scan.table(),
                       project.getProjects().stream()
                           .map(ref -> scan.columns().get(((RexInputRef) ref).getIndex()))
-                          .toList(), null)); } return Optional.empty();
+                          .toList(),
+                      null));
+    }
+    return Optional.empty();
   }
 
   /** The filter for a scan whose parent is the given node. */

@@ -6,6 +6,7 @@ import org.apache.calcite.sql.SqlHint;
 import org.apache.calcite.sql.SqlLiteral;
 import org.apache.calcite.sql.SqlNode;
 import org.apache.calcite.sql.SqlNodeList;
+import org.apache.calcite.sql.SqlSelect;
 import org.apache.calcite.sql.fun.SqlCase;
 import org.apache.calcite.sql.parser.SqlParserPos;
 import org.apache.calcite.sql.util.SqlBasicVisitor;
@@ -20,6 +21,19 @@ final class SyntaxCheck extends SqlBasicVisitor<Void> {
           "An OPTIONS hint is not supported: a view follows its tables' current snapshots. Remove the hint.");
     }
     String name = call.getOperator().getName();
+    if (call instanceof SqlSelect select
+        && select.getGroup() != null
+        && select.getGroup().stream()
+            .anyMatch(
+                key ->
+                    key instanceof SqlCall window
+                        && window
+                            .getOperator()
+                            .getName()
+                            .matches("(?i)\\$?(TUMBLE|HOP|SESSION)"))) {
+      throw new StatementException(
+          "A window function in GROUP BY is not supported. Write FROM TABLE(TUMBLE(TABLE t, DESCRIPTOR(ts), size)), and group by window_start.");
+    }
     if ((name.equalsIgnoreCase("LAG") || name.equalsIgnoreCase("LEAD"))
         && call.operandCount() == 3) {
       // Calcite takes these to be NOT NULL when their default is, though the value found may be

@@ -15,7 +15,11 @@ import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
-/** Finds the columns and rows that a query needs of each base table and each index, over all its scans of it. */
+
+/**
+ * Finds the columns and rows that a query needs of each base table and each index, over all its
+ * scans of it.
+ */
 @Internal
 public final class TableNeeds {
   private TableNeeds() {}
@@ -35,7 +39,11 @@ public final class TableNeeds {
     return new Selection(new Schema(), Expressions.alwaysFalse());
   }
 
-  private static void collect(RelNode node, @Nullable RelNode parent, List<ViewDefinition.BaseTable> tables, Map<Way, Selection> needs) {
+  private static void collect(
+      RelNode node,
+      @Nullable RelNode parent,
+      List<ViewDefinition.BaseTable> tables,
+      Map<Way, Selection> needs) {
     Optional<ScanUse> scan = ScanUse.of(node, tables);
     if (scan.isEmpty()) {
       node.getInputs().forEach(input -> collect(input, node, tables, needs));
@@ -45,10 +53,15 @@ public final class TableNeeds {
     Selection before = needs.getOrDefault(use.way(), nothing());
     List<Types.NestedField> columns =
         tables.get(use.table()).schema().columns().stream()
-            .filter(column -> use.columns().contains(column) || before.columns().columns().contains(column))
+            .filter(
+                column ->
+                    use.columns().contains(column) || before.columns().columns().contains(column))
             .toList();
     Expression filter = use.filterUnder(parent);
     boolean same = ExpressionParser.toJson(before.filter()).equals(ExpressionParser.toJson(filter));
-    needs.put(use.way(), new Selection(new Schema(columns), same ? filter : Expressions.or(before.filter(), filter)));
+    needs.put(
+        use.way(),
+        new Selection(
+            new Schema(columns), same ? filter : Expressions.or(before.filter(), filter)));
   }
 }

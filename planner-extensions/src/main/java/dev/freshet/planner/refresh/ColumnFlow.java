@@ -1,6 +1,5 @@
 package dev.freshet.planner.refresh;
 
-import org.apache.flink.annotation.Internal;
 import dev.freshet.planner.query.JoinKeys;
 import java.util.ArrayList;
 import java.util.List;
@@ -21,6 +20,7 @@ import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.util.ImmutableBitSet;
+import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.types.Types;
 
 /**

@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Correlate;
 import org.apache.calcite.rel.core.Filter;
 import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.core.Project;
@@ -56,6 +57,8 @@ final class DeltaRules {
           .map(delta -> retyped(delta, node));
     } else if (node instanceof Join join) {
       return new JoinDeltaRule(join, reads).apply().map(delta -> retyped(delta, node));
+    } else if (node instanceof Correlate unnest) {
+      return of(unnest.getLeft(), reads).map(input -> retyped(unnested(unnest, input), node));
     } else if (node instanceof Values) {
       return Optional.empty();
     }
@@ -82,6 +85,13 @@ final class DeltaRules {
         (!leaf.isCompanion() && files.stream().anyMatch(file -> file.before() == null))
             || reads.step(leaf).passesACompaction();
     return Optional.of(cancels ? retyped(delta.netted(), leaf) : delta);
+  }
+
+  private static Delta unnested(Correlate unnest, Delta input) {
+    RelNode rows = unnest.copy(unnest.getTraitSet(), List.of(input.rows(), unnest.getRight()));
+    List<RexNode> columns = Weights.columns(rows);
+    columns.add(columns.remove(unnest.getLeft().getRowType().getFieldCount()));
+    return new Delta(Weights.project(rows, columns), input.insertsOnly(), input.origins());
   }
 
   private static Delta project(Delta input, List<RexNode> projects, RelNode node) {

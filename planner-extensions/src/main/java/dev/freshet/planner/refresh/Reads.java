@@ -1,13 +1,11 @@
 package dev.freshet.planner.refresh;
 
-import dev.freshet.connectors.diff.IndexScan;
-import org.apache.calcite.rel.logical.LogicalMinus;
-import org.apache.iceberg.expressions.Binder;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.FileSource;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.diff.IndexScan;
 import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.planner.query.QueryPlanner;
@@ -20,6 +18,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.logical.LogicalMinus;
 import org.apache.calcite.rex.RexNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.DataTypes;
@@ -31,6 +30,7 @@ import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.planner.connectors.DynamicSourceUtils;
 import org.apache.flink.table.planner.plan.stats.FlinkStatistic;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
@@ -50,7 +50,7 @@ public final class Reads {
   private final Map<String, RelNode> scans = new HashMap<>();
   private final Map<Origin, Optional<RowBounds>> changedValues = new HashMap<>();
   private long rows;
-private int sources;
+  private int sources;
 
   /** {@code steps} has each input that the plan reads, by its number. */
   public Reads(QueryPlanner planner, Map<Integer, TableStep> steps) {
@@ -143,8 +143,25 @@ private int sources;
     TableStep step = step(leaf);
     Selection selection = leaf.selection().and(pruning);
     boolean weighted = side == TableStep.Side.CHANGES;
-RelNode scan = scans.computeIfAbsent(leaf.input() + " " + side + selection.columns() + ExpressionParser.toJson(selection.filter()),
-unused -> lookUp(step, side, selection, pruning).orElseGet(() -> toRel(step.name(), side, new FileSource(step.table(), selection, step.files(side, selection), weighted ? FileSource.Part.WEIGHTED : FileSource.Part.ROWS))));
+    RelNode scan =
+        scans.computeIfAbsent(
+            leaf.input()
+                + " "
+                + side
+                + selection.columns()
+                + ExpressionParser.toJson(selection.filter()),
+            unused ->
+                lookUp(step, side, selection, pruning)
+                    .orElseGet(
+                        () ->
+                            toRel(
+                                step.name(),
+                                side,
+                                new FileSource(
+                                    step.table(),
+                                    selection,
+                                    step.files(side, selection),
+                                    weighted ? FileSource.Part.WEIGHTED : FileSource.Part.ROWS))));
     List<RexNode> columns = new ArrayList<>();
     leaf.columns()
         .forEach(
@@ -157,21 +174,54 @@ unused -> lookUp(step, side, selection, pruning).orElseGet(() -> toRel(step.name
     return Weights.project(scan, columns, leaf.getRowType());
   }
 
-  /** The rows that pass the pruning, as {@code index + added - removed}, where an index leads with a column that it tests. */
-private Optional<RelNode> lookUp(TableStep step, TableStep.Side side, Selection selection, Expression pruning) {
-Set<Integer> tested = Binder.boundReferences(selection.columns().asStruct(), List.of(pruning), true);
-// Rows are subtracted by grouping on them, which Flink does not do for every nested type.
-boolean subtracts = selection.columns().columns().stream().allMatch(column -> column.type().isPrimitiveType());
-return (tested.isEmpty() ? Optional.<IndexScan>empty() : step.lookUp(side, selection, tested)).filter(scan -> subtracts || !scan.removesRows()).map(scan -> {
-List<RelNode> present = new ArrayList<>();
-present.add(toRel("index " + scan.name(), side, new FileSource(scan.index(), scan.selection(), scan.files(), FileSource.Part.ADDED)));
-if (!scan.topUp().isEmpty()) { present.add(toRel(step.name(), side, new FileSource(step.table(), selection, scan.topUp(), FileSource.Part.ADDED))); }
-RelNode all = Weights.union(present);
-if (!scan.removesRows()) { return all; }
-RelNode removed = toRel(step.name(), side, new FileSource(step.table(), selection, scan.topUp(), FileSource.Part.REMOVED));
-return LogicalMinus.create(List.of(all, Weights.project(removed, Weights.columns(removed), all.getRowType())), true); }); }
+  /**
+   * The rows that pass the pruning, as {@code index + added - removed}, where an index leads with a
+   * column that it tests.
+   */
+  private Optional<RelNode> lookUp(
+      TableStep step, TableStep.Side side, Selection selection, Expression pruning) {
+    Set<Integer> tested =
+        Binder.boundReferences(selection.columns().asStruct(), List.of(pruning), true);
+    // Rows are subtracted by grouping on them, which Flink does not do for every nested type.
+    boolean subtracts =
+        selection.columns().columns().stream().allMatch(column -> column.type().isPrimitiveType());
+    return (tested.isEmpty() ? Optional.<IndexScan>empty() : step.lookUp(side, selection, tested))
+        .filter(scan -> subtracts || !scan.removesRows())
+        .map(
+            scan -> {
+              List<RelNode> present = new ArrayList<>();
+              present.add(
+                  toRel(
+                      "index " + scan.name(),
+                      side,
+                      new FileSource(
+                          scan.index(), scan.selection(), scan.files(), FileSource.Part.ADDED)));
+              if (!scan.topUp().isEmpty()) {
+                present.add(
+                    toRel(
+                        step.name(),
+                        side,
+                        new FileSource(
+                            step.table(), selection, scan.topUp(), FileSource.Part.ADDED)));
+              }
+              RelNode all = Weights.union(present);
+              if (!scan.removesRows()) {
+                return all;
+              }
+              RelNode removed =
+                  toRel(
+                      step.name(),
+                      side,
+                      new FileSource(
+                          step.table(), selection, scan.topUp(), FileSource.Part.REMOVED));
+              return LogicalMinus.create(
+                  List.of(
+                      all, Weights.project(removed, Weights.columns(removed), all.getRowType())),
+                  true);
+            });
+  }
 
-private RelNode toRel(String table, TableStep.Side side, FileSource source) {
+  private RelNode toRel(String table, TableStep.Side side, FileSource source) {
     rows += TableStep.rows(source.files());
     RowType type = source.rowType();
     ResolvedSchema schema =

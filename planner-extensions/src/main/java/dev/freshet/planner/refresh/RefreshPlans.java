@@ -1,9 +1,5 @@
 package dev.freshet.planner.refresh;
 
-import org.apache.calcite.rel.RelCollations;
-import org.apache.calcite.rel.RelFieldCollation;
-import org.apache.calcite.rel.logical.LogicalSort;
-import org.apache.iceberg.Table;
 import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
 import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
 
@@ -11,16 +7,20 @@ import dev.freshet.connectors.batch.TableStep;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import org.apache.calcite.rel.RelCollations;
+import org.apache.calcite.rel.RelFieldCollation;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.Filter;
 import org.apache.calcite.rel.logical.LogicalFilter;
+import org.apache.calcite.rel.logical.LogicalSort;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rel.type.RelDataTypeFactory;
 import org.apache.calcite.rex.RexBuilder;
 import org.apache.calcite.sql.type.SqlTypeName;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
@@ -54,11 +54,23 @@ public final class RefreshPlans {
   }
 
   /** The same rows in a table's sort order, which may name only columns, ascending. */
-public static RelNode sorted(RelNode rows, Table table) {
-List<RelFieldCollation> order = table.sortOrder().fields().stream().map(field -> new RelFieldCollation(table.schema().columns().indexOf(table.schema().findField(field.sourceId())), RelFieldCollation.Direction.ASCENDING, RelFieldCollation.NullDirection.FIRST)).toList();
-return LogicalSort.create(rows, RelCollations.of(order), null, null); }
+  public static RelNode sorted(RelNode rows, Table table) {
+    List<RelFieldCollation> order =
+        table.sortOrder().fields().stream()
+            .map(
+                field ->
+                    new RelFieldCollation(
+                        table
+                            .schema()
+                            .columns()
+                            .indexOf(table.schema().findField(field.sourceId())),
+                        RelFieldCollation.Direction.ASCENDING,
+                        RelFieldCollation.NullDirection.FIRST))
+            .toList();
+    return LogicalSort.create(rows, RelCollations.of(order), null, null);
+  }
 
-/** The rows that the stored ones lack, as positive weights, and those that they have too many. */
+  /** The rows that the stored ones lack, as positive weights, and those that they have too many. */
   public static RelNode mismatch(Layer layer, int self, Reads reads) {
     RelNode expected = stored(reads.bind(layer.query(), AFTER, Map.of()), layer);
     return Weights.net(

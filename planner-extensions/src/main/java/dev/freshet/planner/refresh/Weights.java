@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.apache.calcite.rel.RelCollations;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.AggregateCall;
@@ -94,6 +95,28 @@ public final class Weights {
 
   /** Adds up the weights of equal rows, and drops those that cancel. */
   static RelNode net(RelNode weighted) {
+    List<RexNode> own = columns(weighted);
+    if (own.stream().noneMatch(column -> Packing.isNeeded(column.getType()))) {
+      return netPlain(weighted);
+    }
+    RelNode sums = netPlain(project(weighted, packed(weighted, own, true)));
+    return project(sums, packed(sums, own, false), weighted.getRowType());
+  }
+
+  private static List<RexNode> packed(RelNode rows, List<RexNode> original, boolean packs) {
+    return IntStream.range(0, original.size())
+        .mapToObj(
+            i -> {
+              RelDataType type = original.get(i).getType();
+              RexNode column = rex(rows).makeInputRef(rows, i);
+              return Packing.isNeeded(type)
+                  ? Packing.call(rows.getCluster(), type, packs, column)
+                  : column;
+            })
+        .toList();
+  }
+
+  private static RelNode netPlain(RelNode weighted) {
     int width = weighted.getRowType().getFieldCount() - 1;
     RelNode sums =
         LogicalAggregate.create(

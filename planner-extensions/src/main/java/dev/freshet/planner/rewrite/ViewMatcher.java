@@ -1,5 +1,7 @@
 package dev.freshet.planner.rewrite;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.planner.refresh.Weights;
 import java.util.EnumSet;
 import java.util.List;
@@ -34,6 +36,7 @@ import org.apache.calcite.rel.metadata.RelMetadataProvider;
 import org.apache.calcite.rel.metadata.RelMetadataQuery;
 import org.apache.calcite.rel.metadata.RelMetadataQueryBase;
 import org.apache.calcite.rel.rules.CoreRules;
+import org.apache.calcite.rel.rules.materialize.MaterializedViewAggregateRule;
 import org.apache.calcite.rel.rules.materialize.MaterializedViewOnlyAggregateRule;
 import org.apache.calcite.rel.rules.materialize.MaterializedViewOnlyFilterRule;
 import org.apache.calcite.rel.rules.materialize.MaterializedViewOnlyJoinRule;
@@ -47,17 +50,27 @@ import org.apache.calcite.rex.RexOver;
 import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.flink.annotation.Internal;
-import static java.util.Objects.requireNonNull;
-/** Answers parts of a query from one view: a part that is the view's own query, or what Calcite's materialized view rules can make of it. */
+
+/**
+ * Answers parts of a query from one view: a part that is the view's own query, or what Calcite's
+ * materialized view rules can make of it.
+ */
 @Internal
 public final class ViewMatcher {
-  private static final Set<SqlKind> ROLLED_UP = EnumSet.of(SqlKind.SUM, SqlKind.SUM0, SqlKind.COUNT, SqlKind.MIN, SqlKind.MAX, SqlKind.AVG);
+  private static final Set<SqlKind> ROLLED_UP =
+      EnumSet.of(SqlKind.SUM, SqlKind.SUM0, SqlKind.COUNT, SqlKind.MIN, SqlKind.MAX, SqlKind.AVG);
 
   /** Without the rewritings that read the view for some rows and the tables for the rest. */
   private static final List<RelOptRule> RULES =
-      Stream.<MaterializedViewRule.Config>of(MaterializedViewProjectAggregateRule.Config.DEFAULT, MaterializedViewOnlyAggregateRule.Config.DEFAULT, MaterializedViewProjectFilterRule.Config.DEFAULT,
-              MaterializedViewProjectJoinRule.Config.DEFAULT, MaterializedViewOnlyFilterRule.Config.DEFAULT, MaterializedViewOnlyJoinRule.Config.DEFAULT)
-          .map(config -> config.withGenerateUnionRewriting(false).toRule()).toList();
+      Stream.<MaterializedViewRule.Config>of(
+              keepingKeys(MaterializedViewProjectAggregateRule.Config.DEFAULT),
+              keepingKeys(MaterializedViewOnlyAggregateRule.Config.DEFAULT),
+              MaterializedViewProjectFilterRule.Config.DEFAULT,
+              MaterializedViewProjectJoinRule.Config.DEFAULT,
+              MaterializedViewOnlyFilterRule.Config.DEFAULT,
+              MaterializedViewOnlyJoinRule.Config.DEFAULT)
+          .map(config -> config.withGenerateUnionRewriting(false).toRule())
+          .toList();
 
   private final RelNode definition;
   private final RelNode stored;
@@ -77,6 +90,15 @@ public final class ViewMatcher {
     this.sameColumns = tables.values().stream().allMatch(TableScan.class::isInstance);
   }
 
+  /**
+   * A rule would otherwise drop a key that a filter has made constant, and then miss it in the
+   * query's groups.
+   */
+  private static MaterializedViewRule.Config keepingKeys(
+      MaterializedViewAggregateRule.Config rule) {
+    return rule.withAggregateProjectPullUpConstantsRule(CoreRules.PROJECT_MERGE);
+  }
+
   /** Empty if the view answers no part. */
   public Optional<RelNode> rewrite(RelNode query) {
     RelNode result = visit(query);
@@ -87,45 +109,71 @@ public final class ViewMatcher {
     if (node.getInputs().isEmpty()) {
       return node;
     }
-    Optional<RelNode> replacement = isDefinition(node) ? Optional.of(whole(node)) : isPlain(node, true) && isPlain(definition, true) ? byRules(node) : Optional.empty();
+    Optional<RelNode> replacement =
+        isDefinition(node)
+            ? Optional.of(whole(node))
+            : isPlain(node, true) && isPlain(definition, true) ? byRules(node) : Optional.empty();
     matched |= replacement.isPresent();
-    return replacement.orElseGet(() -> node.copy(node.getTraitSet(), node.getInputs().stream().map(this::visit).toList()));
+    return replacement.orElseGet(
+        () -> node.copy(node.getTraitSet(), node.getInputs().stream().map(this::visit).toList()));
   }
 
   private boolean isDefinition(RelNode node) {
     // The stored rows have lost an order by columns that they do not hold.
     boolean hidesAnOrder = node instanceof Project project && project.getInput() instanceof Sort;
-    return sameColumns && !hidesAnOrder && node.getRowType().getFieldCount() == definition.getRowType().getFieldCount()
+    return sameColumns
+        && !hidesAnOrder
+        && node.getRowType().getFieldCount() == definition.getRowType().getFieldCount()
         && RelOptUtil.toString(node).equals(RelOptUtil.toString(definition))
         && RelOptUtil.areRowTypesEqual(node.getRowType(), definition.getRowType(), false);
   }
 
   private RelNode whole(RelNode node) {
     RelNode rows = typed(stored, node.getRowType());
-    return node instanceof Sort sort ? LogicalSort.create(rows, sort.getCollation(), null, null) : rows;
+    return node instanceof Sort sort
+        ? LogicalSort.create(rows, sort.getCollation(), null, null)
+        : rows;
   }
 
   private static RelNode typed(RelNode rows, RelDataType type) {
-    return Weights.project(rows, rows.getCluster().getRexBuilder().identityProjects(rows.getRowType()), type);
+    return Weights.project(
+        rows, rows.getCluster().getRexBuilder().identityProjects(rows.getRowType()), type);
   }
 
-  /** Inner joins, filters and projections, under at most one plain aggregate. The rules overlook what else an operator may carry. */
+  /**
+   * Inner joins, filters and projections, under at most one plain aggregate. The rules overlook
+   * what else an operator may carry.
+   */
   private static boolean isPlain(RelNode node, boolean mayAggregate) {
     if (node instanceof Aggregate aggregate) {
-      return mayAggregate && aggregate.getGroupType() == Aggregate.Group.SIMPLE && isPlain(aggregate.getInput(), false)
-          && aggregate.getAggCallList().stream().allMatch(call -> !call.isDistinct() && !call.hasFilter() && ROLLED_UP.contains(call.getAggregation().getKind()));
+      return mayAggregate
+          && aggregate.getGroupType() == Aggregate.Group.SIMPLE
+          && isPlain(aggregate.getInput(), false)
+          && aggregate.getAggCallList().stream()
+              .allMatch(
+                  call ->
+                      !call.isDistinct()
+                          && !call.hasFilter()
+                          && ROLLED_UP.contains(call.getAggregation().getKind()));
     } else if (node instanceof Project project) {
-      return project.getProjects().stream().allMatch(ViewMatcher::isPlain) && isPlain(project.getInput(), mayAggregate);
+      return project.getProjects().stream().allMatch(ViewMatcher::isPlain)
+          && isPlain(project.getInput(), mayAggregate);
     } else if (node instanceof Filter filter) {
       return isPlain(filter.getCondition()) && isPlain(filter.getInput(), false);
     } else if (node instanceof Join join) {
-      return join.getJoinType() == JoinRelType.INNER && isPlain(join.getCondition()) && isPlain(join.getLeft(), false) && isPlain(join.getRight(), false);
+      return join.getJoinType() == JoinRelType.INNER
+          && isPlain(join.getCondition())
+          && isPlain(join.getLeft(), false)
+          && isPlain(join.getRight(), false);
     }
     return node instanceof TableScan;
   }
 
   private static boolean isPlain(RexNode value) {
-    return RexUtil.isDeterministic(value) && !RexOver.containsOver(value) && RexUtil.SubQueryFinder.find(value) == null && !RexUtil.containsCorrelation(value);
+    return RexUtil.isDeterministic(value)
+        && !RexOver.containsOver(value)
+        && RexUtil.SubQueryFinder.find(value) == null
+        && !RexUtil.containsCorrelation(value);
   }
 
   /** The rules throw under Flink's metadata provider, so Calcite's own stands in for the while. */
@@ -139,13 +187,24 @@ public final class ViewMatcher {
       cluster.setMetadataQuerySupplier(RelMetadataQuery::instance);
       cluster.invalidateMetadataQuery();
       RelNode view = merged(transplant(definition));
-      HepPlanner planner = new HepPlanner(HepProgram.builder().addMatchOrder(HepMatchOrder.TOP_DOWN).addMatchLimit(1).addRuleCollection(RULES).build(), cluster.getPlanner().getContext());
+      HepPlanner planner =
+          new HepPlanner(
+              HepProgram.builder()
+                  .addMatchOrder(HepMatchOrder.TOP_DOWN)
+                  .addMatchLimit(1)
+                  .addRuleCollection(RULES)
+                  .build(),
+              cluster.getPlanner().getContext());
       planner.setExecutor(cluster.getPlanner().getExecutor());
       List<String> name = RelOptUtil.findAllTables(stored).get(0).getQualifiedName();
-      planner.addMaterialization(new RelOptMaterialization(typed(stored, view.getRowType()), view, null, name));
+      planner.addMaterialization(
+          new RelOptMaterialization(typed(stored, view.getRowType()), view, null, name));
       planner.setRoot(merged(node));
       RelNode result = planner.findBestExp();
-      return RelOptUtil.findAllTables(result).stream().anyMatch(table -> table.getQualifiedName().equals(name)) ? Optional.of(typed(result, node.getRowType())) : Optional.empty();
+      return RelOptUtil.findAllTables(result).stream()
+              .anyMatch(table -> table.getQualifiedName().equals(name))
+          ? Optional.of(typed(result, node.getRowType()))
+          : Optional.empty();
     } finally {
       cluster.setMetadataProvider(provider);
       cluster.setMetadataQuerySupplier(queries);
@@ -155,7 +214,8 @@ public final class ViewMatcher {
   }
 
   private static RelNode merged(RelNode tree) {
-    HepPlanner planner = new HepPlanner(HepProgram.builder().addRuleInstance(CoreRules.PROJECT_MERGE).build());
+    HepPlanner planner =
+        new HepPlanner(HepProgram.builder().addRuleInstance(CoreRules.PROJECT_MERGE).build());
     planner.setRoot(tree);
     return planner.findBestExp();
   }
@@ -164,13 +224,21 @@ public final class ViewMatcher {
   private RelNode transplant(RelNode node) {
     List<RelNode> inputs = node.getInputs().stream().map(this::transplant).toList();
     if (node instanceof Project project) {
-      return LogicalProject.create(inputs.get(0), List.of(), project.getProjects(), project.getRowType(), Set.of());
+      return LogicalProject.create(
+          inputs.get(0), List.of(), project.getProjects(), project.getRowType(), Set.of());
     } else if (node instanceof Filter filter) {
       return LogicalFilter.create(inputs.get(0), filter.getCondition());
     } else if (node instanceof Join join) {
-      return LogicalJoin.create(inputs.get(0), inputs.get(1), List.of(), join.getCondition(), Set.of(), JoinRelType.INNER);
+      return LogicalJoin.create(
+          inputs.get(0),
+          inputs.get(1),
+          List.of(),
+          join.getCondition(),
+          Set.of(),
+          JoinRelType.INNER);
     } else if (node instanceof Aggregate aggregate) {
-      return LogicalAggregate.create(inputs.get(0), List.of(), aggregate.getGroupSet(), null, aggregate.getAggCallList());
+      return LogicalAggregate.create(
+          inputs.get(0), List.of(), aggregate.getGroupSet(), null, aggregate.getAggCallList());
     }
     return requireNonNull(tables.get(requireNonNull(node.getTable()).getQualifiedName()));
   }

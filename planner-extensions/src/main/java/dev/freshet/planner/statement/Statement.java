@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Statement {
   /** The view whose rows the statement loads, if it is one that does. */
   default Optional<List<String>> loadedName() {
-    return Optional.empty(); }
+    return Optional.empty();
+  }
 
   /**
    * A query's text, and the same behind white space that keeps its lines and columns for messages.
@@ -22,8 +23,11 @@ public sealed interface Statement {
   /** A column, or an Iceberg transform of one, such as {@code bucket(16, id)}. */
   record PartitionField(@Nullable String transform, List<String> arguments) {}
 
-  /** A {@code REFRESH} clause. {@code every} is absent for {@code MANUAL}, and zero for an {@code ASYNC} without an interval. */
-record Refreshing(boolean deferred, @Nullable Duration every) {}
+  /**
+   * A {@code REFRESH} clause. {@code every} is absent for {@code MANUAL}, and zero for an {@code
+   * ASYNC} without an interval.
+   */
+  record Refreshing(boolean deferred, @Nullable Duration every) {}
 
   /** {@code CREATE MATERIALIZED VIEW}. Without {@code refreshing} the view is continuous. */
   record CreateView(
@@ -36,7 +40,13 @@ record Refreshing(boolean deferred, @Nullable Duration every) {}
       List<PartitionField> partitioning,
       @Nullable Refreshing refreshing,
       Map<String, String> properties,
-      Query query) implements Statement { @Override public Optional<List<String>> loadedName() { return Optional.of(name); } }
+      Query query)
+      implements Statement {
+    @Override
+    public Optional<List<String>> loadedName() {
+      return Optional.of(name);
+    }
+  }
 
   record ExplainCreate(CreateView create) implements Statement {}
 
@@ -56,45 +66,69 @@ record Refreshing(boolean deferred, @Nullable Duration every) {}
   record PartitionRange(String start, String end) {}
 
   record RefreshView(
-      List<String> name, @Nullable PartitionRange range, boolean force, boolean waits) implements Statement {
-public static RefreshView of(List<String> name, boolean waits) { return new RefreshView(name, null, false, waits); }
+      List<String> name, @Nullable PartitionRange range, boolean force, boolean waits)
+      implements Statement {
+    public static RefreshView of(List<String> name, boolean waits) {
+      return new RefreshView(name, null, false, waits);
+    }
 
-@Override public Optional<List<String>> loadedName() { return Optional.of(name); } }
+    @Override
+    public Optional<List<String>> loadedName() {
+      return Optional.of(name);
+    }
+  }
 
   record ExplainRefresh(RefreshView refresh) implements Statement {}
 
   record CheckView(List<String> name) implements Statement {}
 
-/** {@code CREATE INDEX}. Without {@code included} it holds every column. */
-record CreateIndex(String text, boolean ifNotExists, String name, List<String> table, List<String> key, @Nullable List<String> included) implements Statement {
-@Override public Optional<List<String>> loadedName() { return Optional.of(List.of(name)); } }
+  /** {@code CREATE INDEX}. Without {@code included} it holds every column. */
+  record CreateIndex(
+      String text,
+      boolean ifNotExists,
+      String name,
+      List<String> table,
+      List<String> key,
+      @Nullable List<String> included)
+      implements Statement {
+    @Override
+    public Optional<List<String>> loadedName() {
+      return Optional.of(List.of(name));
+    }
+  }
 
-/** An index's name, and the table after {@code ON}, if there is one. */
-record IndexName(List<String> name, @Nullable List<String> table) {}
+  /** An index's name, and the table after {@code ON}, if there is one. */
+  record IndexName(List<String> name, @Nullable List<String> table) {}
 
-record RefreshIndex(IndexName index, boolean force) implements Statement {
-@Override public Optional<List<String>> loadedName() { return Optional.of(index.name()); } }
+  record RefreshIndex(IndexName index, boolean force) implements Statement {
+    @Override
+    public Optional<List<String>> loadedName() {
+      return Optional.of(index.name());
+    }
+  }
 
-record DropIndex(boolean ifExists, IndexName index) implements Statement {}
+  record DropIndex(boolean ifExists, IndexName index) implements Statement {}
 
-record ShowIndexes(List<String> table) implements Statement {}
+  record ShowIndexes(List<String> table) implements Statement {}
 
-record ShowParameters() implements Statement {}
+  record ShowParameters() implements Statement {}
 
-/** Without a database it is {@code ALTER SYSTEM}, and without a value {@code DEFAULT}. */
-record AlterParameter(@Nullable List<String> database, String name, @Nullable String value) implements Statement {}
+  /** Without a database it is {@code ALTER SYSTEM}, and without a value {@code DEFAULT}. */
+  record AlterParameter(@Nullable List<String> database, String name, @Nullable String value)
+      implements Statement {}
 
-record SuspendView(List<String> name) implements Statement {}
+  record SuspendView(List<String> name) implements Statement {}
 
-record ResumeView(List<String> name) implements Statement {}
+  record ResumeView(List<String> name) implements Statement {}
 
-record SetViewProperties(List<String> name, Map<String, String> properties) implements Statement {}
+  record SetViewProperties(List<String> name, Map<String, String> properties)
+      implements Statement {}
 
-record Wait() implements Statement {}
+  record Wait() implements Statement {}
 
-record CancelJob(String id) implements Statement {}
+  record CancelJob(String id) implements Statement {}
 
-record ShowRefreshHistory(List<String> name) implements Statement {}
+  record ShowRefreshHistory(List<String> name) implements Statement {}
 
-record ExplainRewrite(Query query) implements Statement {}
+  record ExplainRewrite(Query query) implements Statement {}
 }

@@ -2,22 +2,23 @@ package dev.freshet.planner.statement;
 
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
-import java.util.Locale;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
 /** Parses Freshet's statements. Any query inside one is left to Flink. */
 @Internal
 public final class StatementParser {
-  private static final Pattern INTERVAL = Pattern.compile("(?i)INTERVAL\\s+'?(\\d{1,9})'?\\s+(SECOND|MINUTE|HOUR|DAY)S?");
+  private static final Pattern INTERVAL =
+      Pattern.compile("(?i)INTERVAL\\s+'?(\\d{1,9})'?\\s+(SECOND|MINUTE|HOUR|DAY)S?");
 
-private final Tokens in;
+  private final Tokens in;
 
   private StatementParser(SqlText text) {
     this.in = new Tokens(text);
@@ -32,17 +33,29 @@ private final Tokens in;
   }
 
   /** A view's name, as a command line gives it. */
-public static List<String> name(String text) {
-Tokens in = new Tokens(SqlText.split(text).stream().reduce((first, second) -> { throw new StatementException(text + " is not one name."); }).orElseThrow(() -> new StatementException("The name is empty.")));
-List<String> name = in.qualifiedName(); in.expectEnd(); return name; }
+  public static List<String> name(String text) {
+    Tokens in =
+        new Tokens(
+            SqlText.split(text).stream()
+                .reduce(
+                    (first, second) -> {
+                      throw new StatementException(text + " is not one name.");
+                    })
+                .orElseThrow(() -> new StatementException("The name is empty.")));
+    List<String> name = in.qualifiedName();
+    in.expectEnd();
+    return name;
+  }
 
-private @Nullable Statement statement() {
+  private @Nullable Statement statement() {
     if (in.accept("EXPLAIN")) {
       if (in.accept("REFRESH")) {
         return new Statement.ExplainRefresh(refresh());
       }
-      if (in.accept("REWRITE")) { return new Statement.ExplainRewrite(in.query()); }
-return seesCreateView() ? new Statement.ExplainCreate(createView()) : null;
+      if (in.accept("REWRITE")) {
+        return new Statement.ExplainRewrite(in.query());
+      }
+      return seesCreateView() ? new Statement.ExplainCreate(createView()) : null;
     } else if (seesCreateView()) {
       return createView();
     } else if (in.accept("DROP MATERIALIZED VIEW")) {
@@ -54,18 +67,32 @@ return seesCreateView() ? new Statement.ExplainCreate(createView()) : null;
       return new Statement.ShowCreateView(in.qualifiedName());
     } else if (in.accept("SHOW JOBS")) {
       return new Statement.ShowJobs();
-    } else if (in.accept("SHOW PARAMETERS")) { return new Statement.ShowParameters();
-} else if (in.accept("SHOW REFRESH HISTORY")) { in.expect("FOR"); return new Statement.ShowRefreshHistory(in.qualifiedName());
-} else if (in.accept("ALTER")) { return alter();
-} else if (in.accept("WAIT")) { return new Statement.Wait();
-} else if (in.accept("CANCEL JOB")) { return new Statement.CancelJob(in.textUntil("a job's id"));
-} else if (in.accept("FLUSH")) {
+    } else if (in.accept("SHOW PARAMETERS")) {
+      return new Statement.ShowParameters();
+    } else if (in.accept("SHOW REFRESH HISTORY")) {
+      in.expect("FOR");
+      return new Statement.ShowRefreshHistory(in.qualifiedName());
+    } else if (in.accept("ALTER")) {
+      return alter();
+    } else if (in.accept("WAIT")) {
+      return new Statement.Wait();
+    } else if (in.accept("CANCEL JOB")) {
+      return new Statement.CancelJob(in.textUntil("a job's id"));
+    } else if (in.accept("FLUSH")) {
       return new Statement.Flush();
-    } else if (in.sees("CREATE INDEX")) { return createIndex();
-} else if (in.accept("REFRESH INDEX")) { return new Statement.RefreshIndex(indexName(), in.accept("FORCE"));
-} else if (in.accept("DROP INDEX")) { return new Statement.DropIndex(in.accept("IF EXISTS"), indexName());
-} else if (in.accept("SHOW INDEXES") || in.accept("SHOW INDEX")) { if (!in.accept("ON")) { in.expect("FROM"); } return new Statement.ShowIndexes(in.qualifiedName());
-} else if (in.accept("REFRESH")) { return refresh();
+    } else if (in.sees("CREATE INDEX")) {
+      return createIndex();
+    } else if (in.accept("REFRESH INDEX")) {
+      return new Statement.RefreshIndex(indexName(), in.accept("FORCE"));
+    } else if (in.accept("DROP INDEX")) {
+      return new Statement.DropIndex(in.accept("IF EXISTS"), indexName());
+    } else if (in.accept("SHOW INDEXES") || in.accept("SHOW INDEX")) {
+      if (!in.accept("ON")) {
+        in.expect("FROM");
+      }
+      return new Statement.ShowIndexes(in.qualifiedName());
+    } else if (in.accept("REFRESH")) {
+      return refresh();
     } else if (in.accept("CHECK")) {
       in.expect("MATERIALIZED VIEW");
       return new Statement.CheckView(in.qualifiedName());
@@ -78,21 +105,39 @@ return seesCreateView() ? new Statement.ExplainCreate(createView()) : null;
   }
 
   private @Nullable Statement alter() {
-if (in.accept("SYSTEM")) { in.expect("SET"); return parameter(null); }
-if (in.accept("DATABASE")) { List<String> database = in.qualifiedName();
-// With a parenthesis it is Flink's statement for a database's properties.
-return in.accept("SET") && !in.sees("(") ? parameter(database) : null; }
-if (!in.accept("MATERIALIZED VIEW")) { return null; }
-List<String> name = in.qualifiedName();
-if (in.accept("SUSPEND")) { return new Statement.SuspendView(name); } else if (in.accept("RESUME")) { return new Statement.ResumeView(name); } else if (in.accept("SET")) { return new Statement.SetViewProperties(name, properties()); }
-throw in.expected("SUSPEND, RESUME or SET"); }
+    if (in.accept("SYSTEM")) {
+      in.expect("SET");
+      return parameter(null);
+    }
+    if (in.accept("DATABASE")) {
+      List<String> database = in.qualifiedName();
+      // With a parenthesis it is Flink's statement for a database's properties.
+      return in.accept("SET") && !in.sees("(") ? parameter(database) : null;
+    }
+    if (!in.accept("MATERIALIZED VIEW")) {
+      return null;
+    }
+    List<String> name = in.qualifiedName();
+    if (in.accept("SUSPEND")) {
+      return new Statement.SuspendView(name);
+    } else if (in.accept("RESUME")) {
+      return new Statement.ResumeView(name);
+    } else if (in.accept("SET")) {
+      return new Statement.SetViewProperties(name, properties());
+    }
+    throw in.expected("SUSPEND, RESUME or SET");
+  }
 
-private Statement parameter(@Nullable List<String> database) {
-String name = in.textUntil("a parameter's name", "=", "TO");
-if (!in.accept("TO")) { in.expect("="); }
-return new Statement.AlterParameter(database, name, in.accept("DEFAULT") ? null : in.textUntil("a value")); }
+  private Statement parameter(@Nullable List<String> database) {
+    String name = in.textUntil("a parameter's name", "=", "TO");
+    if (!in.accept("TO")) {
+      in.expect("=");
+    }
+    return new Statement.AlterParameter(
+        database, name, in.accept("DEFAULT") ? null : in.textUntil("a value"));
+  }
 
-private boolean seesCreateView() {
+  private boolean seesCreateView() {
     return in.sees("CREATE MATERIALIZED VIEW") || in.sees("CREATE OR REPLACE MATERIALIZED VIEW");
   }
 
@@ -127,12 +172,25 @@ private boolean seesCreateView() {
   }
 
   private Statement.CreateIndex createIndex() {
-String text = in.rest(); in.expect("CREATE INDEX"); boolean ifNotExists = in.accept("IF NOT EXISTS"); String name = in.identifier(); in.expect("ON");
-return new Statement.CreateIndex(text, ifNotExists, name, in.qualifiedName(), in.parenthesized(in::identifier), in.accept("INCLUDE") ? in.parenthesized(in::identifier) : null); }
+    String text = in.rest();
+    in.expect("CREATE INDEX");
+    boolean ifNotExists = in.accept("IF NOT EXISTS");
+    String name = in.identifier();
+    in.expect("ON");
+    return new Statement.CreateIndex(
+        text,
+        ifNotExists,
+        name,
+        in.qualifiedName(),
+        in.parenthesized(in::identifier),
+        in.accept("INCLUDE") ? in.parenthesized(in::identifier) : null);
+  }
 
-private Statement.IndexName indexName() { return new Statement.IndexName(in.qualifiedName(), in.accept("ON") ? in.qualifiedName() : null); }
+  private Statement.IndexName indexName() {
+    return new Statement.IndexName(in.qualifiedName(), in.accept("ON") ? in.qualifiedName() : null);
+  }
 
-private Statement.PartitionField partitionField() {
+  private Statement.PartitionField partitionField() {
     String first = in.identifier();
     return in.sees("(")
         ? new Statement.PartitionField(
@@ -142,15 +200,24 @@ private Statement.PartitionField partitionField() {
 
   private Statement.Refreshing refreshing() {
     boolean deferred = !in.accept("IMMEDIATE") && in.accept("DEFERRED");
-    if (in.accept("ASYNC")) { return new Statement.Refreshing(deferred, in.accept("EVERY") ? interval() : Duration.ZERO); }
-in.accept("MANUAL"); return new Statement.Refreshing(deferred, null); }
+    if (in.accept("ASYNC")) {
+      return new Statement.Refreshing(deferred, in.accept("EVERY") ? interval() : Duration.ZERO);
+    }
+    in.accept("MANUAL");
+    return new Statement.Refreshing(deferred, null);
+  }
 
-private Duration interval() {
-String text = in.accept("(") && !in.atEnd() ? in.rawUntil(")") : "";
-Matcher parts = INTERVAL.matcher(text);
-if (!parts.matches() || Long.parseLong(parts.group(1)) == 0 || !in.accept(")")) {
-throw new StatementException("EVERY needs a whole number above zero of SECOND, MINUTE, HOUR or DAY, as in EVERY (INTERVAL 10 MINUTE)."); }
-return Duration.of(Long.parseLong(parts.group(1)), ChronoUnit.valueOf(parts.group(2).toUpperCase(Locale.ROOT) + "S")); }
+  private Duration interval() {
+    String text = in.accept("(") && !in.atEnd() ? in.rawUntil(")") : "";
+    Matcher parts = INTERVAL.matcher(text);
+    if (!parts.matches() || Long.parseLong(parts.group(1)) == 0 || !in.accept(")")) {
+      throw new StatementException(
+          "EVERY needs a whole number above zero of SECOND, MINUTE, HOUR or DAY, as in EVERY (INTERVAL 10 MINUTE).");
+    }
+    return Duration.of(
+        Long.parseLong(parts.group(1)),
+        ChronoUnit.valueOf(parts.group(2).toUpperCase(Locale.ROOT) + "S"));
+  }
 
   private Map<String, String> properties() {
     Map<String, String> properties = new LinkedHashMap<>();

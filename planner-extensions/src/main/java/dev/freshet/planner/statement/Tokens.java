@@ -83,13 +83,22 @@ final class Tokens {
       return string();
     }
     String text = rawUntil(symbols);
-if (text.isEmpty()) { throw expected(what); }
-return text; }
+    if (text.isEmpty()) {
+      throw expected(what);
+    }
+    return text;
+  }
 
-/** The text as it stands up to one of the symbols or the end, which may be none. */
-String rawUntil(String... symbols) { int first = at;
-while (!atEnd() && tokens.get(at).kind() != Token.Kind.UNCLOSED && Arrays.stream(symbols).noneMatch(tokens.get(at)::is)) { at++; }
-return at == first ? "" : statement.between(first, at); }
+  /** The text as it stands up to one of the symbols or the end, which may be none. */
+  String rawUntil(String... symbols) {
+    int first = at;
+    while (!atEnd()
+        && tokens.get(at).kind() != Token.Kind.UNCLOSED
+        && Arrays.stream(symbols).noneMatch(tokens.get(at)::is)) {
+      at++;
+    }
+    return at == first ? "" : statement.between(first, at);
+  }
 
   <T> List<T> parenthesized(Supplier<T> item) {
     expect("(");

@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# Installs the programs that the tests in e2e/python need, and puts them on the PATH.
+
+cache=${FRESHET_CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}}
+
+# conda FOLDER WITNESS [ARGUMENT...] makes the folder unless it has the witness.
+conda() {
+  [[ -e $cache/$1/$2 ]] || micromamba create -y -q -p "$cache/$1" -c conda-forge "${@:3}"
+}
+conda freshet-ci bin/shellcheck python=3.13 pyiceberg pyarrow sqlalchemy python-duckdb pytest ruff shellcheck
+conda freshet-servers bin/kubectl kubernetes-helm kubernetes-server kubernetes-client etcd seaweedfs openssl
+# These two packages hold a whole Flink distribution. Its Python half is not used.
+export STOCK_FLINK=$cache/freshet-flink/lib/python3.11/site-packages/pyflink
+conda freshet-flink lib/python3.11/site-packages/pyflink/bin/flink \
+  --no-deps python=3.11 apache-flink=2.1.0 apache-flink-libraries=2.1.0
+
+# PostgreSQL is Debian's, since under root it runs as a user who cannot read the cache.
+if ! command -v chromium >/dev/null || ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then
+  as_root=()
+  [[ $EUID == 0 ]] || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium postgresql
+fi
+POSTGRES_BIN=$(compgen -G '/usr/lib/postgresql/*/bin' | tail -1)
+export POSTGRES_BIN PATH=$cache/freshet-ci/bin:$cache/freshet-servers/bin:$PATH

@@ -1,0 +1,15 @@
+{{ include "freshet.deployment" (dict "root" . "component" "jobmanager" "own" .Values.jobManager "metricsPort" .Values.ports.metrics) }}
+          command: [/opt/flink/bin/jobmanager.sh, start-foreground, "-Djobmanager.rpc.address=$(POD_IP)", "-Drest.address=$(POD_IP)"]
+          startupProbe:
+            tcpSocket:
+              port: {{ .Values.ports.rest }}
+            failureThreshold: 30
+          livenessProbe:
+            tcpSocket:
+              port: {{ .Values.ports.rpc }}
+          readinessProbe:
+            httpGet:
+              path: /overview
+              port: {{ .Values.ports.rest }}
+---
+{{ include "freshet.service" (dict "root" . "component" "jobmanager" "ports" (list "rest")) }}

@@ -1,0 +1,31 @@
+{{- if .Values.networkPolicy.enabled }}
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: {{ include "freshet.name" . }}
+  labels:
+    {{- include "freshet.labels" . | nindent 4 }}
+spec:
+  podSelector:
+    matchLabels:
+      {{- include "freshet.labels" . | nindent 6 }}
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - podSelector:
+            matchLabels:
+              {{- include "freshet.labels" . | nindent 14 }}
+    {{- with .Values.networkPolicy.clients }}
+    - from: {{ toJson . }}
+      ports:
+        - port: {{ $.Values.ports.gateway }}
+        - port: {{ $.Values.ports.status }}
+        - port: {{ $.Values.ports.rest }}
+    {{- end }}
+    {{- with .Values.networkPolicy.monitors }}
+    - from: {{ toJson . }}
+      ports:
+        - port: {{ $.Values.ports.metrics }}
+        - port: {{ $.Values.ports.status }}
+    {{- end }}
+{{- end }}

@@ -1,0 +1,73 @@
+package dev.freshet.jobs;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.freshet.connectors.TableWriter;
+import dev.freshet.jobs.demo.TpchQueries;
+import dev.freshet.jobs.demo.TpchTables;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.apache.iceberg.catalog.Namespace;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Each query as both kinds of view, after the build, after appends and after deletes. */
+@org.junit.jupiter.api.Tag("slow")
+class TpchTest {
+  @ParameterizedTest
+  @ValueSource(ints = {0, 1, 2, 3})
+  @Timeout(600)
+  void viewsMatchDuckDb(int batch) {
+    List<Integer> numbers =
+        IntStream.rangeClosed(1, TpchQueries.COUNT)
+            .filter(number -> number % 4 == batch)
+            .boxed()
+            .toList();
+    try (Lake lake = new Lake()) {
+      lake.sql("ALTER DATABASE " + lake.database + " SET barrier_interval_ms = 10000");
+      new TpchTables(0.005)
+          .write(
+              Lake.CATALOG, Namespace.of(lake.database), TpchQueries.TABLES.toArray(String[]::new));
+      Map<String, List<List<Object>>> heldBack = new TreeMap<>();
+      for (String table :
+          List.of("lineitem", "orders", "customer", "part", "partsupp", "supplier")) {
+        heldBack.put(table, lake.rows(table).stream().filter(share(0)).toList());
+        lake.writer(table).update(TableWriter.Deletion.COPY_ON_WRITE, share(0), List.of());
+      }
+      for (int number : numbers) {
+        lake.sql("CREATE MATERIALIZED VIEW c" + number + " AS " + TpchQueries.text(number));
+        lake.sql(
+            "CREATE MATERIALIZED VIEW r"
+                + number
+                + " REFRESH MANUAL PROPERTIES ('refresh_mode' = 'INCREMENTAL') AS "
+                + TpchQueries.text(number));
+      }
+      List<Consumer<String>> changes =
+          List.of(
+              table -> {},
+              table -> lake.writer(table).appendAll(heldBack.get(table)),
+              table ->
+                  lake.writer(table).update(TableWriter.Deletion.POSITION, share(1), List.of()));
+      for (Consumer<String> change : changes) {
+        heldBack.keySet().forEach(change);
+        lake.sql("FLUSH");
+        for (int number : numbers) {
+          assertThat(lake.text("REFRESH MATERIALIZED VIEW r" + number))
+              .isIn("INCREMENTAL", "SKIPPED");
+          Oracle.assertCurrent(lake, "c" + number, TpchQueries.text(number));
+          Oracle.assertCurrent(lake, "r" + number, TpchQueries.text(number));
+        }
+      }
+    }
+  }
+
+  /** One of twenty disjoint shares of a table's rows. */
+  private static Predicate<List<Object>> share(int number) {
+    return row -> Math.floorMod(row.toString().hashCode(), 20) == number;
+  }
+}

@@ -1,0 +1,122 @@
+package dev.freshet.jobs;
+
+import static dev.freshet.connectors.TableWriter.row;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.freshet.connectors.TableWriter;
+import dev.freshet.connectors.upkeep.Orphans;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.apache.iceberg.Table;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+
+class UpkeepTest {
+  private static final String COPY = "SELECT k, v FROM t";
+
+  @AutoClose private final Lake lake = new Lake();
+
+  private static int files(Table table) {
+    Map<String, String> summary = table.currentSnapshot().summary();
+    return Integer.parseInt(summary.get("total-data-files"))
+        + Integer.parseInt(summary.get("total-delete-files"));
+  }
+
+  private static void change(TableWriter t, int round) {
+    t.update(
+        TableWriter.Deletion.COPY_ON_WRITE,
+        row -> row.get(0).equals(round / 2) && row.get(1).equals(round % 2),
+        List.of(row(round, 0), row(round, 1), row(round, 2), row(-1, -1)));
+  }
+
+  @Test
+  void eightySmallRefreshesLeaveFewFiles() {
+    TableWriter t = lake.createT(2);
+    Kind.INCREMENTAL.create(lake, COPY);
+    for (int round = 0; round < 80; round++) {
+      if (round % 4 == 0) {
+        change(t, round);
+      } else {
+        t.append(row(round, 0), row(round, 1));
+      }
+      lake.sql("REFRESH MATERIALIZED VIEW v");
+      assertThat(files(lake.load("v"))).isLessThanOrEqualTo(30);
+    }
+    assertThat(lake.load("v").currentSnapshot().allManifests(t.table().io())).hasSizeLessThan(12);
+    Oracle.assertCurrent(lake, "v", COPY);
+  }
+
+  @Test
+  void aRunningViewIsCompactedAndKeepsWhatItsReaderNeeds() {
+    TableWriter t = lake.createT(2);
+    lake.sql(
+        "CREATE MATERIALIZED VIEW v PROPERTIES ('history.expire.min-snapshots-to-keep' = '2', 'format-version' = '3') AS "
+            + COPY
+            + "; CREATE MATERIALIZED VIEW reader REFRESH MANUAL PROPERTIES ('refresh_mode' = 'INCREMENTAL') AS SELECT SUM(v) FROM v");
+    for (int round = 0;
+        lake.snapshots("v").size() == lake.load("v").currentSnapshot().sequenceNumber();
+        round++) {
+      change(t, round);
+      lake.sql("FLUSH");
+    }
+    assertThat(files(lake.load("v"))).isLessThanOrEqualTo(30);
+    Oracle.assertCurrent(lake, "v", COPY);
+    assertThat(lake.status("v").getField(6)).isNull();
+    assertThat(lake.text("REFRESH MATERIALIZED VIEW reader")).isEqualTo("INCREMENTAL");
+    Oracle.assertCurrent(lake, "reader", "SELECT SUM(v) FROM v");
+  }
+
+  @Test
+  void aFailedCompactionLosesNothing() throws IOException {
+    TableWriter t = lake.createT(2);
+    Kind.INCREMENTAL.create(lake, COPY);
+    Path first =
+        Path.of(
+            URI.create(
+                    lake.load("v")
+                        .currentSnapshot()
+                        .addedDataFiles(t.table().io())
+                        .iterator()
+                        .next()
+                        .location())
+                .getPath());
+    Path hidden = Files.move(first, first.resolveSibling("hidden"));
+    for (int round = 0; round < 9; round++) {
+      t.append(row(round, 0), row(round, 1), row(round, 2));
+      assertThat(lake.text("REFRESH MATERIALIZED VIEW v")).isEqualTo("INCREMENTAL");
+    }
+    assertThat(files(lake.load("v"))).isEqualTo(10);
+    Files.move(hidden, first);
+    t.append(row(0, 0));
+    Kind.INCREMENTAL.catchUp(lake);
+    assertThat(files(lake.load("v"))).isOne();
+    Oracle.assertCurrent(lake, "v", COPY);
+  }
+
+  @Test
+  void onlyOldFilesThatNothingNamesAreRemoved() throws IOException {
+    lake.createT(2);
+    Kind.INCREMENTAL.create(lake, COPY);
+    Table view = lake.load("v");
+    Path folder = Path.of(URI.create(view.location()));
+    Path old = Files.createFile(folder.resolve("data/old.parquet"));
+    try (Stream<Path> all = Files.walk(folder)) {
+      for (Path file : all.toList()) {
+        Files.setLastModifiedTime(
+            file, FileTime.from(Instant.now().minus(Orphans.GRACE.multipliedBy(2))));
+      }
+    }
+    Path recent = Files.createFile(folder.resolve("data/recent.parquet"));
+    Orphans.remove(view);
+    assertThat(old).doesNotExist();
+    assertThat(recent).exists();
+    Oracle.assertCurrent(lake, "v", COPY);
+  }
+}

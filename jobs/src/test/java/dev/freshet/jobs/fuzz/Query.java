@@ -1,0 +1,89 @@
+package dev.freshet.jobs.fuzz;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * A random query over {@link RandomTables}. Each node gives the columns {@code a}, {@code b} and
+ * {@code s}, so any node can stand for any other.
+ */
+record Query(String template, List<Query> inputs) {
+  private static final List<String> LEAVES =
+      List.of(
+          "SELECT CAST(k AS BIGINT) AS a, CAST(v AS BIGINT) AS b, s FROM t",
+          "SELECT CAST(v AS BIGINT) AS a, CAST(k AS BIGINT) AS b, s FROM t",
+          "SELECT k AS a, CAST(w * 2 AS BIGINT) AS b, CAST(d AS VARCHAR(10)) AS s FROM u");
+
+  /**
+   * Braces hold choices, and {@code #1} and {@code #2} are the inputs. Each order decides every
+   * tie.
+   */
+  private static final List<String> OPERATORS =
+      List.of(
+          "SELECT a, b, s FROM #1 WHERE {a > 1|b <= 4|s <> 'a'|a = b|a IS NULL OR b IN (1, 2, 5)|NOT (s = 'b' AND a < 3)}",
+          "SELECT {b|a + 1|COALESCE(a, b)|MOD(a, 3)} AS a, {a|b * 2|CASE WHEN s = 'a' THEN a END} AS b, s FROM #1",
+          "SELECT a, {SUM(b)|COUNT(*)|COUNT(b)|MIN(b)|MAX(b)|COUNT(DISTINCT b)|SUM(b) FILTER (WHERE s = 'a')} AS b, {MIN(s)|MAX(s)|CAST(COUNT(*) AS VARCHAR(10))} AS s FROM #1 GROUP BY a{ | HAVING COUNT(*) > 1}",
+          "SELECT a, {SUM(b)|COUNT(*)} AS b, s FROM #1 GROUP BY {a, s|GROUPING SETS ((a), (s))}",
+          "SELECT COUNT(*) AS a, {SUM(b)|MIN(b)} AS b, MAX(s) AS s FROM #1",
+          "SELECT DISTINCT a, b, s FROM #1",
+          "SELECT {x.a|y.a}, {x.b|y.b}, {x.s|y.s} FROM #1 {INNER|INNER|LEFT|RIGHT|FULL} JOIN #2 ON {x.a = y.a|x.a = y.b|x.a = y.a AND x.b < y.b|x.a = y.a AND x.s = y.s|x.a IS NOT DISTINCT FROM y.a}",
+          "SELECT x.a, y.b, x.s FROM #1 {INNER|LEFT} JOIN #2 ON x.a > y.b + 3",
+          "SELECT a, b, s FROM #1 WHERE {a|b} {IN|NOT IN} (SELECT a FROM #2{ | WHERE a IS NOT NULL})",
+          "SELECT a, b, s FROM #1 WHERE {EXISTS|NOT EXISTS} (SELECT 1 FROM #2 WHERE y.a = x.a{ | AND y.b <> x.b})",
+          "SELECT a, b, s FROM #1 WHERE b >= (SELECT {MIN|MAX}(y.b) FROM #2{ | WHERE y.a = x.a})",
+          "SELECT a, b, s FROM #1 {UNION ALL|UNION|INTERSECT|EXCEPT|INTERSECT ALL|EXCEPT ALL} SELECT a, b, s FROM #2",
+          "SELECT a, b, s FROM #1 ORDER BY b {ASC|DESC} NULLS {FIRST|LAST}, a NULLS FIRST, s NULLS LAST LIMIT {1|4|9}{ | OFFSET 2}",
+          "SELECT a, b, s FROM (SELECT a, b, s, {ROW_NUMBER|RANK|DENSE_RANK}() OVER (PARTITION BY a ORDER BY b DESC NULLS LAST, s NULLS FIRST) AS r FROM #1) AS z WHERE r <= {1|2}",
+          "SELECT a, {SUM(b)|COUNT(b)|MAX(b)|RANK()} OVER (PARTITION BY {a|s} ORDER BY b NULLS FIRST) AS b, s FROM #1",
+          "SELECT a, {LAG|LEAD}(b) OVER (PARTITION BY a ORDER BY b NULLS LAST, s NULLS LAST) AS b, s FROM #1");
+
+  private static final Pattern CHOICE = Pattern.compile("\\{(.*?)}");
+
+  static Query random(Random random, int depth) {
+    if (depth == 0) {
+      return new Query(LEAVES.get(random.nextInt(LEAVES.size())), List.of());
+    }
+    String template =
+        CHOICE
+            .matcher(OPERATORS.get(random.nextInt(OPERATORS.size())))
+            .replaceAll(
+                choice -> {
+                  String[] options = choice.group(1).split("\\|", -1);
+                  return options[random.nextInt(options.length)];
+                });
+    return new Query(
+        template,
+        template.contains("#2")
+            ? List.of(random(random, depth - 1), random(random, random.nextInt(depth)))
+            : List.of(random(random, depth - 1)));
+  }
+
+  String sql() {
+    String sql =
+        inputs.size() > 1 ? template.replace("#2", "(" + inputs.get(1).sql() + ") AS y") : template;
+    return inputs.isEmpty() ? sql : sql.replace("#1", "(" + inputs.get(0).sql() + ") AS x");
+  }
+
+  /** The queries that have one operator less. */
+  Stream<Query> smaller() {
+    return Stream.concat(
+        inputs.stream(),
+        IntStream.range(0, inputs.size())
+            .boxed()
+            .flatMap(
+                i ->
+                    inputs
+                        .get(i)
+                        .smaller()
+                        .map(
+                            input -> {
+                              List<Query> changed = new ArrayList<>(inputs);
+                              changed.set(i, input);
+                              return new Query(template, changed);
+                            })));
+  }
+}

@@ -1,0 +1,66 @@
+package dev.freshet.jobs.install;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class InstallationTest {
+  @TempDir Path folder;
+
+  private Path file(String path) throws IOException {
+    Files.createDirectories(folder.resolve(path).getParent());
+    return Files.writeString(folder.resolve(path), path);
+  }
+
+  private List<Path> contents() throws IOException {
+    try (Stream<Path> all = Files.walk(folder)) {
+      return all.sorted().toList();
+    }
+  }
+
+  @Test
+  void itCanBeRepeatedAndUndoneAndAFailureChangesNothing() throws IOException {
+    List<Path> jars =
+        List.of(
+            file("own/freshet-jobs.jar"),
+            file("own/tpch-1.2.jar"),
+            file("own/flink-s3-fs-hadoop-2.1.0.jar"));
+    file("flink/lib/flink-dist-2.1.0.jar");
+    file("flink/opt/README");
+    Path loader = file("flink/lib/flink-table-planner-loader-2.1.0.jar");
+    Path obstacle = file("flink/plugins");
+    Path home = folder.resolve("flink");
+    List<Path> untouched = contents();
+    assertThatThrownBy(() -> new Installation(home).install(jars))
+        .hasMessageContaining("Nothing was changed");
+    assertThat(contents()).isEqualTo(untouched);
+
+    Files.delete(obstacle);
+    Files.createDirectory(obstacle);
+    new Installation(home).install(jars);
+    assertThat(new Installation(home).install(jars))
+        .containsExactly(
+            "Moved lib/flink-table-planner-loader-2.1.0.jar to opt/freshet-replaced",
+            "Added lib/freshet-jobs.jar",
+            "Added plugins/s3-fs-hadoop/flink-s3-fs-hadoop-2.1.0.jar");
+    assertThat(loader).doesNotExist();
+    new Installation(home).uninstall();
+    assertThat(contents()).isEqualTo(untouched);
+  }
+
+  @Test
+  void anotherVersionIsRefused() throws IOException {
+    assertThatThrownBy(() -> new Installation(folder).install(List.of()))
+        .hasMessageContaining("is not a Flink distribution");
+    file("lib/flink-dist-1.20.1.jar");
+    assertThatThrownBy(() -> new Installation(folder).install(List.of()))
+        .hasMessageContaining("is Flink 1.20.1, and Freshet needs 2.1.x");
+  }
+}

@@ -1,0 +1,135 @@
+package dev.freshet.jobs.serve;
+
+import static dev.freshet.connectors.TableWriter.row;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.freshet.connectors.TableWriter;
+import dev.freshet.jobs.FlinkRest;
+import dev.freshet.jobs.Kind;
+import dev.freshet.jobs.Lake;
+import dev.freshet.jobs.index.Index;
+import dev.freshet.jobs.session.Polling;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SupervisorTest {
+  private static final String SUMS = "SELECT k, SUM(v) AS s FROM t GROUP BY k";
+
+  @AutoClose private final Lake lake = new Lake();
+
+  @Test
+  void asyncViewsRefreshOnAChangeAndOnTime() {
+    TableWriter t = lake.createT(2);
+    lake.sql(
+        "CREATE MATERIALIZED VIEW eager REFRESH ASYNC AS SELECT k, 100 / v AS x FROM t; CREATE MATERIALIZED VIEW timed REFRESH DEFERRED ASYNC EVERY (INTERVAL 1 SECOND) AS "
+            + SUMS
+            + "; CREATE MATERIALIZED VIEW daily REFRESH ASYNC EVERY (INTERVAL '1' DAY) AS "
+            + SUMS);
+    t.append(row(3, 0));
+    Polling.until(
+        () -> lake.rows("timed").size() == 3 && "FAILED".equals(lake.status("eager").getField(2)));
+    t.update(TableWriter.Deletion.POSITION, row(3, 0)::equals, List.of(row(3, 50)));
+    Polling.until(() -> lake.rows("eager").size() == 3);
+    assertThat(lake.rows("daily")).hasSize(2);
+    assertThat(lake.sql("SHOW REFRESH HISTORY FOR eager"))
+        .extracting(row -> row.getField(1) + " " + row.getField(4))
+        .startsWith("INCREMENTAL 1", "FAILED 0")
+        .endsWith("FULL 2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "(INTERVAL 0 MINUTE)",
+        "(INTERVAL 1 FORTNIGHT)",
+        "(INTERVAL -1 DAY)",
+        "5 MINUTE",
+        "("
+      })
+  void aBadIntervalGetsAnExample(String interval) {
+    assertThatThrownBy(
+            () ->
+                lake.sql(
+                    "CREATE MATERIALIZED VIEW v REFRESH ASYNC EVERY " + interval + " AS SELECT 1"))
+        .hasMessageContaining("as in EVERY (INTERVAL 10 MINUTE)");
+  }
+
+  @Test
+  void missedRunsCountAsOneAndFailuresBackOff() {
+    Schedule restarted = new Schedule();
+    assertThat(restarted.isDue(1900, 1000, 1000)).isFalse();
+    assertThat(restarted.isDue(9000, 1000, 1000)).isTrue();
+    restarted.started(9000);
+    assertThat(restarted.isDue(9500, 1000, 1000)).isFalse();
+    restarted.failed(10_000);
+    restarted.failed(12_000);
+    assertThat(restarted.isDue(15_000, 1000, 1000)).isFalse();
+    assertThat(restarted.isDue(16_000, 1000, 1000)).isTrue();
+  }
+
+  @Test
+  void anIndexIsKeptFresh() {
+    TableWriter t = lake.createT(2);
+    lake.sql("CREATE INDEX i ON t (v); SET freshet.index-interval = 1ms");
+    t.append(row(3, 5));
+    Ward ward =
+        new Ward(lake.session(), Index.of(lake.session().table(List.of("t"))).get(0).view());
+    ward.tend(Runnable::run, Map.of());
+    assertThat(lake.sql("SHOW INDEXES FROM t").get(0).getField(3)).isEqualTo("FRESH");
+  }
+
+  @Test
+  void aRefreshTakesItsUpstreamViewsFirstAndACycleIsRefused() {
+    TableWriter t = lake.createT(2);
+    lake.sql(
+        "CREATE MATERIALIZED VIEW a PROPERTIES ('commit_checkpoint_interval' = '100000') AS "
+            + SUMS
+            + "; CREATE MATERIALIZED VIEW b REFRESH MANUAL AS SELECT s FROM a WHERE k < 3; CREATE MATERIALIZED VIEW c REFRESH MANUAL AS SELECT SUM(s) AS s FROM b; CREATE MATERIALIZED VIEW d AS SELECT s + 1 FROM c");
+    t.append(row(1, 5));
+    assertThat(lake.text("REFRESH MATERIALIZED VIEW c")).isEqualTo("INCREMENTAL");
+    assertThat(lake.sql("SHOW REFRESH HISTORY FOR b").get(0).getField(1)).isEqualTo("INCREMENTAL");
+    lake.sql("FLUSH");
+    assertThat(lake.rows("d")).containsExactly(row(36));
+    assertThatThrownBy(() -> lake.sql("CREATE OR REPLACE MATERIALIZED VIEW a AS SELECT * FROM c"))
+        .hasMessageContaining("x.a -> x.c -> x.b -> x.a".replace("x", lake.database));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  void twoPathsToOneTableSeeOneSnapshotOfIt(Kind kind) {
+    TableWriter t = lake.createT(2);
+    lake.sql(
+        "CREATE MATERIALIZED VIEW early (k, total) REFRESH MANUAL AS SELECT k, SUM(v) FROM t GROUP BY k");
+    t.append(row(1, 5));
+    lake.sql(
+        "CREATE MATERIALIZED VIEW late REFRESH MANUAL AS SELECT * FROM t; CREATE MATERIALIZED VIEW later REFRESH MANUAL AS SELECT k, SUM(v) AS total FROM late GROUP BY k");
+    kind.create(
+        lake,
+        "SELECT k, early.total - later.total AS gap, later.total FROM early JOIN later USING (k)");
+    t.append(row(2, 1));
+    assertThat(kind.catchUp(lake)).containsExactlyInAnyOrder(row(1, 0, 15), row(2, 0, 21));
+    assertThatThrownBy(() -> lake.sql("DROP MATERIALIZED VIEW early"))
+        .hasMessageContaining("is read by [" + lake.database + ".v]");
+  }
+
+  @Test
+  void theStatusPageKeepsNamesAsText() {
+    lake.createT(2);
+    lake.sql(
+        "CREATE MATERIALIZED VIEW `<b>\"x` REFRESH MANUAL AS SELECT k, '<script>' AS s FROM t");
+    Polling.until(
+        () -> FlinkRest.fetch(Lake.SERVER.statusPort(), "/").contains("&lt;b&gt;&quot;x"));
+    assertThat(FlinkRest.fetch(Lake.SERVER.statusPort(), "/")).doesNotContain("<script>", "<b>");
+    assertThat(FlinkRest.fetch(Lake.SERVER.statusPort(), "/metrics"))
+        .contains(
+            "freshet_view_lag_seconds{view=\"lake."
+                + lake.database
+                + ".<b>\\\"x\",kind=\"REFRESHED\"} 0");
+  }
+}

@@ -1,0 +1,73 @@
+package dev.freshet.operators.route;
+
+import dev.freshet.operators.change.RowSink;
+import dev.freshet.operators.row.RowCodec;
+import java.util.List;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.data.ArrayData;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.utils.JoinedRowData;
+import org.apache.flink.table.types.logical.ArrayType;
+import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.MapType;
+import org.apache.flink.table.types.logical.RowType;
+
+/**
+ * Gives a row once for each element of its last column, an array or a map, with the element's
+ * values behind.
+ *
+ * @param outer whether a row without elements is kept, with nulls
+ */
+@Internal
+public record Unnest(RowType input, boolean numbered, boolean outer, Route next) implements Route {
+  @Override
+  public RowSink open(Outlet outlet) {
+    RowSink sink = next.open(outlet);
+    int last = input.getFieldCount() - 1;
+    LogicalType collection = input.getTypeAt(last);
+    List<ArrayData.ElementGetter> parts =
+        collection.getChildren().stream()
+            .map(type -> ArrayData.createElementGetter(type.copy(true)))
+            .toList();
+    RowData.FieldGetter[] fields =
+        collection instanceof ArrayType array && array.getElementType() instanceof RowType struct
+            ? RowCodec.getters(struct)
+            : new RowData.FieldGetter[0];
+    int width = (fields.length > 0 ? fields.length : parts.size()) + (numbered ? 1 : 0);
+    JoinedRowData joined = new JoinedRowData();
+    return (row, weight) -> {
+      List<ArrayData> arrays =
+          row.isNullAt(last)
+              ? List.of()
+              : collection instanceof MapType
+                  ? List.of(row.getMap(last).keyArray(), row.getMap(last).valueArray())
+                  : List.of(row.getArray(last));
+      boolean any = false;
+      for (int at = 0; !arrays.isEmpty() && at < arrays.get(0).size(); at++) {
+        GenericRowData element = new GenericRowData(width);
+        if (fields.length > 0) {
+          // As in Flink, a null in an array of rows gives no row.
+          if (!(parts.get(0).getElementOrNull(arrays.get(0), at) instanceof RowData struct)) {
+            continue;
+          }
+          for (int i = 0; i < fields.length; i++) {
+            element.setField(i, fields[i].getFieldOrNull(struct));
+          }
+        } else {
+          for (int i = 0; i < parts.size(); i++) {
+            element.setField(i, parts.get(i).getElementOrNull(arrays.get(i), at));
+          }
+        }
+        if (numbered) {
+          element.setField(width - 1, at + 1);
+        }
+        any = true;
+        sink.accept(joined.replace(row, element), weight);
+      }
+      if (outer && !any) {
+        sink.accept(joined.replace(row, new GenericRowData(width)), weight);
+      }
+    };
+  }
+}
