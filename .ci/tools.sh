@@ -7,12 +7,17 @@ cache=${FRESHET_CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}}
 conda() {
   [[ -e $cache/$1/$2 ]] || micromamba create -y -q -p "$cache/$1" -c conda-forge "${@:3}"
 }
-conda freshet-ci bin/shellcheck python=3.13 pyiceberg pyarrow sqlalchemy python-duckdb pytest ruff shellcheck
+conda freshet-ci bin/spark-submit python=3.13 pyiceberg pyarrow pyspark=4.1 sqlalchemy python-duckdb pytest ruff shellcheck
 conda freshet-servers bin/kubectl kubernetes-helm kubernetes-server kubernetes-client etcd seaweedfs openssl
 # These two packages hold a whole Flink distribution. Its Python half is not used.
 export STOCK_FLINK=$cache/freshet-flink/lib/python3.11/site-packages/pyflink
 conda freshet-flink lib/python3.11/site-packages/pyflink/bin/flink \
   --no-deps python=3.11 apache-flink=2.1.0 apache-flink-libraries=2.1.0
+export SPARK_JARS=$cache/freshet-spark
+for jar in org.apache.iceberg:iceberg-spark-runtime-4.1_2.13:1.12.0 org.xerial:sqlite-jdbc:3.50.3.0; do
+  [[ -e $SPARK_JARS/$(cut -d: -f2,3 --output-delimiter=- <<<"$jar").jar ]] ||
+    mvn -B -q -N dependency:copy -Dartifact="$jar" -DoutputDirectory="$SPARK_JARS"
+done
 
 # PostgreSQL is Debian's, since under root it runs as a user who cannot read the cache.
 if ! command -v chromium >/dev/null || ! compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then

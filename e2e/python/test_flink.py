@@ -56,8 +56,10 @@ class Flink:
         self.start("first", "taskmanager.sh")
         self.start("second", "taskmanager.sh")
         wait_until(lambda: '"taskmanagers":2' in fetch(f"{self.rest}/overview"))
-        self.connect = f"""CREATE CATALOG lake WITH ('type' = 'iceberg', 'catalog-impl' = 'org.apache.iceberg.jdbc.JdbcCatalog',
-            'uri' = 'jdbc:sqlite:{self.warehouse}/catalog.db', 'jdbc.busy_timeout' = '60000', 'warehouse' = 'file://{self.warehouse}');
+        self.connect = f"""CREATE CATALOG lake WITH ('type' = 'iceberg',
+            'catalog-impl' = 'org.apache.iceberg.jdbc.JdbcCatalog',
+            'uri' = 'jdbc:sqlite:{self.warehouse}/catalog.db', 'jdbc.busy_timeout' = '60000',
+            'warehouse' = 'file://{self.warehouse}');
             USE lake.shop;\n"""
 
     def start(self, name: str, script: str, *options: Any) -> None:
@@ -141,7 +143,7 @@ def test_the_release_runs_the_demo(release: Path, tmp_path: Path) -> None:
 
 
 def test_a_view_outlives_its_client_and_a_task_manager(flink: Flink) -> None:
-    output = flink.client(f"""CREATE INDEX by_k ON t (k);  -- a comment that Flink's client glues to the next statement
+    output = flink.client(f"""CREATE INDEX by_k ON t (k);  -- glued to the next statement
         CREATE MATERIALIZED VIEW live AS {SUMS};
         CREATE MATERIALIZED VIEW manual REFRESH MANUAL AS {SUMS};
         SET 'execution.runtime-mode' = 'batch';
@@ -176,7 +178,8 @@ def test_flink_run_and_savepoints(flink: Flink) -> None:
     flink.run(
         "--file",
         flink.script(
-            f"USE shop; CREATE MATERIALIZED VIEW ran AS {SUMS}; CREATE MATERIALIZED VIEW cron REFRESH MANUAL AS {SUMS};"
+            f"""USE shop; CREATE MATERIALIZED VIEW ran AS {SUMS};
+            CREATE MATERIALIZED VIEW cron REFRESH MANUAL AS {SUMS};"""
         ),
     )
     stopped = flink.call(

@@ -1,4 +1,4 @@
-"""The chart against a real API server. There is no kubelet, so the tests start the pods' commands themselves."""
+"""The chart against a real API server. With no kubelet, the tests start the pods' commands."""
 
 import base64
 import json

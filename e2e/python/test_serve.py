@@ -50,11 +50,15 @@ def render(url: str, folder: Path) -> str:
 def test_the_status_page(catalog: SqlCatalog, serve: Serve, tmp_path: Path) -> None:
     sales(catalog)
     serve.sql("""USE shop;
-        CREATE MATERIALIZED VIEW by_shop AS SELECT shop, SUM(amount) AS total FROM sales GROUP BY shop;
-        CREATE MATERIALIZED VIEW best_shops REFRESH ASYNC AS SELECT shop, '<b>top</b>' AS badge FROM by_shop ORDER BY total DESC LIMIT 3;
+        CREATE MATERIALIZED VIEW by_shop AS
+          SELECT shop, SUM(amount) AS total FROM sales GROUP BY shop;
+        CREATE MATERIALIZED VIEW best_shops REFRESH ASYNC AS
+          SELECT shop, '<b>top</b>' AS badge FROM by_shop ORDER BY total DESC LIMIT 3;
         SET background_ddl = true;
-        CREATE MATERIALIZED VIEW large_sales PROPERTIES ('backfill_rate_limit' = '100') AS SELECT * FROM sales WHERE amount > 100;
-        CREATE MATERIALIZED VIEW ratios REFRESH MANUAL AS SELECT amount / shop AS ratio FROM sales""")
+        CREATE MATERIALIZED VIEW large_sales PROPERTIES ('backfill_rate_limit' = '100') AS
+          SELECT * FROM sales WHERE amount > 100;
+        CREATE MATERIALIZED VIEW ratios REFRESH MANUAL AS
+          SELECT amount / shop AS ratio FROM sales""")
     wait_until(
         lambda: (
             "by zero" in fetch(serve.status)
@@ -96,7 +100,8 @@ def test_ctrl_c_cancels_a_statement(catalog: SqlCatalog, serve: Serve, tmp_path:
         wait_until(lambda: shows(b"freshet>"))
         os.write(
             terminal,
-            b"CREATE MATERIALIZED VIEW shop.slow PROPERTIES ('backfill_rate_limit' = '1') AS SELECT * FROM shop.sales;\n",
+            b"CREATE MATERIALIZED VIEW shop.slow PROPERTIES ('backfill_rate_limit' = '1')"
+            b" AS SELECT * FROM shop.sales;\n",
         )
         wait_until(lambda: shows(b"rows/s") and exists())
         os.write(terminal, b"\x03")
@@ -111,7 +116,8 @@ def test_a_second_serve_is_refused_and_a_schedule_survives_sigterm(
 ) -> None:
     sales(catalog)
     serve.sql(
-        "SET background_ddl = false; CREATE MATERIALIZED VIEW shop.counted REFRESH ASYNC AS SELECT COUNT(*) AS n FROM shop.sales"
+        "SET background_ddl = false; CREATE MATERIALIZED VIEW shop.counted REFRESH ASYNC AS "
+        "SELECT COUNT(*) AS n FROM shop.sales"
     )
     second = subprocess.run(
         [FRESHET, "serve", *serve.options, "--port", "0", "--ui-port", "0"],

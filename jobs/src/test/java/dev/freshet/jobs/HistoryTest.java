@@ -57,6 +57,19 @@ class HistoryTest {
 
   @ParameterizedTest
   @EnumSource
+  void flinksUpsertSinkWritesEqualityDeletes(Kind kind) {
+    lake.sql("""
+        SET table.dml-sync = true;
+        CREATE TABLE t (id INT, k INT, v INT, PRIMARY KEY (id) NOT ENFORCED) WITH ('write.upsert.enabled' = 'true');
+        INSERT INTO t VALUES (1, 1, 10), (2, 2, 20), (3, 2, 1)""");
+    kind.create(lake, SUMS);
+    lake.sql("INSERT INTO t VALUES (1, 3, 5), (3, 2, 2), (4, 2, 100), (4, 2, 200)");
+    assertThat(lake.load("t").currentSnapshot().summary()).containsKey("added-equality-deletes");
+    assertThat(kind.catchUp(lake)).containsExactlyInAnyOrder(row(2, 222), row(3, 5));
+  }
+
+  @ParameterizedTest
+  @EnumSource
   void aRollback(Kind kind) {
     TableWriter t = lake.createT(2);
     long first = t.table().currentSnapshot().snapshotId();

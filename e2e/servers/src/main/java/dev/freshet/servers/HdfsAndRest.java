@@ -1,5 +1,6 @@
 package dev.freshet.servers;
 
+import java.net.InetAddress;
 import java.io.File;
 import java.net.InetSocketAddress;
 import java.util.Map;
@@ -45,7 +46,7 @@ final class HdfsAndRest {
       ServletContextHandler context = new ServletContextHandler();
       context.addServlet(
           new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
-      Server rest = new Server(new InetSocketAddress("127.0.0.1", Integer.parseInt(args[3])));
+      Server rest = new Server(new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[3])));
       rest.setHandler(context);
       rest.start();
       rest.join();

@@ -10,7 +10,7 @@ import picocli.CommandLine;
     subcommands = {
       Q18Bench.class,
       BackfillBench.class,
-      TpchBench.class,
+      TpchBench.class, TpcdsTrial.class,
       FreshnessBench.class,
       UpkeepBench.class,
       SsbBench.class

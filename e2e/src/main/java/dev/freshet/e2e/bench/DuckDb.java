@@ -1,5 +1,7 @@
 package dev.freshet.e2e.bench;
 
+import org.apache.iceberg.types.Types;
+import java.util.List;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
@@ -13,7 +15,10 @@ import org.apache.iceberg.io.CloseableIterable;
 final class DuckDb implements AutoCloseable {
   private final DuckDbProcess process = new DuckDbProcess();
 
-  DuckDb() throws IOException {}
+  DuckDb() throws IOException {
+    // As in Flink.
+    run("SET integer_division = true; SET default_null_order = 'NULLS_FIRST_ON_ASC_LAST_ON_DESC'");
+  }
 
   /** Shows the table's current snapshot under the name. It may have position delete files. */
   void attach(String name, Table table) throws IOException {
@@ -29,11 +34,12 @@ final class DuckDb implements AutoCloseable {
         table.schema().columns().stream()
             .map(column -> '"' + column.name() + '"')
             .collect(joining(", "));
-    run(
-        "CREATE OR REPLACE VIEW "
-            + name
-            + " AS SELECT "
-            + columns
+    if (data.isEmpty()) {
+      run("CREATE OR REPLACE VIEW " + name + " AS SELECT " + table.schema().columns().stream()
+          .map(column -> "NULL::" + column.type() + " AS \"" + column.name() + '"').collect(joining(", ")) + " LIMIT 0");
+      return;
+    }
+    run("CREATE OR REPLACE VIEW " + name + " AS SELECT " + columns
             + " FROM read_parquet("
             + paths(data)
             + ", hive_partitioning = false, filename = true, file_row_number = true) AS data"
@@ -82,6 +88,37 @@ final class DuckDb implements AutoCloseable {
       throw new IllegalStateException(
           result.name() + " has " + actual + ", and DuckDB " + expected);
     }
+  }
+
+  /**
+   * Whether each row of either side has its like on the other, and both have as many. Fractions may
+   * differ by a millionth, since DuckDB divides in floats where Flink rounds decimals.
+   */
+  boolean isClose(Table result, String query) throws IOException {
+    String like = prepare(result, query);
+    return run("SELECT (SELECT COUNT(*) FROM a) = (SELECT COUNT(*) FROM e) AND NOT EXISTS (FROM a ANTI JOIN e ON "
+        + like + ") AND NOT EXISTS (FROM e ANTI JOIN a ON " + like + ")").equals("true");
+  }
+
+  /** Whether the table has that many rows, each of which the query gives. */
+  boolean isPartOf(Table result, String query, int rows) throws IOException {
+    String like = prepare(result, query);
+    return run("SELECT (SELECT COUNT(*) FROM a) = " + rows + " AND NOT EXISTS (FROM a ANTI JOIN e ON " + like + ")").equals("true");
+  }
+
+  long count(String name) throws IOException {
+    return Long.parseLong(run("SELECT COUNT(*) FROM " + name));
+  }
+
+  /** Makes the tables a(ctual) and e(xpected), and returns the condition for like rows. */
+  private String prepare(Table result, String query) throws IOException {
+    attach("result", result);
+    List<Types.NestedField> columns = result.schema().columns();
+    String names = columns.stream().map(column -> "c" + column.fieldId()).collect(joining(", ", "(", ")"));
+    run("CREATE OR REPLACE TABLE a AS FROM result AS q " + names + "; CREATE OR REPLACE TABLE e AS FROM (" + query + ") AS q " + names);
+    return columns.stream().map(column -> (column.type().toString().matches("decimal.*|double|float")
+            ? "(a.# IS NOT DISTINCT FROM e.# OR abs(a.#::DOUBLE - e.#) <= 1e-6 + abs(e.#) * 1e-12)" : "a.# IS NOT DISTINCT FROM e.#")
+        .replace("#", "c" + column.fieldId())).collect(joining(" AND "));
   }
 
   private String run(String sql) throws IOException {

@@ -1,5 +1,8 @@
 package dev.freshet.e2e.bench;
 
+import org.apache.iceberg.DataFile;
+import java.util.ArrayList;
+import java.util.List;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.format.ViewProperties;
@@ -141,17 +144,17 @@ final class Rig implements AutoCloseable {
   /** Appends one file to a table without partitions. */
   static void append(Table table, Stream<RowData> rows) {
     AppendFiles append = table.newAppend();
-    try (ViewFiles files =
-        new ViewFiles(
-            table,
-            table.schema(),
-            table.spec(),
-            false,
-            part -> append.appendFile(part.dataFile(table)))) {
+    write(table, rows).forEach(append::appendFile);
+    append.commit();
+  }
+
+  static List<DataFile> write(Table table, Stream<RowData> rows) {
+    List<DataFile> written = new ArrayList<>();
+    try (ViewFiles files = new ViewFiles(table, table.schema(), table.spec(), false, part -> written.add(part.dataFile(table)))) {
       rows.forEach(row -> files.write(row, 1));
       files.finishFile();
     }
-    append.commit();
+    return written;
   }
 
   /** The most memory that this process has had, where the system tells. */

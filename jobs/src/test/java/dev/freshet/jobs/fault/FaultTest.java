@@ -146,9 +146,9 @@ class FaultTest {
   }
 
   private String anyFault() {
-    Faults.Point point = Faults.Point.values()[random.nextInt(Faults.Point.values().length)];
+    Faults.Point point = List.of(Faults.Point.values()).get(random.nextInt(Faults.Point.values().length));
     boolean inExpression = point == Faults.Point.SCAN || point == Faults.Point.DRAIN;
-    return point + " " + Faults.Action.values()[random.nextInt(inExpression ? 2 : 4)];
+    return point + " " + List.of(Faults.Action.values()).get(random.nextInt(inExpression ? 2 : 4));
   }
 
   private void strike(String fault) throws Exception {
