@@ -58,7 +58,8 @@ class HistoryTest {
   @ParameterizedTest
   @EnumSource
   void flinksUpsertSinkWritesEqualityDeletes(Kind kind) {
-    lake.sql("""
+    lake.sql(
+        """
         SET table.dml-sync = true;
         CREATE TABLE t (id INT, k INT, v INT, PRIMARY KEY (id) NOT ENFORCED) WITH ('write.upsert.enabled' = 'true');
         INSERT INTO t VALUES (1, 1, 10), (2, 2, 20), (3, 2, 1)""");

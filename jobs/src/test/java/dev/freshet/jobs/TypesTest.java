@@ -175,31 +175,45 @@ class TypesTest {
                 .toList());
   }
 
-
   @ParameterizedTest
   @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
   void structsAndListsAreKeys(Kind kind) {
-    lake.sql("""
+    lake.sql(
+        """
         SET table.dml-sync = true;
         CREATE TABLE t (v INT, s ROW<a INT, b STRING>, list ARRAY<INT>);
         INSERT INTO t VALUES (1, ROW(1, 'x'), ARRAY[1]), (2, ROW(1, 'x'), ARRAY[1]), (4, ROW(1, 'x'), ARRAY[1, 1]), (8, ROW(2, 'y'), ARRAY[1])""");
-    kind.create(lake, """
+    kind.create(
+        lake,
+        """
         SELECT g.s.b, CARDINALITY(g.list), total, v
         FROM (SELECT s, list, SUM(v) AS total FROM t GROUP BY s, list) AS g JOIN t ON g.s = t.s""");
     lake.writer("t").update(TableWriter.Deletion.POSITION, row -> row.get(0).equals(2), List.of());
-    assertThat(kind.catchUp(lake)).containsExactlyInAnyOrder(
-        row("x", 1, 1, 1), row("x", 1, 1, 4), row("x", 2, 4, 1), row("x", 2, 4, 4), row("y", 1, 8, 8));
+    assertThat(kind.catchUp(lake))
+        .containsExactlyInAnyOrder(
+            row("x", 1, 1, 1),
+            row("x", 1, 1, 4),
+            row("x", 2, 4, 1),
+            row("x", 2, 4, 4),
+            row("y", 1, 8, 8));
   }
 
   @ParameterizedTest
   @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
   void aUuidIsAKeyAndIsStoredAsItsBytes(Kind kind) {
-    TableWriter t = new TableWriter(Lake.CATALOG.createTable(TableIdentifier.of(lake.database, "t"), SCHEMA.select("id")))
-        .append(row(new UUID(1, 2)), row(new UUID(1, 2)), row(new UUID(-1, 0)));
+    TableWriter t =
+        new TableWriter(
+                Lake.CATALOG.createTable(
+                    TableIdentifier.of(lake.database, "t"), SCHEMA.select("id")))
+            .append(row(new UUID(1, 2)), row(new UUID(1, 2)), row(new UUID(-1, 0)));
     kind.create(lake, "SELECT id, COUNT(*) FROM t GROUP BY id");
-    t.update(TableWriter.Deletion.EQUALITY, row(new UUID(-1, 0))::equals, List.of(row(new UUID(1, 2))));
-    assertThat(kind.catchUp(lake)).singleElement().satisfies(row -> assertThat(row.toArray())
-        .containsExactly(ByteBuffer.allocate(16).putLong(1).putLong(2).array(), 3L));
+    t.update(
+        TableWriter.Deletion.EQUALITY, row(new UUID(-1, 0))::equals, List.of(row(new UUID(1, 2))));
+    assertThat(kind.catchUp(lake))
+        .singleElement()
+        .satisfies(
+            row ->
+                assertThat(row.toArray())
+                    .containsExactly(ByteBuffer.allocate(16).putLong(1).putLong(2).array(), 3L));
   }
-
 }

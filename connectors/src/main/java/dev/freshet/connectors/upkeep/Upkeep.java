@@ -57,7 +57,7 @@ public final class Upkeep {
   /** Returns false after a failure, which leaves the table's rows as they were. */
   public static boolean afterCommit(Table table, Readers readers) {
     boolean compacted = attempt(table, "compact", () -> Compaction.run(table));
-return expire(table, readers) && compacted;
+    return expire(table, readers) && compacted;
   }
 
   public static boolean expire(Table table, Readers readers) {

@@ -1,7 +1,7 @@
 package dev.freshet.servers;
 
-import java.net.InetAddress;
 import java.io.File;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
@@ -46,7 +46,9 @@ final class HdfsAndRest {
       ServletContextHandler context = new ServletContextHandler();
       context.addServlet(
           new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
-      Server rest = new Server(new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[3])));
+      Server rest =
+          new Server(
+              new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[3])));
       rest.setHandler(context);
       rest.start();
       rest.join();

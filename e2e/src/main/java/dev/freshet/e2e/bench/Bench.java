@@ -10,7 +10,8 @@ import picocli.CommandLine;
     subcommands = {
       Q18Bench.class,
       BackfillBench.class,
-      TpchBench.class, TpcdsTrial.class,
+      TpchBench.class,
+      TpcdsTrial.class,
       FreshnessBench.class,
       UpkeepBench.class,
       SsbBench.class

@@ -1,15 +1,15 @@
 package dev.freshet.e2e.bench;
 
-import org.apache.iceberg.types.Types;
-import java.util.List;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
+import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.types.Types;
 
 /** DuckDB over the Parquet files of Iceberg tables: a peer, and the judge of every result. */
 final class DuckDb implements AutoCloseable {
@@ -35,11 +35,21 @@ final class DuckDb implements AutoCloseable {
             .map(column -> '"' + column.name() + '"')
             .collect(joining(", "));
     if (data.isEmpty()) {
-      run("CREATE OR REPLACE VIEW " + name + " AS SELECT " + table.schema().columns().stream()
-          .map(column -> "NULL::" + column.type() + " AS \"" + column.name() + '"').collect(joining(", ")) + " LIMIT 0");
+      run(
+          "CREATE OR REPLACE VIEW "
+              + name
+              + " AS SELECT "
+              + table.schema().columns().stream()
+                  .map(column -> "NULL::" + column.type() + " AS \"" + column.name() + '"')
+                  .collect(joining(", "))
+              + " LIMIT 0");
       return;
     }
-    run("CREATE OR REPLACE VIEW " + name + " AS SELECT " + columns
+    run(
+        "CREATE OR REPLACE VIEW "
+            + name
+            + " AS SELECT "
+            + columns
             + " FROM read_parquet("
             + paths(data)
             + ", hive_partitioning = false, filename = true, file_row_number = true) AS data"
@@ -97,13 +107,22 @@ final class DuckDb implements AutoCloseable {
   boolean isClose(Table result, String query) throws IOException {
     String like = prepare(result, query);
     return run("SELECT (SELECT COUNT(*) FROM a) = (SELECT COUNT(*) FROM e) AND NOT EXISTS (FROM a ANTI JOIN e ON "
-        + like + ") AND NOT EXISTS (FROM e ANTI JOIN a ON " + like + ")").equals("true");
+            + like
+            + ") AND NOT EXISTS (FROM e ANTI JOIN a ON "
+            + like
+            + ")")
+        .equals("true");
   }
 
   /** Whether the table has that many rows, each of which the query gives. */
   boolean isPartOf(Table result, String query, int rows) throws IOException {
     String like = prepare(result, query);
-    return run("SELECT (SELECT COUNT(*) FROM a) = " + rows + " AND NOT EXISTS (FROM a ANTI JOIN e ON " + like + ")").equals("true");
+    return run("SELECT (SELECT COUNT(*) FROM a) = "
+            + rows
+            + " AND NOT EXISTS (FROM a ANTI JOIN e ON "
+            + like
+            + ")")
+        .equals("true");
   }
 
   long count(String name) throws IOException {
@@ -114,11 +133,23 @@ final class DuckDb implements AutoCloseable {
   private String prepare(Table result, String query) throws IOException {
     attach("result", result);
     List<Types.NestedField> columns = result.schema().columns();
-    String names = columns.stream().map(column -> "c" + column.fieldId()).collect(joining(", ", "(", ")"));
-    run("CREATE OR REPLACE TABLE a AS FROM result AS q " + names + "; CREATE OR REPLACE TABLE e AS FROM (" + query + ") AS q " + names);
-    return columns.stream().map(column -> (column.type().toString().matches("decimal.*|double|float")
-            ? "(a.# IS NOT DISTINCT FROM e.# OR abs(a.#::DOUBLE - e.#) <= 1e-6 + abs(e.#) * 1e-12)" : "a.# IS NOT DISTINCT FROM e.#")
-        .replace("#", "c" + column.fieldId())).collect(joining(" AND "));
+    String names =
+        columns.stream().map(column -> "c" + column.fieldId()).collect(joining(", ", "(", ")"));
+    run(
+        "CREATE OR REPLACE TABLE a AS FROM result AS q "
+            + names
+            + "; CREATE OR REPLACE TABLE e AS FROM ("
+            + query
+            + ") AS q "
+            + names);
+    return columns.stream()
+        .map(
+            column ->
+                (column.type().toString().matches("decimal.*|double|float")
+                        ? "(a.# IS NOT DISTINCT FROM e.# OR abs(a.#::DOUBLE - e.#) <= 1e-6 + abs(e.#) * 1e-12)"
+                        : "a.# IS NOT DISTINCT FROM e.#")
+                    .replace("#", "c" + column.fieldId()))
+        .collect(joining(" AND "));
   }
 
   private String run(String sql) throws IOException {

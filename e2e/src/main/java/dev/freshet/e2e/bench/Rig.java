@@ -1,8 +1,5 @@
 package dev.freshet.e2e.bench;
 
-import org.apache.iceberg.DataFile;
-import java.util.ArrayList;
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.format.ViewProperties;
@@ -18,7 +15,9 @@ import java.io.InputStream;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalDouble;
@@ -36,6 +35,7 @@ import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.util.FileUtils;
 import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
@@ -150,7 +150,13 @@ final class Rig implements AutoCloseable {
 
   static List<DataFile> write(Table table, Stream<RowData> rows) {
     List<DataFile> written = new ArrayList<>();
-    try (ViewFiles files = new ViewFiles(table, table.schema(), table.spec(), false, part -> written.add(part.dataFile(table)))) {
+    try (ViewFiles files =
+        new ViewFiles(
+            table,
+            table.schema(),
+            table.spec(),
+            false,
+            part -> written.add(part.dataFile(table)))) {
       rows.forEach(row -> files.write(row, 1));
       files.finishFile();
     }

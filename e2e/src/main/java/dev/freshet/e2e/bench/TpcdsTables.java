@@ -1,31 +1,32 @@
 package dev.freshet.e2e.bench;
 
-import org.apache.iceberg.Schema;
-import org.apache.iceberg.types.Type;
-import org.jspecify.annotations.Nullable;
-import java.util.Random;
-import org.apache.iceberg.catalog.TableIdentifier;
-import java.util.TreeMap;
-import org.apache.flink.table.data.GenericRowData;
-import org.apache.iceberg.Table;
-import java.math.BigDecimal;
-import org.apache.flink.table.data.StringData;
-import org.apache.iceberg.DataFile;
-import org.apache.flink.table.data.RowData;
-import org.apache.iceberg.AppendFiles;
-import java.util.stream.Collectors;
-import java.util.Map;
-import org.apache.flink.table.data.DecimalData;
-import java.util.ArrayList;
-import org.apache.iceberg.types.Types;
-import org.apache.iceberg.Snapshot;
-import java.util.stream.StreamSupport;
-import org.apache.iceberg.OverwriteFiles;
-import java.time.LocalDate;
-import java.util.List;import io.trino.tpcds.Results;
+import io.trino.tpcds.Results;
 import io.trino.tpcds.Session;
 import io.trino.tpcds.column.Column;
 import io.trino.tpcds.column.ColumnType;
+import java.math.BigDecimal;
+import java.time.LocalDate;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import java.util.stream.StreamSupport;
+import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.GenericRowData;
+import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.data.StringData;
+import org.apache.iceberg.AppendFiles;
+import org.apache.iceberg.DataFile;
+import org.apache.iceberg.OverwriteFiles;
+import org.apache.iceberg.Schema;
+import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes a small TPC-DS from Trino's generator. Each table that changes has two snapshots: the
@@ -44,14 +45,31 @@ final class TpcdsTables {
         continue;
       }
       List<Column> columns = List.of(source.getColumns());
-      Schema schema = new Schema(columns.stream().map(column -> Types.NestedField.optional(
-          column.getPosition() + 1, column.getName(), typeOf(column))).toList());
-      List<RowData> rows = StreamSupport.stream(Results.constructResults(source,
-              Session.getDefaultSession().withScale(scale).withTable(source)).spliterator(), false)
-          .limit(source == io.trino.tpcds.Table.CUSTOMER_DEMOGRAPHICS ? DEMOGRAPHICS : Long.MAX_VALUE)
-          .<RowData>map(row -> GenericRowData.of(columns.stream()
-              .map(column -> valueOf(column, row.get(0).get(column.getPosition()))).toArray()))
-          .toList();
+      Schema schema =
+          new Schema(
+              columns.stream()
+                  .map(
+                      column ->
+                          Types.NestedField.optional(
+                              column.getPosition() + 1, column.getName(), typeOf(column)))
+                  .toList());
+      List<RowData> rows =
+          StreamSupport.stream(
+                  Results.constructResults(
+                          source, Session.getDefaultSession().withScale(scale).withTable(source))
+                      .spliterator(),
+                  false)
+              .limit(
+                  source == io.trino.tpcds.Table.CUSTOMER_DEMOGRAPHICS
+                      ? DEMOGRAPHICS
+                      : Long.MAX_VALUE)
+              .<RowData>map(
+                  row ->
+                      GenericRowData.of(
+                          columns.stream()
+                              .map(column -> valueOf(column, row.get(0).get(column.getPosition())))
+                              .toArray()))
+              .toList();
       Table table = catalog.createTable(TableIdentifier.of(database, source.getName()), schema);
       tables.put(source.getName(), table);
       if (source.getName().matches(".*_sales|.*_returns|inventory|customer|item")) {
@@ -64,7 +82,8 @@ final class TpcdsTables {
 
   private void writeTwoSnapshots(Table table, List<RowData> rows) {
     Random random = new Random(rows.size());
-    Map<Integer, List<RowData>> parts = rows.stream().collect(Collectors.groupingBy(row -> Math.min(2, random.nextInt(10))));
+    Map<Integer, List<RowData>> parts =
+        rows.stream().collect(Collectors.groupingBy(row -> Math.min(2, random.nextInt(10))));
     List<DataFile> leaving = Rig.write(table, parts.get(0).stream());
     AppendFiles first = table.newAppend();
     leaving.forEach(first::appendFile);
@@ -81,8 +100,11 @@ final class TpcdsTables {
   void change() {
     for (Table table : changing) {
       table.refresh();
-      Snapshot other = StreamSupport.stream(table.snapshots().spliterator(), false)
-          .filter(snapshot -> !snapshot.equals(table.currentSnapshot())).findAny().orElseThrow();
+      Snapshot other =
+          StreamSupport.stream(table.snapshots().spliterator(), false)
+              .filter(snapshot -> !snapshot.equals(table.currentSnapshot()))
+              .findAny()
+              .orElseThrow();
       table.manageSnapshots().setCurrentSnapshot(other.snapshotId()).commit();
     }
   }
@@ -92,9 +114,13 @@ final class TpcdsTables {
     ColumnType type = column.getType();
     return switch (type.getBase()) {
       case IDENTIFIER -> Types.LongType.get();
-      case INTEGER -> column.getName().contains("quantity") ? Types.DecimalType.of(9, 0) : Types.IntegerType.get();
+      case INTEGER ->
+          column.getName().contains("quantity")
+              ? Types.DecimalType.of(9, 0)
+              : Types.IntegerType.get();
       case DATE -> Types.DateType.get();
-      case DECIMAL -> Types.DecimalType.of(type.getPrecision().orElseThrow(), type.getScale().orElseThrow());
+      case DECIMAL ->
+          Types.DecimalType.of(type.getPrecision().orElseThrow(), type.getScale().orElseThrow());
       case CHAR, VARCHAR, TIME -> Types.StringType.get();
     };
   }

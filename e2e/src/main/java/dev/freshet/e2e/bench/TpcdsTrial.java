@@ -1,42 +1,67 @@
 package dev.freshet.e2e.bench;
 
-import java.util.Map;
-import org.apache.flink.table.api.TableEnvironment;
-import java.util.regex.Pattern;
-import java.util.concurrent.Callable;
-import java.util.TreeMap;
-import java.util.Locale;
-import java.util.stream.Stream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.Callable;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.flink.table.api.TableEnvironment;
 import org.apache.iceberg.Table;
 import picocli.CommandLine;
-import java.util.List;
-import java.util.Optional;
-import java.util.stream.IntStream;
-import java.io.InputStream;
-import java.util.regex.Matcher;
-import java.util.Set;
-import static java.util.Objects.requireNonNull;
-import static java.nio.charset.StandardCharsets.UTF_8;
-/** {@code bench tpcds}: which of TPC-DS's queries are maintained, and whether their rows are right. */
-@CommandLine.Command(name = "tpcds", description = "Tries TPC-DS's 99 queries as both kinds of view.", showDefaultValues = true)
+
+/**
+ * {@code bench tpcds}: which of TPC-DS's queries are maintained, and whether their rows are right.
+ */
+@CommandLine.Command(
+    name = "tpcds",
+    description = "Tries TPC-DS's 99 queries as both kinds of view.",
+    showDefaultValues = true)
 final class TpcdsTrial implements Callable<Integer> {
   private static final Set<Integer> IN_TWO_PARTS = Set.of(14, 23, 24, 39);
   private static final Pattern LIMIT = Pattern.compile("(?i)LIMIT 100\\s*$");
   private static final String WRONG = "WRONG";
-  private static final Map<String, String> KINDS = new TreeMap<>(Map.of("continuous", "", "incremental", "REFRESH MANUAL PROPERTIES ('refresh_mode' = 'INCREMENTAL')"));
+  private static final Map<String, String> KINDS =
+      new TreeMap<>(
+          Map.of(
+              "continuous",
+              "",
+              "incremental",
+              "REFRESH MANUAL PROPERTIES ('refresh_mode' = 'INCREMENTAL')"));
 
   @CommandLine.Option(names = "--scale", description = "TPC-DS's scale factor.")
   double scale = 0.01;
 
-  @CommandLine.Option(names = "--queries", split = ",", description = "Which to run, such as 3,14a. Default: all.", showDefaultValue = CommandLine.Help.Visibility.NEVER)
-  List<String> queries = IntStream.rangeClosed(1, 99).boxed()
-      .flatMap(number -> IN_TWO_PARTS.contains(number) ? Stream.of(number + "a", number + "b") : Stream.of(number.toString())).toList();
+  @CommandLine.Option(
+      names = "--queries",
+      split = ",",
+      description = "Which to run, such as 3,14a. Default: all.",
+      showDefaultValue = CommandLine.Help.Visibility.NEVER)
+  List<String> queries =
+      IntStream.rangeClosed(1, 99)
+          .boxed()
+          .flatMap(
+              number ->
+                  IN_TWO_PARTS.contains(number)
+                      ? Stream.of(number + "a", number + "b")
+                      : Stream.of(number.toString()))
+          .toList();
 
   @Override
   public Integer call() throws IOException {
     boolean wrong = false;
-    try (Rig rig = new Rig(); DuckDb duckdb = new DuckDb()) {
+    try (Rig rig = new Rig();
+        DuckDb duckdb = new DuckDb()) {
       TableEnvironment session = rig.session("tpcds", "parallelism.default", "1");
       session.executeSql("ALTER DATABASE tpcds SET barrier_interval_ms = 60000");
       TpcdsTables tpcds = new TpcdsTables(rig.catalog, "tpcds", scale);
@@ -44,20 +69,34 @@ final class TpcdsTrial implements Callable<Integer> {
         long start = System.nanoTime();
         String query = text(name);
         Map<String, String> outcomes = new TreeMap<>();
-        KINDS.forEach((kind, clause) -> attempt(session, "CREATE MATERIALIZED VIEW " + kind + "_view " + clause + " AS " + query)
-            .ifPresent(error -> outcomes.put(kind, error)));
+        KINDS.forEach(
+            (kind, clause) ->
+                attempt(
+                        session,
+                        "CREATE MATERIALIZED VIEW " + kind + "_view " + clause + " AS " + query)
+                    .ifPresent(error -> outcomes.put(kind, error)));
         tpcds.change();
         for (Map.Entry<String, Table> table : tpcds.tables.entrySet()) {
           duckdb.attach(table.getKey(), table.getValue());
         }
         for (String kind : KINDS.keySet()) {
           if (!outcomes.containsKey(kind)) {
-            Optional<String> error = attempt(session, kind.equals("continuous") ? "FLUSH" : "REFRESH MATERIALIZED VIEW incremental_view");
-            outcomes.put(kind, error.isPresent() ? error.get() : judge(duckdb, rig.table("tpcds", kind + "_view"), query.replace('`', '"')));
+            Optional<String> error =
+                attempt(
+                    session,
+                    kind.equals("continuous")
+                        ? "FLUSH"
+                        : "REFRESH MATERIALIZED VIEW incremental_view");
+            outcomes.put(
+                kind,
+                error.isPresent()
+                    ? error.get()
+                    : judge(duckdb, rig.table("tpcds", kind + "_view"), query.replace('`', '"')));
           }
           session.executeSql("DROP MATERIALIZED VIEW IF EXISTS " + kind + "_view");
         }
-        System.out.printf(Locale.ROOT, "q%-3s %5.1f s %s%n", name, (System.nanoTime() - start) / 1e9, outcomes);
+        System.out.printf(
+            Locale.ROOT, "q%-3s %5.1f s %s%n", name, (System.nanoTime() - start) / 1e9, outcomes);
         wrong |= outcomes.containsValue(WRONG);
       }
     }
@@ -79,7 +118,9 @@ final class TpcdsTrial implements Callable<Integer> {
         return duckdb.count("result") + " rows match";
       }
       Matcher limit = LIMIT.matcher(query);
-      return limit.find() && duckdb.isPartOf(view, limit.replaceFirst(""), 100) ? "100 rows match the query without its limit" : WRONG;
+      return limit.find() && duckdb.isPartOf(view, limit.replaceFirst(""), 100)
+          ? "100 rows match the query without its limit"
+          : WRONG;
     } catch (IOException e) {
       return "not judged: " + e.getMessage();
     }
@@ -87,7 +128,9 @@ final class TpcdsTrial implements Callable<Integer> {
 
   /** Spark's text of a query, with intervals and reserved words spelled as Flink wants them. */
   private static String text(String name) throws IOException {
-    try (InputStream in = requireNonNull(TpcdsTrial.class.getResourceAsStream("/tpcds/q" + name + ".sql"), "no query " + name)) {
+    try (InputStream in =
+        requireNonNull(
+            TpcdsTrial.class.getResourceAsStream("/tpcds/q" + name + ".sql"), "no query " + name)) {
       return new String(in.readAllBytes(), UTF_8)
           .replaceAll("--.*", "")
           .replaceAll("(?i)interval (\\d+) days?", "INTERVAL '$1' DAY")

@@ -69,7 +69,7 @@ public final class IndexStatements {
       } else if (existing.isPresent()) {
         throw new StatementException("It already exists. Drop it, or pick another name.");
       }
-      View index = define( table, name, statement);
+      View index = define(table, name, statement);
       DropView.unlessItFails(
           session,
           index,
@@ -92,7 +92,8 @@ public final class IndexStatements {
     }
   }
 
-  private static View define(LakeTable table, ObjectIdentifier name, Statement.CreateIndex statement) {
+  private static View define(
+      LakeTable table, ObjectIdentifier name, Statement.CreateIndex statement) {
     List<Types.NestedField> key =
         statement.key().stream().map(column -> column(table, column)).toList();
     for (Types.NestedField column : key) {

@@ -54,8 +54,8 @@ public final class JobControl {
           failure = StatementException.from("View " + view + " has failed: ", e);
         }
       } catch (NoSuchTableException droppedMeanwhile) {
-// It has no load to wait for.
-}
+        // It has no load to wait for.
+      }
     }
     if (failure != null) {
       throw failure;

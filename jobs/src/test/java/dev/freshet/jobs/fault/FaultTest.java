@@ -146,7 +146,8 @@ class FaultTest {
   }
 
   private String anyFault() {
-    Faults.Point point = List.of(Faults.Point.values()).get(random.nextInt(Faults.Point.values().length));
+    Faults.Point point =
+        List.of(Faults.Point.values()).get(random.nextInt(Faults.Point.values().length));
     boolean inExpression = point == Faults.Point.SCAN || point == Faults.Point.DRAIN;
     return point + " " + List.of(Faults.Action.values()).get(random.nextInt(inExpression ? 2 : 4));
   }
