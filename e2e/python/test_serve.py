@@ -6,6 +6,7 @@ import re
 import select
 import shutil
 import subprocess
+import termios
 from pathlib import Path
 
 import pyarrow as pa
@@ -83,6 +84,7 @@ def test_ctrl_c_cancels_a_statement(catalog: SqlCatalog, serve: Serve, tmp_path:
     if shell == 0:
         env = {**os.environ, "TERM": "xterm", "FRESHET_JAVA_OPTS": f"-Duser.home={tmp_path}"}
         os.execve(FRESHET, [FRESHET, "sql", "--port", serve.gateway.rpartition(":")[2]], env)
+    termios.tcsetwinsize(terminal, (40, 160))
     screen = bytearray()
 
     def shows(text: bytes) -> bool:

@@ -15,7 +15,9 @@ from clients import Serve
 QUERY = """SELECT region, MOD(id, 5) AS bucket, COUNT(*) AS n, SUM(amount) AS total,
     MAX(amount) AS top FROM sales LEFT JOIN shops USING (shop) GROUP BY region, MOD(id, 5)"""
 VIEWS = {"live": "", "manual": "REFRESH MANUAL"}
-REWRITE = "CALL lake.system.rewrite_data_files(table => '{}', options => map('rewrite-all', 'true'))"
+REWRITE = (
+    "CALL lake.system.rewrite_data_files(table => '{}', options => map('rewrite-all', 'true'))"
+)
 
 # Each step is one or more commits.
 STEPS = [
@@ -24,7 +26,7 @@ STEPS = [
         "DELETE FROM sales WHERE id % 11 = 0",
     ],
     [
-        """MERGE INTO sales USING range(150, 260) r ON sales.id = r.id
+        """MERGE INTO sales USING (SELECT id FROM range(150, 260)) r ON sales.id = r.id
         WHEN MATCHED AND r.id % 2 = 0 THEN DELETE
         WHEN MATCHED THEN UPDATE SET amount = -amount
         WHEN NOT MATCHED THEN INSERT (id, shop, amount) VALUES (r.id, r.id % 5, r.id)""",
@@ -101,7 +103,8 @@ def test_views_follow_spark(
         serve.sql("FLUSH; REFRESH MATERIALIZED VIEW manual")
         assert_views_match(spark, catalog, db)
 
-    assert bool(spark.table("sales.all_delete_files").count()) == (mode == "merge-on-read")
+    delete_files = spark.table(f"{db}.sales.all_delete_files").count()
+    assert bool(delete_files) == (mode == "merge-on-read")
     for view in VIEWS:
         assert spark.table(f"{db}.{view}.snapshots").where("operation = 'replace'").count()
     assert {view["last_error"] for view in serve.sql("SHOW MATERIALIZED VIEWS")} == {None}

@@ -117,7 +117,7 @@ def test_what_is_wrong_takes_one_line(storage: Storage, tmp_path: Path) -> None:
         ({**good, "catalog": {**good["catalog"], "uri": closed}}, {}, "Cannot reach the catalog"),
         (good, {"CATALOG_PASSWORD": "wrong"}, "password authentication failed"),
         (good, {"AWS_SECRET_ACCESS_KEY": "wrong"}, "Check the credentials"),
-        (storage.config("missing"), {}, "Create the bucket"),
+        (storage.config("missing"), {}, "the bucket"),
         (good, {"FLINK_PLUGINS_DIR": str(tmp_path)}, "flink-s3-fs-hadoop"),
         ({**good, "catalog": {**good["catalog"], "jdbc.password": "plain"}}, {}, "holds a secret"),
         ({"catlog": {}}, {}, "Did you mean catalog?"),

@@ -17,7 +17,7 @@
   "env.java.opts.all" (append $opens "--add-opens=java.base/sun.nio.ch=ALL-UNNAMED" | join " ")
   "high-availability.type" "kubernetes"
   "high-availability.storageDir" .Values.storage.highAvailability
-  "high-availability.jobmanager.port" .Values.ports.rpc
+  "jobmanager.rpc.port" .Values.ports.rpc
   "kubernetes.cluster-id" (include "freshet.name" .)
   "kubernetes.namespace" .Release.Namespace
   "blob.server.port" .Values.ports.blob

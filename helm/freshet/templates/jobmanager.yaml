@@ -1,5 +1,6 @@
 {{ include "freshet.deployment" (dict "root" . "component" "jobmanager" "own" .Values.jobManager "metricsPort" .Values.ports.metrics) }}
-          command: [/opt/flink/bin/jobmanager.sh, start-foreground, "-Djobmanager.rpc.address=$(POD_IP)", "-Drest.address=$(POD_IP)"]
+          # The script takes its second word for a host name unless that is -D alone.
+          command: [/opt/flink/bin/jobmanager.sh, start-foreground, -D, "jobmanager.rpc.address=$(POD_IP)", -D, "rest.address=$(POD_IP)"]
           startupProbe:
             tcpSocket:
               port: {{ .Values.ports.rest }}

@@ -118,7 +118,8 @@ class StatementsTest {
         Stream<Path> state =
             Files.list(Files.createDirectories(folder.resolveSibling(".freshet/checkpoints")))) {
       assertThat(tables).containsExactly(folder.resolve("t"));
-      assertThat(state).isEmpty();
+      // A view's folder is named by its UUID. The others are those of plain Flink jobs.
+      assertThat(state).noneMatch(each -> each.getFileName().toString().contains("-"));
     }
     assertThat(lake.sql("SHOW JOBS"))
         .noneMatch(

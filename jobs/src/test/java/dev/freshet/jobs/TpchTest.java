@@ -29,7 +29,7 @@ class TpchTest {
             .boxed()
             .toList();
     try (Lake lake = new Lake()) {
-      lake.sql("ALTER DATABASE " + lake.database + " SET barrier_interval_ms = 10000");
+      lake.sql("ALTER DATABASE " + lake.database + " SET checkpoint_frequency = 1000");
       new TpchTables(0.005)
           .write(
               Lake.CATALOG, Namespace.of(lake.database), TpchQueries.TABLES.toArray(String[]::new));

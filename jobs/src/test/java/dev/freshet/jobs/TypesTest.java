@@ -205,7 +205,11 @@ class TypesTest {
         new TableWriter(
                 Lake.CATALOG.createTable(
                     TableIdentifier.of(lake.database, "t"), SCHEMA.select("id")))
-            .append(row(new UUID(1, 2)), row(new UUID(1, 2)), row(new UUID(-1, 0)));
+            .append(row(new UUID(1, 2)), row(new UUID(1, 2)))
+            // In a file of its own: Iceberg compares UUIDs as signed numbers and Parquet as bytes,
+            // so
+            // no Iceberg reader applies an equality delete to a file that has both signs.
+            .append(row(new UUID(-1, 0)));
     kind.create(lake, "SELECT id, COUNT(*) FROM t GROUP BY id");
     t.update(
         TableWriter.Deletion.EQUALITY, row(new UUID(-1, 0))::equals, List.of(row(new UUID(1, 2))));

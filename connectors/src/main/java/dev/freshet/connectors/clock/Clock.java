@@ -118,10 +118,17 @@ public class Clock implements OperatorCoordinator {
       }
       Map<Parameter, ParameterStore.Value> values =
           parameters.read(settings.table().identifier().namespace());
-      adopt(
-          settings.commitInterval() != null
-              ? Cadence.of(values, settings.commitInterval(), 0)
-              : ViewProperties.of(catalogs.current(settings.table())).cadence(values));
+      if (settings.commitInterval() != null) {
+        adopt(Cadence.of(values, settings.commitInterval(), 0));
+        return;
+      }
+      ViewProperties view = ViewProperties.of(catalogs.current(settings.table()));
+      adopt(view.cadence(values));
+      // FLUSH does not wait out a long interval.
+      if (view.number(ViewProperties.FLUSH_REQUESTED, 0)
+          > view.number(ViewProperties.FLUSH_DONE, 0)) {
+        barrier(view.cadence(values));
+      }
     } catch (RuntimeException e) {
       LOG.info(
           "Cannot read the parameters of {}, so they stay as they are: {}",
@@ -156,13 +163,17 @@ public class Clock implements OperatorCoordinator {
       due = ++barriers >= now.barriersPerCheckpoint();
       barriers = due ? 0 : barriers;
     }
+    barrier(now);
+    if (due) {
+      checkpoint();
+    }
+  }
+
+  private void barrier(Cadence now) {
     try {
       onBarrier(now);
     } catch (Exception restarting) {
       LOG.debug("A barrier was not delivered", restarting);
-    }
-    if (due) {
-      checkpoint();
     }
   }
 

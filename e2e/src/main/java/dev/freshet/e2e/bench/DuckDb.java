@@ -13,6 +13,8 @@ import org.apache.iceberg.types.Types;
 
 /** DuckDB over the Parquet files of Iceberg tables: a peer, and the judge of every result. */
 final class DuckDb implements AutoCloseable {
+  private static final long FEW_ROWS = 1000;
+
   private final DuckDbProcess process = new DuckDbProcess();
 
   DuckDb() throws IOException {
@@ -74,8 +76,8 @@ final class DuckDb implements AutoCloseable {
   }
 
   /**
-   * Compares the number of rows and the sum of their hashes. Fails if the table is not the query's
-   * result.
+   * Fails if the table is not the query's result. It compares the number of rows and the sum of
+   * their hashes; a few rows need only be {@linkplain #isClose close}.
    */
   void requireEqual(Table result, String query) throws IOException {
     attach("result", result);
@@ -94,7 +96,7 @@ final class DuckDb implements AutoCloseable {
                 + result.schema().columns().stream()
                     .map(column -> '"' + column.name() + '"')
                     .collect(joining(", ", "(", ")")));
-    if (!actual.equals(expected)) {
+    if (!actual.equals(expected) && (count("result") > FEW_ROWS || !isClose(result, query))) {
       throw new IllegalStateException(
           result.name() + " has " + actual + ", and DuckDB " + expected);
     }

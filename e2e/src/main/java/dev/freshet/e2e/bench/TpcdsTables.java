@@ -11,7 +11,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import java.util.stream.StreamSupport;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericRowData;
@@ -82,8 +81,8 @@ final class TpcdsTables {
 
   private void writeTwoSnapshots(Table table, List<RowData> rows) {
     Random random = new Random(rows.size());
-    Map<Integer, List<RowData>> parts =
-        rows.stream().collect(Collectors.groupingBy(row -> Math.min(2, random.nextInt(10))));
+    List<List<RowData>> parts = List.of(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
+    rows.forEach(row -> parts.get(Math.min(2, random.nextInt(10))).add(row));
     List<DataFile> leaving = Rig.write(table, parts.get(0).stream());
     AppendFiles first = table.newAppend();
     leaving.forEach(first::appendFile);

@@ -63,7 +63,7 @@ final class TpcdsTrial implements Callable<Integer> {
     try (Rig rig = new Rig();
         DuckDb duckdb = new DuckDb()) {
       TableEnvironment session = rig.session("tpcds", "parallelism.default", "1");
-      session.executeSql("ALTER DATABASE tpcds SET barrier_interval_ms = 60000");
+      session.executeSql("ALTER DATABASE tpcds SET checkpoint_frequency = 1000");
       TpcdsTables tpcds = new TpcdsTables(rig.catalog, "tpcds", scale);
       for (String name : queries) {
         long start = System.nanoTime();

@@ -4,6 +4,7 @@ import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.planner.statement.StatementException;
 import java.io.ByteArrayInputStream;
 import java.io.DataInputStream;
+import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -134,7 +135,18 @@ public record Checkpoints(Path viewDirectory) {
    * Removes what earlier jobs have left and the given one no longer needs. Returns whether nothing
    * of theirs is left.
    */
-  public boolean removeEarlierThan(JobID job) throws IOException {
+  public boolean removeEarlierThan(JobID job) {
+    try {
+      return tryToRemoveEarlierThan(job);
+    } catch (FileNotFoundException subsumed) {
+      // The job has replaced its checkpoint while it was being read.
+      return false;
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  private boolean tryToRemoveEarlierThan(JobID job) throws IOException {
     for (FileStatus plan : list(viewDirectory)) {
       Optional<Path> own =
           newest(plan.getPath())

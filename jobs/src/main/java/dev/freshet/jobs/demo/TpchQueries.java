@@ -26,7 +26,7 @@ public final class TpchQueries {
     try (InputStream in =
         requireNonNull(TpchTable.class.getResourceAsStream("queries/q" + number + ".sql"))) {
       List<SqlText> statements = SqlText.split(new String(in.readAllBytes(), UTF_8));
-      // Query 15 starts with a view, and VALUE is a reserved word.
+      // Query 15 starts with a view, VALUE is a reserved word, and two literals are Trino's own.
       String with =
           statements.size() == 1
               ? ""
@@ -36,7 +36,9 @@ public final class TpchQueries {
                       .replaceFirst("CREATE OR REPLACE VIEW (\\w+) AS", "WITH $1 AS (")
                   + ") ";
       return (with + statements.get(statements.size() - 1).text())
-          .replaceAll("\\bvalue\\b", "worth");
+          .replaceAll("\\bvalue\\b", "worth")
+          .replaceAll("date\\(('.*?')\\)", "DATE $1")
+          .replaceAll("decimal '(.*?)'", "$1");
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -25,8 +25,10 @@ import org.apache.iceberg.types.Types;
 @Internal
 public final class Preflight {
   private static final long PATIENCE_SECONDS = 25;
+
+  /** A store may deny access to a bucket that it does not have. */
   private static final String CREDENTIALS =
-      "Check the credentials in the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.";
+      "Check the credentials in the environment, such as AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and that the bucket exists.";
 
   private Preflight() {}
 

@@ -13,7 +13,6 @@ import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -95,7 +94,7 @@ final class Ward {
               round(jobs, System.currentTimeMillis());
             } catch (NoSuchTableException | IllegalStateException droppedOrReplaced) {
               gone = true;
-            } catch (IOException | RuntimeException e) {
+            } catch (RuntimeException e) {
               LOG.warn("Cannot look after {}: {}", view, StatementException.describe(e));
               schedule.failed(System.currentTimeMillis());
             } finally {
@@ -105,7 +104,7 @@ final class Ward {
     }
   }
 
-  private void round(Map<JobID, JobStatus> jobs, long now) throws IOException {
+  private void round(Map<JobID, JobStatus> jobs, long now) {
     boolean tidies = now - tidiedAt > TIDY_MILLIS;
     boolean runsHere = ownJob != null && jobs.get(ownJob) == JobStatus.RUNNING;
     boolean isScheduled =
@@ -191,7 +190,7 @@ final class Ward {
             .anyMatch(change -> change.timestampMillis() >= deferredAt);
   }
 
-  private void tidy(boolean runsHere) throws IOException {
+  private void tidy(boolean runsHere) {
     if (runsHere && ownJob != null) {
       schedule.succeeded();
       if (!ownJob.equals(tidiedJob)

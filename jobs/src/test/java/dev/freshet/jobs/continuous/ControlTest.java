@@ -102,10 +102,9 @@ class ControlTest {
     lake.sql("ALTER MATERIALIZED VIEW v RESUME");
     assertThat(Kind.CONTINUOUS.catchUp(lake)).containsExactlyInAnyOrder(row(1, 15), row(2, 20));
     assertThat(lake.status("v").getField(6)).isNull();
-    assertThat(
-            Checkpoints.of(lake.session().table(List.of("v")), Lake.SERVER.config())
-                .removeEarlierThan(JobID.fromHexString(lake.job("v"))))
-        .isTrue();
+    Checkpoints checkpoints =
+        Checkpoints.of(lake.session().table(List.of("v")), Lake.SERVER.config());
+    Polling.until(() -> checkpoints.removeEarlierThan(JobID.fromHexString(lake.job("v"))));
     assertThat(first).doesNotExist();
   }
 

@@ -52,7 +52,7 @@ class FuzzTest {
         lake.sql(
             "ALTER DATABASE "
                 + lake.database
-                + " SET barrier_interval_ms = 60000; SET parallelism.default = "
+                + " SET checkpoint_frequency = 1000; SET parallelism.default = "
                 + (1 + seed / 4 % 2)
                 + "; SET enable_locality_backfill = "
                 + (seed % 2 == 0));

@@ -88,6 +88,9 @@ class ParametersTest {
     String job = lake.job("v");
     long idle = FlinkRest.checkpoints(job);
     assertThat(idle).isLessThan(3);
+    t.append(row(1, 1));
+    assertThat(Kind.CONTINUOUS.catchUp(lake)).hasSize(3);
+
     set("barrier_interval_ms = 50");
     set("checkpoint_frequency = 6");
     Polling.until(() -> FlinkRest.checkpoints(job) > idle + 16);
@@ -100,7 +103,7 @@ class ParametersTest {
 
     t.append(row(3, 30));
     set("sink_decouple = false");
-    Polling.until(() -> lake.rows("v").size() == 3);
+    Polling.until(() -> lake.rows("v").size() == 4);
     assertThat(lake.job("v")).isEqualTo(job);
     assertThatThrownBy(
             () -> lake.sql("ALTER MATERIALIZED VIEW v SET ('commit_checkpoint_interval' = '2')"))

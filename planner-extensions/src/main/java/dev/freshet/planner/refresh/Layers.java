@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import org.apache.calcite.plan.Convention;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.Filter;
@@ -81,9 +82,12 @@ public final class Layers {
     if (node instanceof Sort sort && sort.fetch == null && sort.offset == null) {
       return rewrite(sort.getInput(), node);
     }
+    // A node forgets the order of its input, which a stored input no longer has.
     RelNode copy =
         node.copy(
-            node.getTraitSet(),
+            node instanceof Sort
+                ? node.getTraitSet()
+                : node.getCluster().traitSetOf(Convention.NONE),
             node.getInputs().stream().map(input -> rewrite(input, node)).toList());
     return cuts ? cut(copy, parent) : copy;
   }
