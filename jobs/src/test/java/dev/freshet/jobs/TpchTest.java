@@ -20,12 +20,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 @org.junit.jupiter.api.Tag("slow")
 class TpchTest {
   @ParameterizedTest
-  @ValueSource(ints = {0, 1, 2, 3})
+  @ValueSource(ints = {0, 1})
   @Timeout(600)
   void viewsMatchDuckDb(int batch) {
     List<Integer> numbers =
         IntStream.rangeClosed(1, TpchQueries.COUNT)
-            .filter(number -> number % 4 == batch)
+            .filter(number -> number % 2 == batch)
             .boxed()
             .toList();
     try (Lake lake = new Lake()) {

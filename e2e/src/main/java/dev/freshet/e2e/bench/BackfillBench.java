@@ -108,7 +108,7 @@ final class BackfillBench implements Callable<Integer> {
                   "q18, ten times the scale / the scale",
                   show(
                       "q18 at ten times the scale",
-                      new Backfills(rig, "large", 10 * scale, Q18Bench.TABLES)
+                      new Backfills(rig, "tenfold", 10 * scale, Q18Bench.TABLES)
                           .view(Demo.Q18, HOUR)),
                   q18);
         }

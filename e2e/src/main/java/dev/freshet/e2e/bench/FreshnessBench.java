@@ -10,19 +10,20 @@ import dev.freshet.jobs.demo.Demo;
 import dev.freshet.jobs.session.Polling;
 import dev.freshet.operators.change.Counter;
 import java.io.IOException;
-import java.io.InputStream;
-import java.net.URI;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.apache.flink.configuration.RestOptions;
+import org.apache.flink.api.common.JobID;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericRowData;
@@ -30,7 +31,6 @@ import org.apache.flink.table.data.RowData;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
-import org.apache.iceberg.util.JsonUtil;
 import picocli.CommandLine;
 
 /**
@@ -52,6 +52,16 @@ final class FreshnessBench implements Callable<Integer> {
   @CommandLine.Option(names = "--commits", description = "Base commits in each measurement.")
   int commits = 100;
 
+  /** What is measured. */
+  enum Part {
+    KILL,
+    CLOCKS,
+    IDLE
+  }
+
+  @CommandLine.Option(names = "--parts", split = ",", description = "What to run.")
+  Set<Part> parts = EnumSet.allOf(Part.class);
+
   private long nextOrder = 1L << 40;
 
   @Override
@@ -59,24 +69,32 @@ final class FreshnessBench implements Callable<Integer> {
     try (Rig rig = new Rig()) {
       new Backfills(rig, "warmup", Math.min(scale, 0.03), Q18Bench.TABLES).view(Demo.Q18, 600);
       Backfills tpch = new Backfills(rig, "tpch", scale, Q18Bench.TABLES);
-      TableEnvironment session = tpch.session();
       System.out.printf(
           "q18 at scale %s, on %d cores%n", scale, Runtime.getRuntime().availableProcessors());
-      afterAKill(rig, tpch);
-      session.executeSql(CREATE);
-      print("base commit to view commit, defaults", latencies(tpch));
-      session.executeSql(
-          "ALTER MATERIALIZED VIEW q18 SET ('commit_checkpoint_interval' = '1'); FLUSH");
-      print("the same at commit_checkpoint_interval 1", latencies(tpch));
-      print("gap between checkpoints, backfill included", checkpointGaps(rig, tpch.table("q18")));
-      try (DuckDb duckdb = tpch.duckdb()) {
-        duckdb.requireEqual(tpch.table("q18"), Demo.Q18);
+      for (Part part : new TreeSet<>(parts)) {
+        switch (part) {
+          case KILL -> afterAKill(rig, tpch);
+          case CLOCKS -> clocks(rig, tpch);
+          case IDLE -> idle(rig);
+        }
       }
-      session.executeSql("DROP MATERIALIZED VIEW q18");
-      idle(rig);
       System.out.println("Peak memory of the process: " + Rig.peakMemory());
     }
     return 0;
+  }
+
+  private void clocks(Rig rig, Backfills tpch) throws Exception {
+    TableEnvironment session = tpch.session();
+    session.executeSql(CREATE);
+    print("base commit to view commit, defaults", latencies(tpch));
+    session.executeSql(
+        "ALTER MATERIALIZED VIEW q18 SET ('commit_checkpoint_interval' = '1'); FLUSH");
+    print("the same at commit_checkpoint_interval 1", latencies(tpch));
+    print("gap between checkpoints, backfill included", checkpointGaps(rig, tpch.table("q18")));
+    try (DuckDb duckdb = tpch.duckdb()) {
+      duckdb.requireEqual(tpch.table("q18"), Demo.Q18);
+    }
+    session.executeSql("DROP MATERIALIZED VIEW q18");
   }
 
   /** Each commit adds an order that enters the top hundred. */
@@ -145,19 +163,11 @@ final class FreshnessBench implements Callable<Integer> {
   }
 
   private static List<Double> checkpointGaps(Rig rig, Table view) throws IOException {
-    URI address =
-        URI.create(
-            "http://127.0.0.1:"
-                + rig.server.config().get(RestOptions.PORT)
-                + "/jobs/"
-                + view.properties().get(ViewProperties.JOB)
-                + "/checkpoints");
+    String job = view.properties().get(ViewProperties.JOB);
     List<Long> ends = new ArrayList<>();
-    try (InputStream in = address.toURL().openStream()) {
-      for (JsonNode checkpoint : JsonUtil.mapper().readTree(in).get("history")) {
-        if (checkpoint.get("status").asText().equals("COMPLETED")) {
-          ends.add(checkpoint.get("latest_ack_timestamp").asLong());
-        }
+    for (JsonNode checkpoint : rig.rest("/jobs/" + job + "/checkpoints").get("history")) {
+      if (checkpoint.get("status").asText().equals("COMPLETED")) {
+        ends.add(checkpoint.get("latest_ack_timestamp").asLong());
       }
     }
     return IntStream.range(1, ends.size())
@@ -182,26 +192,42 @@ final class FreshnessBench implements Callable<Integer> {
    * its counters.
    */
   private static void afterAKill(Rig rig, Backfills tpch) throws Exception {
-    Map<String, Object> whole = tpch.view(Demo.Q18, 3600).counters();
+    Backfills.Run whole = tpch.view(Demo.Q18, 3600);
     TableEnvironment session = tpch.session("background_ddl", "true");
-    for (double at : List.of(0.2, 0.6)) {
+    for (double at : List.of(0.2, 0.4, 0.6, 0.8)) {
       session.executeSql(CREATE);
       ViewJob first = rig.job(tpch.table("q18"));
       Polling.until(() -> first.currentProgress().map(Progress::fraction).orElse(0.0) >= at);
       session.executeSql("ALTER MATERIALIZED VIEW q18 SUSPEND");
       Map<String, Object> before = rig.lastCounters(first.client().getJobID());
+      double lost = secondsLost(rig, first.client().getJobID());
       session.executeSql("ALTER MATERIALIZED VIEW q18 RESUME; WAIT");
       Map<String, Object> after = rig.counters(tpch.table("q18"));
       ToDoubleFunction<Counter> again =
-          counter -> 100.0 * (counter.in(before) + counter.in(after)) / counter.in(whole) - 100;
+          counter ->
+              100.0 * (counter.in(before) + counter.in(after)) / counter.in(whole.counters()) - 100;
       System.out.printf(
           Locale.ROOT,
-          "done again after a kill at %.0f%% of the backfill: %.1f%% of the rows read, %.1f%% of the changes drained%n",
+          "done again after a kill at %.0f%% of the backfill: %.1f%% of its time, %.1f%% of the rows read, %.1f%% of the changes drained%n",
           100 * at,
+          100 * lost / whole.seconds(),
           again.applyAsDouble(Counter.ROWS_READ),
           again.applyAsDouble(Counter.CHANGES_DRAINED));
       session.executeSql("DROP MATERIALIZED VIEW q18");
     }
+  }
+
+  /**
+   * From the start of a cancelled job's last complete checkpoint, or else of the job, to its
+   * cancellation.
+   */
+  private static double secondsLost(Rig rig, JobID job) throws IOException {
+    JsonNode times = rig.rest("/jobs/" + job).get("timestamps");
+    long saved =
+        rig.rest("/jobs/" + job + "/checkpoints")
+            .at("/latest/completed/trigger_timestamp")
+            .asLong(times.get("RUNNING").asLong());
+    return (times.get("CANCELLING").asLong() - saved) / 1e3;
   }
 
   private static void idle(Rig rig) throws Exception {

@@ -39,6 +39,7 @@ import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.iceberg.util.JsonUtil;
 
 /** A scratch warehouse with a server in this process, in which Freshet and stock Flink both run. */
@@ -123,22 +124,19 @@ final class Rig implements AutoCloseable {
   /** What a job that has ended had counted. */
   Map<String, Object> lastCounters(JobID job) throws IOException {
     Map<String, Object> counters = new HashMap<>();
-    try (InputStream in =
-        URI.create(
-                "http://127.0.0.1:"
-                    + server.config().get(RestOptions.PORT)
-                    + "/jobs/"
-                    + job
-                    + "/accumulators")
-            .toURL()
-            .openStream()) {
-      JsonUtil.mapper()
-          .readTree(in)
-          .get("user-task-accumulators")
-          .forEach(
-              counter -> counters.put(counter.get("name").asText(), counter.get("value").asLong()));
-    }
+    rest("/jobs/" + job + "/accumulators")
+        .get("user-task-accumulators")
+        .forEach(
+            counter -> counters.put(counter.get("name").asText(), counter.get("value").asLong()));
     return counters;
+  }
+
+  /** A page of Flink's REST API. */
+  JsonNode rest(String path) throws IOException {
+    URI address = URI.create("http://127.0.0.1:" + server.config().get(RestOptions.PORT) + path);
+    try (InputStream in = address.toURL().openStream()) {
+      return JsonUtil.mapper().readTree(in);
+    }
   }
 
   /** Appends one file to a table without partitions. */

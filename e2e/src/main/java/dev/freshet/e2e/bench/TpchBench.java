@@ -41,7 +41,7 @@ final class TpchBench implements Callable<Integer> {
       Backfills tpch = new Backfills(rig, "tpch", scale, TpchQueries.TABLES.toArray(String[]::new));
       TableEnvironment session = tpch.session("enable_materialized_view_rewrite", "false");
       System.out.printf(
-          "TPC-H at scale %s, on %d cores. Seconds; the change is 0.1%% more orders, with their line items%n",
+          "TPC-H at scale %s, on %d cores. Seconds; the change is 0.1%% more orders with their line items, or else supplies%n",
           scale, Runtime.getRuntime().availableProcessors());
       System.out.println("query   batch backfill    FULL   INCR.    AUTO");
       double logs = 0;
@@ -61,7 +61,13 @@ final class TpchBench implements Callable<Integer> {
                         + mode
                         + "') AS "
                         + query));
-        addOrders(tpch, session, number);
+        if (query.contains("orders") || query.contains("lineitem")) {
+          addOrders(tpch, session, number);
+        } else {
+          session.executeSql(
+              "INSERT INTO partsupp SELECT * FROM partsupp WHERE MOD(ps_partkey, 1001) = "
+                  + number);
+        }
         double[] seconds =
             MODES.stream()
                 .mapToDouble(
