@@ -20,6 +20,7 @@ import org.apache.flink.util.CollectionUtil;
 import org.apache.flink.util.FileUtils;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 
@@ -138,5 +139,8 @@ public final class Lake implements AutoCloseable {
               + view.<String>getFieldAs(0).replace("`", "``")
               + "` CASCADE");
     }
+    // The supervisor, and each DROP, would go on looking through them.
+    CATALOG.listTables(Namespace.of(database)).forEach(table -> CATALOG.dropTable(table, false));
+    CATALOG.dropNamespace(Namespace.of(database));
   }
 }

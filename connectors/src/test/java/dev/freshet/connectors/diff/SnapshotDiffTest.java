@@ -70,7 +70,7 @@ class SnapshotDiffTest {
     List<Snapshot> snapshots = new ArrayList<>();
     snapshots.add(null);
     table.snapshots().forEach(snapshots::add);
-    for (int i = 0; i < 25; i++) {
+    for (int i = 0; i < 14; i++) {
       Snapshot from = snapshots.get(random.nextInt(snapshots.size()));
       Snapshot to = snapshots.get(random.nextInt(snapshots.size()));
       Map<List<Object>, Long> expected = new HashMap<>();

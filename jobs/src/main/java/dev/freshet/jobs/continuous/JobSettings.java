@@ -16,6 +16,7 @@ import org.apache.flink.configuration.StateBackendOptions;
 import org.apache.flink.configuration.StateRecoveryOptions;
 import org.apache.flink.core.execution.RecoveryClaimMode;
 import org.apache.flink.state.rocksdb.RocksDBConfigurableOptions;
+import org.apache.flink.state.rocksdb.RocksDBOptions;
 import org.jspecify.annotations.Nullable;
 
 /** The Flink configuration of a continuous view's job. */
@@ -44,6 +45,8 @@ final class JobSettings {
         RocksDBConfigurableOptions.COMPRESSION_PER_LEVEL,
         List.of(org.rocksdb.CompressionType.LZ4_COMPRESSION));
     config.set(RocksDBConfigurableOptions.COMPACTION_STYLE, org.rocksdb.CompactionStyle.UNIVERSAL);
+    config.set(RocksDBConfigurableOptions.USE_BLOOM_FILTER, true);
+    config.set(RocksDBOptions.OPTIONS_FACTORY, FewerCompactions.class.getName());
     config.addAll(session);
 
     // The job is not right without these.

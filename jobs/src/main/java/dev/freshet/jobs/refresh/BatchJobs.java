@@ -24,6 +24,7 @@ import org.apache.flink.streaming.api.datastream.DataStream;
 import org.apache.flink.table.api.config.AggregatePhaseStrategy;
 import org.apache.flink.table.api.config.ExecutionConfigOptions;
 import org.apache.flink.table.api.config.OptimizerConfigOptions;
+import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
 import org.apache.flink.table.types.utils.DataTypeUtils;
@@ -34,6 +35,9 @@ final class BatchJobs {
    * A job that reads fewer rows runs in one slot, with all its steps at once and none done twice.
    */
   private static final long SMALL_JOB_ROWS = 2_000_000;
+
+  /** Flink parses longer generated code to split it, which takes a tenth of a small job's time. */
+  private static final int UNSPLIT_CODE_LENGTH = 30_000;
 
   private final Cluster cluster;
   private final QueryPlanner planner;
@@ -83,6 +87,14 @@ final class BatchJobs {
         .set(
             OptimizerConfigOptions.TABLE_OPTIMIZER_AGG_PHASE_STRATEGY,
             small ? AggregatePhaseStrategy.ONE_PHASE : AggregatePhaseStrategy.AUTO);
+    if (small) {
+      planner.config().set(TableConfigOptions.MAX_LENGTH_GENERATED_CODE, UNSPLIT_CODE_LENGTH);
+    } else {
+      planner
+          .config()
+          .getConfiguration()
+          .removeConfig(TableConfigOptions.MAX_LENGTH_GENERATED_CODE);
+    }
     planner.streams().setParallelism(tasks);
     planner.config().set(CoreOptions.DEFAULT_PARALLELISM, tasks);
     planner.config().set(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM, tasks);

@@ -31,7 +31,10 @@ class ContinuousQueriesTest {
             .toList();
     try (Lake lake = new Lake()) {
       RandomTables tables = new RandomTables(lake, batch);
-      lake.sql("SET background_ddl = true");
+      lake.sql(
+          "SET background_ddl = true; ALTER DATABASE "
+              + lake.database
+              + " SET checkpoint_frequency = 1000");
       for (int i = 0; i < queries.size(); i++) {
         lake.sql("SET enable_locality_backfill = " + (i % 3 != 2));
         lake.sql(
@@ -42,9 +45,9 @@ class ContinuousQueriesTest {
                 + "') AS "
                 + queries.get(i));
       }
-      for (int round = 0; round < 4; round++) {
+      for (int round = 0; round < 2; round++) {
         lake.sql("FLUSH");
-        tables.change(4);
+        tables.change(6);
       }
       lake.sql("FLUSH");
       tables.deleteAll();

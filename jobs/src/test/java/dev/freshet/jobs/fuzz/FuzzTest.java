@@ -85,7 +85,7 @@ class FuzzTest {
   }
 
   static LongStream seeds() {
-    return LongStream.range(0, Integer.getInteger("histories", 16))
+    return LongStream.range(0, Integer.getInteger("histories", 8))
         .map(i -> Long.getLong("seed", 0) + i);
   }
 

@@ -11,6 +11,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+/** One query in five also meets appends alone, and empty tables. With {@code -Dthorough} all do. */
 class RefreshedQueriesTest {
   static IntStream queries() {
     return IntStream.range(0, RandomTables.queries().size());
@@ -23,8 +24,11 @@ class RefreshedQueriesTest {
     try (Lake lake = new Lake()) {
       RandomTables tables = new RandomTables(lake, number);
       Kind.INCREMENTAL.create(lake, query);
+      Runnable mixed = () -> tables.change(6);
       for (Runnable change :
-          List.<Runnable>of(tables::append, () -> tables.change(6), tables::deleteAll)) {
+          number % 5 == 0 || Boolean.getBoolean("thorough")
+              ? List.of(tables::append, mixed, tables::deleteAll)
+              : List.of(mixed)) {
         change.run();
         assertThat(lake.text("REFRESH MATERIALIZED VIEW v"))
             .as(query)

@@ -1,8 +1,11 @@
-package dev.freshet.jobs;
+package dev.freshet.jobs.tpch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.freshet.connectors.TableWriter;
+import dev.freshet.jobs.Kind;
+import dev.freshet.jobs.Lake;
+import dev.freshet.jobs.Oracle;
 import dev.freshet.jobs.demo.TpchQueries;
 import dev.freshet.jobs.demo.TpchTables;
 import java.util.List;
@@ -12,22 +15,13 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.iceberg.catalog.Namespace;
-import org.junit.jupiter.api.Timeout;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 
-/** Each query as both kinds of view, after the build, after appends and after deletes. */
-@org.junit.jupiter.api.Tag("slow")
-class TpchTest {
-  @ParameterizedTest
-  @ValueSource(ints = {0, 1})
-  @Timeout(600)
-  void viewsMatchDuckDb(int batch) {
-    List<Integer> numbers =
-        IntStream.rangeClosed(1, TpchQueries.COUNT)
-            .filter(number -> number % 2 == batch)
-            .boxed()
-            .toList();
+/** Checks queries as views, after the build, after appends and after deletes. */
+final class TpchViews {
+  private TpchViews() {}
+
+  static void matchDuckDb(Kind kind, int first, int last) {
+    List<Integer> numbers = IntStream.rangeClosed(first, last).boxed().toList();
     try (Lake lake = new Lake()) {
       lake.sql("ALTER DATABASE " + lake.database + " SET checkpoint_frequency = 1000");
       new TpchTables(0.005)
@@ -40,11 +34,12 @@ class TpchTest {
         lake.writer(table).update(TableWriter.Deletion.COPY_ON_WRITE, share(0), List.of());
       }
       for (int number : numbers) {
-        lake.sql("CREATE MATERIALIZED VIEW c" + number + " AS " + TpchQueries.text(number));
         lake.sql(
-            "CREATE MATERIALIZED VIEW r"
+            "CREATE MATERIALIZED VIEW q"
                 + number
-                + " REFRESH MANUAL PROPERTIES ('refresh_mode' = 'INCREMENTAL') AS "
+                + " "
+                + kind.clause()
+                + " AS "
                 + TpchQueries.text(number));
       }
       List<Consumer<String>> changes =
@@ -57,10 +52,11 @@ class TpchTest {
         heldBack.keySet().forEach(change);
         lake.sql("FLUSH");
         for (int number : numbers) {
-          assertThat(lake.text("REFRESH MATERIALIZED VIEW r" + number))
-              .isIn("INCREMENTAL", "SKIPPED");
-          Oracle.assertCurrent(lake, "c" + number, TpchQueries.text(number));
-          Oracle.assertCurrent(lake, "r" + number, TpchQueries.text(number));
+          if (kind == Kind.INCREMENTAL) {
+            assertThat(lake.text("REFRESH MATERIALIZED VIEW q" + number))
+                .isIn("INCREMENTAL", "SKIPPED");
+          }
+          Oracle.assertCurrent(lake, "q" + number, TpchQueries.text(number));
         }
       }
     }

@@ -1,0 +1,31 @@
+package dev.freshet.jobs.continuous;
+
+import java.util.Collection;
+import org.apache.flink.annotation.Internal;
+import org.apache.flink.state.rocksdb.RocksDBOptionsFactory;
+import org.rocksdb.ColumnFamilyOptions;
+import org.rocksdb.DBOptions;
+
+/**
+ * Lets RocksDB gather more sorted runs before it merges them. Each checkpoint flushes a small run,
+ * and at RocksDB's default of four a long backfill rewrites its state many times over.
+ */
+@Internal
+public final class FewerCompactions implements RocksDBOptionsFactory {
+  private static final long serialVersionUID = 1L;
+  private static final int RUNS = 16;
+
+  @Override
+  public DBOptions createDBOptions(DBOptions options, Collection<AutoCloseable> handles) {
+    return options;
+  }
+
+  @Override
+  public ColumnFamilyOptions createColumnOptions(
+      ColumnFamilyOptions options, Collection<AutoCloseable> handles) {
+    return options
+        .setLevel0FileNumCompactionTrigger(RUNS)
+        .setLevel0SlowdownWritesTrigger(3 * RUNS)
+        .setLevel0StopWritesTrigger(4 * RUNS);
+  }
+}
