@@ -140,7 +140,12 @@ public final class Lake implements AutoCloseable {
               + "` CASCADE");
     }
     // The supervisor, and each DROP, would go on looking through them.
-    CATALOG.listTables(Namespace.of(database)).forEach(table -> CATALOG.dropTable(table, false));
-    CATALOG.dropNamespace(Namespace.of(database));
+    drop(Namespace.of(database));
+  }
+
+  private static void drop(Namespace namespace) {
+    CATALOG.listNamespaces(namespace).forEach(Lake::drop);
+    CATALOG.listTables(namespace).forEach(table -> CATALOG.dropTable(table, false));
+    CATALOG.dropNamespace(namespace);
   }
 }

@@ -30,6 +30,7 @@ import picocli.CommandLine;
 final class TpcdsTrial implements Callable<Integer> {
   private static final Set<Integer> IN_TWO_PARTS = Set.of(14, 23, 24, 39);
   private static final Pattern LIMIT = Pattern.compile("(?i)LIMIT 100\\s*$");
+  private static final Pattern OUTSIDE_QUOTES = Pattern.compile("'[^']*'|([A-Z]+)");
   private static final String WRONG = "WRONG";
   private static final Map<String, String> KINDS =
       new TreeMap<>(
@@ -131,10 +132,16 @@ final class TpcdsTrial implements Callable<Integer> {
     try (InputStream in =
         requireNonNull(
             TpcdsTrial.class.getResourceAsStream("/tpcds/q" + name + ".sql"), "no query " + name)) {
-      return new String(in.readAllBytes(), UTF_8)
-          .replaceAll("--.*", "")
-          .replaceAll("(?i)interval (\\d+) days?", "INTERVAL '$1' DAY")
-          .replaceAll("(?i)\\b(returns|year|at|results)\\b", "$1_")
+      String text =
+          new String(in.readAllBytes(), UTF_8)
+              .replaceAll("--.*", "")
+              .replaceAll("(?i)interval (\\d+) days?", "INTERVAL '$1' DAY");
+      // Spark ignores the case of names, and Flink does not.
+      return OUTSIDE_QUOTES
+          .matcher(text)
+          .replaceAll(
+              word -> word.group(1) == null ? "$0" : word.group(1).toLowerCase(Locale.ROOT))
+          .replaceAll("\\b(returns|year|at|results)\\b", "$1_")
           .strip();
     }
   }
