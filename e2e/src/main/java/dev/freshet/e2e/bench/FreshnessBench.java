@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewProperties;
-import dev.freshet.jobs.cluster.Progress;
 import dev.freshet.jobs.cluster.ViewJob;
 import dev.freshet.jobs.demo.Demo;
 import dev.freshet.jobs.session.Polling;
@@ -194,11 +193,14 @@ final class FreshnessBench implements Callable<Integer> {
   private static void afterAKill(Rig rig, Backfills tpch) throws Exception {
     Backfills.Run whole = tpch.view(Demo.Q18, 3600);
     TableEnvironment session = tpch.session("background_ddl", "true");
-    for (double at : List.of(0.2, 0.4, 0.6, 0.8)) {
+    for (double at : List.of(0.2, 0.4, 0.6)) {
       session.executeSql(CREATE);
       ViewJob first = rig.job(tpch.table("q18"));
-      Polling.until(() -> first.currentProgress().map(Progress::fraction).orElse(0.0) >= at);
+      Thread.sleep(Math.round(1000 * at * whole.seconds()));
       session.executeSql("ALTER MATERIALIZED VIEW q18 SUSPEND");
+      if (tpch.table("q18").currentSnapshot() != null) {
+        throw new IllegalStateException("The backfill ended before the kill. Raise --scale.");
+      }
       Map<String, Object> before = rig.lastCounters(first.client().getJobID());
       double lost = secondsLost(rig, first.client().getJobID());
       session.executeSql("ALTER MATERIALIZED VIEW q18 RESUME; WAIT");
@@ -208,7 +210,7 @@ final class FreshnessBench implements Callable<Integer> {
               100.0 * (counter.in(before) + counter.in(after)) / counter.in(whole.counters()) - 100;
       System.out.printf(
           Locale.ROOT,
-          "done again after a kill at %.0f%% of the backfill: %.1f%% of its time, %.1f%% of the rows read, %.1f%% of the changes drained%n",
+          "done again after a kill at %.0f%% of the backfill's time: %.1f%% of that time, %.1f%% of the rows read, %.1f%% of the changes drained%n",
           100 * at,
           100 * lost / whole.seconds(),
           again.applyAsDouble(Counter.ROWS_READ),
