@@ -191,7 +191,10 @@ final class FreshnessBench implements Callable<Integer> {
    * its counters.
    */
   private static void afterAKill(Rig rig, Backfills tpch) throws Exception {
+    // The first backfill at this scale is slower, and would make each loss look small.
+    tpch.view(Demo.Q18, 3600);
     Backfills.Run whole = tpch.view(Demo.Q18, 3600);
+    System.out.printf(Locale.ROOT, "a backfill takes %.1f s%n", whole.seconds());
     TableEnvironment session = tpch.session("background_ddl", "true");
     for (double at : List.of(0.2, 0.4, 0.6)) {
       session.executeSql(CREATE);

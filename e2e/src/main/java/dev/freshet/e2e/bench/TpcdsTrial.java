@@ -139,8 +139,7 @@ final class TpcdsTrial implements Callable<Integer> {
       // Spark ignores the case of names, and Flink does not.
       return OUTSIDE_QUOTES
           .matcher(text)
-          .replaceAll(
-              word -> word.group(1) == null ? "$0" : word.group(1).toLowerCase(Locale.ROOT))
+          .replaceAll(word -> word.group(1) == null ? "$0" : word.group(1).toLowerCase(Locale.ROOT))
           .replaceAll("\\b(returns|year|at|results)\\b", "$1_")
           .strip();
     }
