@@ -5,6 +5,7 @@ import pty
 import re
 import select
 import shutil
+import signal
 import subprocess
 import termios
 from pathlib import Path
@@ -82,6 +83,8 @@ def test_ctrl_c_cancels_a_statement(catalog: SqlCatalog, serve: Serve, tmp_path:
     sales(catalog)
     shell, terminal = pty.fork()
     if shell == 0:
+        # Tests that were started in the background ignore this signal, and so would the shell.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
         env = {**os.environ, "TERM": "xterm", "FRESHET_JAVA_OPTS": f"-Duser.home={tmp_path}"}
         os.execve(FRESHET, [FRESHET, "sql", "--port", serve.gateway.rpartition(":")[2]], env)
     termios.tcsetwinsize(terminal, (40, 160))

@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.avro.AvroSchemaUtil;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types;
 
@@ -32,9 +33,13 @@ final class DuckDb implements AutoCloseable {
         task.deletes().forEach(file -> deletes.add(file.location()));
       }
     }
+    // In its files, Iceberg escapes a name that Avro would not take.
     String columns =
         table.schema().columns().stream()
-            .map(column -> '"' + column.name() + '"')
+            .map(Types.NestedField::name)
+            .map(
+                column ->
+                    '"' + AvroSchemaUtil.makeCompatibleName(column) + "\" AS \"" + column + '"')
             .collect(joining(", "));
     if (data.isEmpty()) {
       run(
