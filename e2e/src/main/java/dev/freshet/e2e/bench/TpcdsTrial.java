@@ -127,7 +127,7 @@ final class TpcdsTrial implements Callable<Integer> {
     }
   }
 
-  /** Spark's text of a query, with intervals and reserved words spelled as Flink wants them. */
+  /** Spark's text of a query, with intervals and names as Flink and the generator spell them. */
   private static String text(String name) throws IOException {
     try (InputStream in =
         requireNonNull(
@@ -141,6 +141,10 @@ final class TpcdsTrial implements Callable<Integer> {
           .matcher(text)
           .replaceAll(word -> word.group(1) == null ? "$0" : word.group(1).toLowerCase(Locale.ROOT))
           .replaceAll("\\b(returns|year|at|results)\\b", "$1_")
+          .replaceAll("c_last_review_date\\b", "c_last_review_date_sk")
+          // DuckDB finds these two ambiguous.
+          .replace("order by item_id, ss_item_rev", "order by ss_items.item_id, ss_item_rev")
+          .replace("w_warehouse_name, d_week_seq", "w_warehouse_name, d1.d_week_seq")
           .strip();
     }
   }
