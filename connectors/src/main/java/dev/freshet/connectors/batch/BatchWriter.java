@@ -15,8 +15,7 @@ import java.util.List;
 import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.accumulators.ListAccumulator;
-import org.apache.flink.streaming.api.operators.BoundedOneInput;
-import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.table.data.RowData;
 import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.Schema;
@@ -33,7 +32,7 @@ import org.apache.iceberg.util.ByteBuffers;
  * so a job that dies leaves the view as it was.
  */
 @Internal
-public final class BatchWriter extends Tally implements BoundedOneInput {
+public final class BatchWriter extends Tally {
   private static final String PARTS = "freshet.commit-parts";
 
   /**
@@ -78,8 +77,8 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
   }
 
   @Override
-  public void open() throws Exception {
-    super.open();
+  public void open(RuntimeContext context) {
+    super.open(context);
     parts = new ListAccumulator<>();
     Schema schema = table.schema();
     retractions = new Retraction.Log(table, this::add);
@@ -102,8 +101,7 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
   }
 
   @Override
-  public void processElement(StreamRecord<RowData> element) {
-    RowData row = element.getValue();
+  public void accept(RowData row) {
     if (kept.op() != Expression.Operation.TRUE && !keeps.eval(wrapper.wrap(row))) {
       return;
     }
@@ -170,7 +168,7 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
   }
 
   @Override
-  public void endInput() {
+  public void finish(RuntimeContext context) {
     writeNetted();
     open.values().forEach(ViewFiles::finishFile);
     if (!waiting.isEmpty()) {
@@ -178,14 +176,13 @@ public final class BatchWriter extends Tally implements BoundedOneInput {
     }
     retractions.flush();
     // Only now, since a heartbeat may serialize an accumulator while it grows.
-    getRuntimeContext().addAccumulator(PARTS, parts);
+    context.addAccumulator(PARTS, parts);
   }
 
   @Override
-  public void close() throws Exception {
+  public void close() {
     if (open != null) {
       open.values().forEach(ViewFiles::close);
     }
-    super.close();
   }
 }

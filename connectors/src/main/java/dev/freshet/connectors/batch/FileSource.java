@@ -2,19 +2,14 @@ package dev.freshet.connectors.batch;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.freshet.connectors.diff.ChangeReader;
-import dev.freshet.connectors.diff.ChangedRows;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.operators.change.Counter;
-import dev.freshet.operators.row.RowCodec;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.api.common.accumulators.LongCounter;
 import org.apache.flink.api.common.io.DefaultInputSplitAssigner;
 import org.apache.flink.api.common.io.RichInputFormat;
 import org.apache.flink.api.common.io.statistics.BaseStatistics;
@@ -26,22 +21,19 @@ import org.apache.flink.table.connector.source.DynamicTableSource;
 import org.apache.flink.table.connector.source.InputFormatProvider;
 import org.apache.flink.table.connector.source.ScanTableSource;
 import org.apache.flink.table.connector.source.abilities.SupportsStatisticReport;
-import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.plan.stats.TableStats;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.iceberg.SerializableTable;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
-import org.apache.iceberg.flink.RowDataWrapper;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** A bounded Flink table over some {@link FileChange}s. */
 @Internal
-public record FileSource(Table table, Selection selection, List<FileChange> files, Part part)
+public record FileSource(
+    String name, Table table, Selection selection, List<FileChange> files, Part part)
     implements ScanTableSource, SupportsStatisticReport {
   /** Which rows it gives. */
   public enum Part {
@@ -60,9 +52,13 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
   }
 
   public RowType rowType() {
+    return rowType(selection, weighted());
+  }
+
+  public static RowType rowType(Selection selection, boolean weighted) {
     List<RowType.RowField> fields =
         new ArrayList<>(FlinkSchemaUtil.convert(selection.columns()).getFields());
-    if (weighted()) {
+    if (weighted) {
       fields.add(new RowType.RowField("$weight", new BigIntType(false)));
     }
     return new RowType(fields);
@@ -107,10 +103,7 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
     private final Selection selection;
     private final List<FileChange> files;
     private final Part part;
-    private transient @Nullable Predicate<ChangedRows> wanted;
-    private transient RowData.FieldGetter @Nullable [] getters;
-    private transient @Nullable ChangedRows rows;
-    private transient @Nullable LongCounter rowsRead;
+    private transient @Nullable FileRows rows;
     private transient boolean ended;
 
     Format(Table table, Selection selection, List<FileChange> files, Part part) {
@@ -134,21 +127,11 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
 
     @Override
     public void open(Split split) {
-      getters = RowCodec.getters(FlinkSchemaUtil.convert(selection.columns()));
-      rowsRead = Counter.ROWS_READ.in(getRuntimeContext());
       Counter.BYTES_READ.in(getRuntimeContext()).add(split.file().length());
-      rows = new ChangeReader(table, selection).open(split.file());
+      rows =
+          new FileRows(
+              table, selection, split.file(), part, Counter.ROWS_READ.in(getRuntimeContext()));
       ended = false;
-      Types.StructType struct = selection.columns().asStruct();
-      RowDataWrapper wrapper =
-          new RowDataWrapper(FlinkSchemaUtil.convert(selection.columns()), struct);
-      Evaluator filter = new Evaluator(struct, selection.filter());
-      wanted =
-          part == Part.ROWS || part == Part.WEIGHTED
-              ? row -> true
-              : row ->
-                  (row.weight() > 0) == (part == Part.ADDED)
-                      && filter.eval(wrapper.wrap(row.row()));
     }
 
     @Override
@@ -158,21 +141,8 @@ public record FileSource(Table table, Selection selection, List<FileChange> file
 
     @Override
     public @Nullable RowData nextRecord(RowData reuse) {
-      do {
-        ended = !requireNonNull(rows).next();
-        if (ended) {
-          return null;
-        }
-        requireNonNull(rowsRead).add(1L);
-      } while (!requireNonNull(wanted).test(rows));
-      if (part != Part.WEIGHTED) {
-        return rows.row();
-      }
-      GenericRowData row = new GenericRowData(requireNonNull(getters).length + 1);
-      for (int i = 0; i < getters.length; i++) {
-        row.setField(i, getters[i].getFieldOrNull(rows.row()));
-      }
-      row.setField(getters.length, rows.weight());
+      RowData row = requireNonNull(rows).next();
+      ended = row == null;
       return row;
     }
 

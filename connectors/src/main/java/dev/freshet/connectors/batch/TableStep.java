@@ -10,6 +10,7 @@ import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.connectors.format.IndexDefinition;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -20,7 +21,9 @@ import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
@@ -85,10 +88,46 @@ public final class TableStep {
   }
 
   /**
+   * Where to read a side's rows, at least those that pass the pruning: the table's own files, or
+   * {@code index + added - removed} where an index leads with a column that the pruning tests.
+   */
+  public List<FileSource> sources(Side side, Selection all, Expression pruning) {
+    Selection selection = all.and(pruning);
+    Set<Integer> tested =
+        Binder.boundReferences(selection.columns().asStruct(), List.of(pruning), true);
+    // Rows are subtracted by grouping on them, which Flink does not do for every nested type.
+    boolean subtracts =
+        selection.columns().columns().stream().allMatch(column -> column.type().isPrimitiveType());
+    IndexScan scan =
+        tested.isEmpty() || side == Side.CHANGES
+            ? null
+            : lookUp(side, selection, tested).orElse(null);
+    if (scan == null || (scan.removesRows() && !subtracts)) {
+      FileSource.Part part = side == Side.CHANGES ? FileSource.Part.WEIGHTED : FileSource.Part.ROWS;
+      return List.of(new FileSource(name, table, selection, files(side, selection), part));
+    }
+    List<FileSource> sources = new ArrayList<>();
+    sources.add(
+        new FileSource(
+            "index " + scan.name(),
+            scan.index(),
+            scan.selection(),
+            scan.files(),
+            FileSource.Part.ADDED));
+    if (!scan.topUp().isEmpty()) {
+      sources.add(new FileSource(name, table, selection, scan.topUp(), FileSource.Part.ADDED));
+    }
+    if (scan.removesRows()) {
+      sources.add(new FileSource(name, table, selection, scan.topUp(), FileSource.Part.REMOVED));
+    }
+    return sources;
+  }
+
+  /**
    * The index that reads least for a lookup by one of the columns, unless the table's own files
    * read less.
    */
-  public Optional<IndexScan> lookUp(Side side, Selection selection, Set<Integer> columnIds) {
+  private Optional<IndexScan> lookUp(Side side, Selection selection, Set<Integer> columnIds) {
     return indexes.get().entrySet().stream()
         .filter(
             index ->
@@ -111,6 +150,16 @@ public final class TableStep {
 
   public boolean passesACompaction() {
     return !SnapshotDiff.compactionsBetween(table, from, to).isEmpty();
+  }
+
+  /** About how many rows a side has. A snapshot's own count spares reading its manifests. */
+  public long rows(Side side, Selection selection) {
+    Snapshot snapshot = side == Side.BEFORE ? from : to;
+    String counted =
+        side == Side.CHANGES || snapshot == null || snapshot.summary() == null
+            ? null
+            : snapshot.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP);
+    return counted == null ? rows(files(side, selection)) : Long.parseLong(counted);
   }
 
   public static long rows(List<FileChange> files) {

@@ -1,30 +1,32 @@
 package dev.freshet.connectors.batch;
 
 import dev.freshet.operators.change.Counter;
+import java.io.Serializable;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.accumulators.LongCounter;
-import org.apache.flink.streaming.api.operators.AbstractStreamOperator;
-import org.apache.flink.streaming.api.operators.OneInputStreamOperator;
-import org.apache.flink.streaming.runtime.streamrecord.StreamRecord;
+import org.apache.flink.api.common.functions.RuntimeContext;
 import org.apache.flink.table.data.RowData;
 
-/** Counts the rows that a batch job adds and removes. Each row's last column is its weight. */
+/** Counts the rows that a batch plan adds and removes. Each row's last column is its weight. */
 @Internal
-public class Tally extends AbstractStreamOperator<Void>
-    implements OneInputStreamOperator<RowData, Void> {
+public class Tally implements Serializable, AutoCloseable {
   private transient LongCounter added;
   private transient LongCounter removed;
 
-  @Override
-  public void open() throws Exception {
-    added = Counter.ROWS_ADDED.in(getRuntimeContext());
-    removed = Counter.ROWS_REMOVED.in(getRuntimeContext());
+  public void open(RuntimeContext context) {
+    added = Counter.ROWS_ADDED.in(context);
+    removed = Counter.ROWS_REMOVED.in(context);
   }
 
-  @Override
-  public void processElement(StreamRecord<RowData> element) {
-    count(weightOf(element.getValue()));
+  public void accept(RowData row) {
+    count(weightOf(row));
   }
+
+  /** Follows the last row. */
+  public void finish(RuntimeContext context) {}
+
+  @Override
+  public void close() {}
 
   protected static long weightOf(RowData row) {
     return row.getLong(row.getArity() - 1);

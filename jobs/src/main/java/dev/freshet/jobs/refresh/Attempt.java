@@ -83,6 +83,10 @@ final class Attempt {
     return planned().plan();
   }
 
+  QueryPlanner planner() {
+    return planned().planner();
+  }
+
   BatchJobs jobs() {
     return planned().jobs();
   }

@@ -1,11 +1,13 @@
 package dev.freshet.jobs.refresh;
 
 import dev.freshet.connectors.batch.Tally;
+import dev.freshet.connectors.batch.TallyOperator;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.Progress;
 import dev.freshet.jobs.cluster.ViewJob;
 import dev.freshet.jobs.session.Polling;
 import dev.freshet.operators.change.Counter;
+import dev.freshet.planner.query.CodeGeneration;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.statement.StatementException;
 import java.util.Map;
@@ -36,19 +38,18 @@ final class BatchJobs {
    */
   private static final long SMALL_JOB_ROWS = 2_000_000;
 
-  /** Flink parses longer generated code to split it, which takes a tenth of a small job's time. */
-  private static final int UNSPLIT_CODE_LENGTH = 30_000;
-
   private final Cluster cluster;
   private final QueryPlanner planner;
   private final String view;
   private final int parallelism;
+  private final int codeLength;
 
   BatchJobs(Cluster cluster, QueryPlanner planner, String view) {
     this.cluster = cluster;
     this.planner = planner;
     this.view = view;
     this.parallelism = planner.streams().getParallelism();
+    this.codeLength = planner.config().get(TableConfigOptions.MAX_LENGTH_GENERATED_CODE);
   }
 
   /** The configuration for the planner of such jobs. */
@@ -73,31 +74,7 @@ final class BatchJobs {
 
   /** Returns the job's accumulators. */
   Map<String, Object> run(RelNode plan, long rowsToRead, String stage, Tally sink) {
-    boolean small = rowsToRead < SMALL_JOB_ROWS;
-    int tasks = small ? 1 : parallelism;
-    planner
-        .config()
-        .set(
-            ExecutionOptions.BATCH_SHUFFLE_MODE,
-            small
-                ? BatchShuffleMode.ALL_EXCHANGES_PIPELINED
-                : BatchShuffleMode.ALL_EXCHANGES_BLOCKING);
-    planner
-        .config()
-        .set(
-            OptimizerConfigOptions.TABLE_OPTIMIZER_AGG_PHASE_STRATEGY,
-            small ? AggregatePhaseStrategy.ONE_PHASE : AggregatePhaseStrategy.AUTO);
-    if (small) {
-      planner.config().set(TableConfigOptions.MAX_LENGTH_GENERATED_CODE, UNSPLIT_CODE_LENGTH);
-    } else {
-      planner
-          .config()
-          .getConfiguration()
-          .removeConfig(TableConfigOptions.MAX_LENGTH_GENERATED_CODE);
-    }
-    planner.streams().setParallelism(tasks);
-    planner.config().set(CoreOptions.DEFAULT_PARALLELISM, tasks);
-    planner.config().set(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM, tasks);
+    configure(rowsToRead < SMALL_JOB_ROWS);
     org.apache.flink.table.api.Table table = table(plan);
     DataStream<RowData> rows =
         planner
@@ -106,7 +83,7 @@ final class BatchJobs {
                 table,
                 DataTypeUtils.toInternalDataType(
                     table.getResolvedSchema().toPhysicalRowDataType()));
-    rows.transform("Write", BasicTypeInfo.VOID_TYPE_INFO, sink)
+    rows.transform("Write", BasicTypeInfo.VOID_TYPE_INFO, new TallyOperator(sink))
         .setParallelism(plan instanceof Sort ? 1 : rows.getParallelism());
     JobClient client = cluster.submit(planner.streams(), ViewJob.REFRESHES + view);
     Runnable unregister =
@@ -126,6 +103,26 @@ final class BatchJobs {
     } finally {
       unregister.run();
     }
+  }
+
+  private void configure(boolean small) {
+    int tasks = small ? 1 : parallelism;
+    planner.streams().setParallelism(tasks);
+    planner
+        .config()
+        .set(CoreOptions.DEFAULT_PARALLELISM, tasks)
+        .set(ExecutionConfigOptions.TABLE_EXEC_RESOURCE_DEFAULT_PARALLELISM, tasks)
+        .set(
+            ExecutionOptions.BATCH_SHUFFLE_MODE,
+            small
+                ? BatchShuffleMode.ALL_EXCHANGES_PIPELINED
+                : BatchShuffleMode.ALL_EXCHANGES_BLOCKING)
+        .set(
+            OptimizerConfigOptions.TABLE_OPTIMIZER_AGG_PHASE_STRATEGY,
+            small ? AggregatePhaseStrategy.ONE_PHASE : AggregatePhaseStrategy.AUTO)
+        .set(
+            TableConfigOptions.MAX_LENGTH_GENERATED_CODE,
+            small ? CodeGeneration.UNSPLIT_LENGTH : codeLength);
   }
 
   String explain(RelNode plan) {

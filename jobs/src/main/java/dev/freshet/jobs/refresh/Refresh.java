@@ -3,6 +3,7 @@ package dev.freshet.jobs.refresh;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.BatchWriter;
+import dev.freshet.connectors.batch.Tally;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.commit.ViewCommit;
 import dev.freshet.connectors.format.Json;
@@ -11,6 +12,7 @@ import dev.freshet.connectors.format.RefreshRecord;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.connectors.upkeep.Upkeep;
 import dev.freshet.operators.change.Counter;
+import dev.freshet.planner.inprocess.InProcess;
 import dev.freshet.planner.refresh.Layer;
 import dev.freshet.planner.refresh.Reads;
 import dev.freshet.planner.refresh.RefreshPlans;
@@ -20,6 +22,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.iceberg.Snapshot;
@@ -114,27 +118,35 @@ final class Refresh {
     return changes;
   }
 
+  /** Writes a layer's files, and returns the accumulators. Empty if there was nothing to do. */
+  private Optional<Map<String, Object>> compute(Layer layer, Table table, String stage) {
+    Reads reads = attempt.reads(table, decision.isIncremental());
+    boolean isIndex = table.properties().containsKey(ViewProperties.INDEX);
+    Function<Reads, Optional<RelNode>> plan =
+        from ->
+            attempt
+                .planOf(layer, decision, from)
+                .map(rows -> isIndex ? RefreshPlans.sorted(rows, table) : rows);
+    Supplier<Tally> writer =
+        () -> new BatchWriter(table, decision.scope().replaced(), decision.isIncremental());
+    // A whole query may have any SQL, of which only Flink knows the meaning.
+    Optional<RelNode> small =
+        layer.equals(attempt.plan().whole()) ? Optional.empty() : plan.apply(reads.deferred());
+    return small
+        .flatMap(rows -> InProcess.run(rows, attempt.planner(), writer))
+        .or(
+            () ->
+                plan.apply(reads)
+                    .map(rows -> attempt.jobs().run(rows, reads.rows(), stage, writer.get())));
+  }
+
   /** Moves one layer's table. */
   private Step step(Layer layer, Table table, String stage, boolean isView) throws IOException {
     long start = System.nanoTime();
     String previousId = table.properties().get(ViewProperties.COMMIT_ID);
     boolean incremental = decision.isIncremental();
-    Reads reads = attempt.reads(table, incremental);
-    boolean isIndex = table.properties().containsKey(ViewProperties.INDEX);
-    Optional<RelNode> plan =
-        attempt
-            .planOf(layer, decision, reads)
-            .map(rows -> isIndex ? RefreshPlans.sorted(rows, table) : rows);
-    Map<String, Object> counters =
-        plan.isEmpty()
-            ? Map.of()
-            : attempt
-                .jobs()
-                .run(
-                    plan.get(),
-                    reads.rows(),
-                    stage,
-                    new BatchWriter(table, decision.scope().replaced(), incremental));
+    Optional<Map<String, Object>> computed = compute(layer, table, stage);
+    Map<String, Object> counters = computed.orElse(Map.of());
     rowsRead += Counter.ROWS_READ.in(counters);
     bytesRead += Counter.BYTES_READ.in(counters);
     long ran = System.nanoTime();
@@ -147,7 +159,7 @@ final class Refresh {
     CommitNotice notice =
         new CommitNotice(
             partial ? null : attempt.position, !incremental && decision.scope().isAll(), changes);
-    boolean replaces = !incremental && plan.isPresent();
+    boolean replaces = !incremental && computed.isPresent();
     Snapshot snapshot =
         ViewCommit.after(previousId, notice, BatchWriter.parts(counters))
             .applyTo(table, replaces ? decision.scope().replaced() : null);

@@ -19,7 +19,7 @@ public final class Polling {
       try {
         Thread.sleep(pause);
       } catch (InterruptedException e) {
-        throw cancelled();
+        throw StatementException.cancelled();
       }
     }
   }
@@ -30,12 +30,7 @@ public final class Polling {
     } catch (ExecutionException e) {
       throw new CompletionException(e.getCause());
     } catch (InterruptedException e) {
-      throw cancelled();
+      throw StatementException.cancelled();
     }
-  }
-
-  /** The interrupt stays cleared, so that the statement can still clean up. */
-  private static StatementException cancelled() {
-    return new StatementException("the statement was cancelled");
   }
 }

@@ -3,7 +3,6 @@ package dev.freshet.operators.aggregate;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.RowSink;
 import dev.freshet.operators.route.Outlet;
-import dev.freshet.operators.route.ViewFailure;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
 import dev.freshet.operators.row.Layout;
@@ -91,7 +90,7 @@ public final class AggregateOperator implements RunOperator {
       throw new BrokenState();
     }
     if (rows > 1 && isScalarSubquery) {
-      throw new ViewFailure("a scalar subquery gave more than one row");
+      throw Aggregation.tooManyRows();
     }
     GenericRowData after = null;
     if (rows > 0 || alwaysHasEmptyKey()) {

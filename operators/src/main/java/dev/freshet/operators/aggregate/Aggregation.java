@@ -1,5 +1,6 @@
 package dev.freshet.operators.aggregate;
 
+import dev.freshet.operators.route.ViewFailure;
 import dev.freshet.operators.row.ValueCodec;
 import java.io.Serializable;
 import java.util.List;
@@ -28,6 +29,11 @@ public record Aggregation(Kind kind, List<Integer> arguments, int filter, Logica
     MAX,
     /** The value of a scalar subquery, which may have one row at most. */
     SINGLE_VALUE
+  }
+
+  /** The failure of {@link Kind#SINGLE_VALUE}. */
+  public static ViewFailure tooManyRows() {
+    return new ViewFailure("a scalar subquery gave more than one row");
   }
 
   /** Whether the result is the first of the values in some order, rather than a total. */

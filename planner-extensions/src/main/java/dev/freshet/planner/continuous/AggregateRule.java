@@ -3,36 +3,26 @@ package dev.freshet.planner.continuous;
 import dev.freshet.operators.aggregate.AggregateOperator;
 import dev.freshet.operators.aggregate.Aggregation;
 import dev.freshet.planner.query.Unsupported;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.apache.calcite.rel.core.Aggregate;
-import org.apache.calcite.rel.core.AggregateCall;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.calcite.sql.type.SqlTypeUtil;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 
 /** Plans {@code GROUP BY}, with its input in the order of the groups. */
-final class AggregateRule {
+@Internal
+public final class AggregateRule {
   private AggregateRule() {}
 
   static PlanNode apply(Aggregate aggregate, PlanNode input, Locality locality) {
-
     if (aggregate.getGroupType() != Aggregate.Group.SIMPLE) {
       throw new Unsupported("This use of GROUPING SETS", "Write it as a UNION ALL of aggregates.");
     }
     List<Integer> groupColumns = aggregate.getGroupSet().asList();
-    List<Aggregation> calls = new ArrayList<>();
-    for (AggregateCall call : aggregate.getAggCallList()) {
-      calls.add(
-          aggregation(
-              call.getAggregation(),
-              call.isDistinct(),
-              call.getArgList(),
-              call.filterArg,
-              call.getType()));
-    }
+    List<Aggregation> calls = calls(aggregate);
     PlanNode.Feed feed = locality.feedGroups(input, groupColumns);
     List<Set<Integer>> keyColumns =
         feed.layout().key().stream()
@@ -53,6 +43,19 @@ final class AggregateRule {
         new AggregateOperator.Spec(feed.layout(), List.copyOf(groupColumns), calls),
         keyColumns,
         aggregate.getRowType());
+  }
+
+  public static List<Aggregation> calls(Aggregate aggregate) {
+    return aggregate.getAggCallList().stream()
+        .map(
+            call ->
+                aggregation(
+                    call.getAggregation(),
+                    call.isDistinct(),
+                    call.getArgList(),
+                    call.filterArg,
+                    call.getType()))
+        .toList();
   }
 
   static Aggregation aggregation(

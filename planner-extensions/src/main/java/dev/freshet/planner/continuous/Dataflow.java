@@ -11,6 +11,7 @@ import dev.freshet.operators.route.Route;
 import dev.freshet.operators.route.Unnest;
 import dev.freshet.operators.stage.FusedOperator;
 import dev.freshet.operators.stage.Stage;
+import dev.freshet.planner.query.CodeGeneration;
 import dev.freshet.planner.query.QueryPlanner;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,21 +26,15 @@ import java.util.function.BiFunction;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.functions.FlatMapFunction;
-import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
-import org.apache.flink.table.planner.codegen.CalcCodeGenerator$;
-import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 import org.apache.flink.table.runtime.generated.GeneratedFunction;
-import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
  * A continuous plan as the job runs it: its stages, in an order in which each follows those that
  * feed it, and the routes that join them. The view's writer is not among them, and has the next
  * number.
- *
- * <p>It leans on Flink's {@code CalcCodeGenerator}.
  */
 @Internal
 public final class Dataflow {
@@ -228,19 +223,7 @@ public final class Dataflow {
   }
 
   private GeneratedFunction<FlatMapFunction<RowData, RowData>> generate(PlanNode.Compute compute) {
-    RowType output =
-        RowType.of(
-            compute.projects().stream()
-                .map(project -> FlinkTypeFactory.toLogicalType(project.getType()))
-                .toArray(LogicalType[]::new));
-    return CalcCodeGenerator$.MODULE$.generateFunction(
-        FlinkTypeFactory.toLogicalRowType(compute.input().rowType()),
-        "Compute",
-        output,
-        GenericRowData.class,
-        JavaScalaConversionUtil.toScala(compute.projects()),
-        scala.Option.apply(compute.condition()),
-        planner.config(),
-        planner.classLoader());
+    return CodeGeneration.of(planner)
+        .compute(compute.input().rowType(), compute.projects(), compute.condition());
   }
 }

@@ -1,6 +1,7 @@
 package dev.freshet.planner.continuous;
 
 import dev.freshet.operators.join.JoinOperator;
+import dev.freshet.planner.query.CodeGeneration;
 import dev.freshet.planner.query.JoinKeys;
 import dev.freshet.planner.query.QueryPlanner;
 import java.util.ArrayList;
@@ -9,7 +10,6 @@ import java.util.Set;
 import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUtil;
-import org.apache.flink.table.planner.plan.utils.JoinUtil;
 import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
 
 /**
@@ -37,12 +37,8 @@ final class JoinRule {
     GeneratedJoinCondition condition =
         rest == null
             ? null
-            : JoinUtil.generateConditionFunction(
-                planner.config(),
-                planner.classLoader(),
-                rest,
-                leftFeed.layout().type(),
-                rightFeed.layout().type());
+            : CodeGeneration.of(planner)
+                .condition(rest, leftFeed.layout().type(), rightFeed.layout().type());
     JoinOperator.Kind kind = JoinOperator.Kind.valueOf(join.getJoinType().name());
     List<Integer> strict =
         keys.keys().stream().filter(JoinKeys.Key::strict).map(JoinKeys.Key::left).toList();

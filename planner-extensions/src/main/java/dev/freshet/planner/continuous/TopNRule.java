@@ -27,6 +27,7 @@ import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.util.ImmutableBitSet;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.planner.plan.utils.SortUtil;
 import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
@@ -34,7 +35,8 @@ import org.apache.flink.table.planner.utils.JavaScalaConversionUtil;
 /**
  * Plans {@code LIMIT}, and a filter that bounds a rank, with the input in the order of the ranking.
  */
-final class TopNRule {
+@Internal
+public final class TopNRule {
   private TopNRule() {}
 
   /**
@@ -145,7 +147,7 @@ final class TopNRule {
             top, RexUtil.composeConjunction(rex, rest, true), columns, filter.getRowType()));
   }
 
-  static List<SortField> order(RelCollation collation) {
+  public static List<SortField> order(RelCollation collation) {
     return Arrays.stream(
             SortUtil.getSortSpec(JavaScalaConversionUtil.toScala(collation.getFieldCollations()))
                 .getFieldSpecs())
@@ -156,7 +158,7 @@ final class TopNRule {
         .toList();
   }
 
-  private static long number(RexNode literal) {
+  public static long number(RexNode literal) {
     return requireNonNull(((RexLiteral) literal).getValueAs(Long.class));
   }
 

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.freshet.connectors.batch.FileSource;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.diff.FileChange;
-import dev.freshet.connectors.diff.IndexScan;
 import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.planner.query.QueryPlanner;
@@ -20,6 +19,7 @@ import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.logical.LogicalMinus;
 import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.util.Util;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.catalog.CatalogTable;
@@ -30,7 +30,6 @@ import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.planner.connectors.DynamicSourceUtils;
 import org.apache.flink.table.planner.plan.stats.FlinkStatistic;
 import org.apache.flink.table.types.logical.RowType;
-import org.apache.iceberg.expressions.Binder;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
@@ -49,13 +48,28 @@ public final class Reads {
   private final Map<Integer, TableStep> steps;
   private final Map<String, RelNode> scans = new HashMap<>();
   private final Map<Origin, Optional<RowBounds>> changedValues = new HashMap<>();
+  private final boolean deferred;
   private long rows;
   private int sources;
 
   /** {@code steps} has each input that the plan reads, by its number. */
   public Reads(QueryPlanner planner, Map<Integer, TableStep> steps) {
+    this(planner, steps, false);
+  }
+
+  private Reads(QueryPlanner planner, Map<Integer, TableStep> steps, boolean deferred) {
     this.planner = planner;
     this.steps = steps;
+    this.deferred = deferred;
+  }
+
+  /** The same for a plan that runs in this process: its leaves become {@link Scan}s, unpruned. */
+  public Reads deferred() {
+    return new Reads(planner, steps, true);
+  }
+
+  boolean isDeferred() {
+    return deferred;
   }
 
   /** About how many rows the scans made so far will read. */
@@ -103,7 +117,7 @@ public final class Reads {
       Delta change,
       List<Integer> changeColumns) {
     Map<Leaf, Expression> pruning = new HashMap<>();
-    for (int i = 0; i < columns.size(); i++) {
+    for (int i = 0; i < columns.size() && !deferred; i++) {
       Set<Origin> origins = change.origins().get(changeColumns.get(i));
       for (ColumnFlow.Source source :
           origins == null ? List.<ColumnFlow.Source>of() : ColumnFlow.of(tree, columns.get(i))) {
@@ -142,86 +156,40 @@ public final class Reads {
   RelNode scan(Leaf leaf, TableStep.Side side, Expression pruning) {
     TableStep step = step(leaf);
     Selection selection = leaf.selection().and(pruning);
-    boolean weighted = side == TableStep.Side.CHANGES;
     RelNode scan =
-        scans.computeIfAbsent(
-            leaf.input()
-                + " "
-                + side
-                + selection.columns()
-                + ExpressionParser.toJson(selection.filter()),
-            unused ->
-                lookUp(step, side, selection, pruning)
-                    .orElseGet(
-                        () ->
-                            toRel(
-                                step.name(),
-                                side,
-                                new FileSource(
-                                    step.table(),
-                                    selection,
-                                    step.files(side, selection),
-                                    weighted ? FileSource.Part.WEIGHTED : FileSource.Part.ROWS))));
+        deferred
+            ? new Scan(leaf, step, side)
+            : scans.computeIfAbsent(
+                leaf.input()
+                    + " "
+                    + side
+                    + selection.columns()
+                    + ExpressionParser.toJson(selection.filter()),
+                unused -> sum(side, step.sources(side, leaf.selection(), pruning)));
     List<RexNode> columns = new ArrayList<>();
     leaf.columns()
         .forEach(
             column ->
                 columns.add(
                     Weights.columns(scan).get(selection.columns().columns().indexOf(column))));
-    if (weighted) {
+    if (side == TableStep.Side.CHANGES) {
       columns.add(Weights.weightOf(scan));
     }
     return Weights.project(scan, columns, leaf.getRowType());
   }
 
-  /**
-   * The rows that pass the pruning, as {@code index + added - removed}, where an index leads with a
-   * column that it tests.
-   */
-  private Optional<RelNode> lookUp(
-      TableStep step, TableStep.Side side, Selection selection, Expression pruning) {
-    Set<Integer> tested =
-        Binder.boundReferences(selection.columns().asStruct(), List.of(pruning), true);
-    // Rows are subtracted by grouping on them, which Flink does not do for every nested type.
-    boolean subtracts =
-        selection.columns().columns().stream().allMatch(column -> column.type().isPrimitiveType());
-    return (tested.isEmpty() ? Optional.<IndexScan>empty() : step.lookUp(side, selection, tested))
-        .filter(scan -> subtracts || !scan.removesRows())
-        .map(
-            scan -> {
-              List<RelNode> present = new ArrayList<>();
-              present.add(
-                  toRel(
-                      "index " + scan.name(),
-                      side,
-                      new FileSource(
-                          scan.index(), scan.selection(), scan.files(), FileSource.Part.ADDED)));
-              if (!scan.topUp().isEmpty()) {
-                present.add(
-                    toRel(
-                        step.name(),
-                        side,
-                        new FileSource(
-                            step.table(), selection, scan.topUp(), FileSource.Part.ADDED)));
-              }
-              RelNode all = Weights.union(present);
-              if (!scan.removesRows()) {
-                return all;
-              }
-              RelNode removed =
-                  toRel(
-                      step.name(),
-                      side,
-                      new FileSource(
-                          step.table(), selection, scan.topUp(), FileSource.Part.REMOVED));
-              return LogicalMinus.create(
-                  List.of(
-                      all, Weights.project(removed, Weights.columns(removed), all.getRowType())),
-                  true);
-            });
+  private RelNode sum(TableStep.Side side, List<FileSource> sources) {
+    FileSource last = Util.last(sources);
+    if (last.part() != FileSource.Part.REMOVED) {
+      return Weights.union(sources.stream().map(source -> toRel(side, source)).toList());
+    }
+    RelNode all = sum(side, Util.skipLast(sources));
+    RelNode removed = toRel(side, last);
+    return LogicalMinus.create(
+        List.of(all, Weights.project(removed, Weights.columns(removed), all.getRowType())), true);
   }
 
-  private RelNode toRel(String table, TableStep.Side side, FileSource source) {
+  private RelNode toRel(TableStep.Side side, FileSource source) {
     rows += TableStep.rows(source.files());
     RowType type = source.rowType();
     ResolvedSchema schema =
@@ -236,7 +204,7 @@ public final class Reads {
     // Flink takes scans of one name to be one scan, so the name has a number.
     ObjectIdentifier name =
         ObjectIdentifier.of(
-            table,
+            source.name(),
             side.name().toLowerCase(Locale.ROOT),
             source.files().size() + " files #" + ++sources);
     return DynamicSourceUtils.convertSourceToRel(

@@ -28,9 +28,7 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 /** The batch plans of a refresh. Each gives weighted rows in the types of its layer's table. */
 @Internal
 public final class RefreshPlans {
-  /**
-   * Up to this many stored groups, merging them all is cheaper than first picking the touched ones.
-   */
+  /** Up to this many stored groups, a job merges them all faster than it picks the touched ones. */
   private static final long FEW_GROUPS = 200_000;
 
   private RefreshPlans() {}
@@ -106,7 +104,9 @@ public final class RefreshPlans {
     RelNode old = reads.bindNear(ownRows(layer, self), BEFORE, keys, input, keys);
     RelNode touched = Weights.pick(input.rows(), keys);
     if (layer.query() instanceof Aggregate aggregate && new MergeRule(aggregate).appliesTo(input)) {
-      boolean fewGroups = TableStep.rows(reads.files(ownRows(layer, self), BEFORE)) < FEW_GROUPS;
+      boolean fewGroups =
+          !reads.isDeferred()
+              && TableStep.rows(reads.files(ownRows(layer, self), BEFORE)) < FEW_GROUPS;
       return new MergeRule(aggregate)
           .change(fewGroups ? old : Weights.withKeys(old, keys, touched), input);
     }

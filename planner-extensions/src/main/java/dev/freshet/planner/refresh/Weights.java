@@ -68,7 +68,7 @@ public final class Weights {
         input, List.of(), cast, SqlValidatorUtil.uniquify(names, true), Set.of());
   }
 
-  static RexNode cast(RexBuilder rex, RexNode value, RelDataType type) {
+  public static RexNode cast(RexBuilder rex, RexNode value, RelDataType type) {
     return value.getType().equals(type) ? value : rex.makeAbstractCast(type, value);
   }
 

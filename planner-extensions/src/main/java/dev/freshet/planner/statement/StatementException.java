@@ -50,4 +50,9 @@ public final class StatementException extends RuntimeException {
     }
     return innermost;
   }
+
+  /** For an interrupt, which stays cleared so that the statement can still clean up. */
+  public static StatementException cancelled() {
+    return new StatementException("the statement was cancelled");
+  }
 }
