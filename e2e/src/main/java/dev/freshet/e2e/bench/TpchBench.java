@@ -35,6 +35,11 @@ final class TpchBench implements Callable<Integer> {
       showDefaultValue = CommandLine.Help.Visibility.NEVER)
   List<Integer> queries = IntStream.rangeClosed(1, TpchQueries.COUNT).boxed().toList();
 
+  @CommandLine.Option(
+      names = "--refreshes-only",
+      description = "Leave out the batch jobs and backfills.")
+  boolean refreshesOnly;
+
   @Override
   public Integer call() throws Exception {
     try (Rig rig = new Rig()) {
@@ -48,8 +53,14 @@ final class TpchBench implements Callable<Integer> {
       double worst = 0;
       for (int number : queries) {
         String query = TpchQueries.text(number);
-        double batch = tpch.batch(query, HOUR).seconds();
-        double backfill = tpch.view(query, HOUR).seconds();
+        String builds =
+            refreshesOnly
+                ? " ".repeat(16)
+                : String.format(
+                    Locale.ROOT,
+                    "%7.1f %8.1f",
+                    tpch.batch(query, HOUR).seconds(),
+                    tpch.view(query, HOUR).seconds());
         MODES.forEach(
             mode ->
                 session.executeSql(
@@ -83,10 +94,9 @@ final class TpchBench implements Callable<Integer> {
         }
         System.out.printf(
             Locale.ROOT,
-            "%5d %7.1f %8.1f %7.2f %7.2f %7.2f%n",
+            "%5d %s %7.2f %7.2f %7.2f%n",
             number,
-            batch,
-            backfill,
+            builds,
             seconds[0],
             seconds[1],
             seconds[2]);
