@@ -152,11 +152,20 @@ public final class TableStep {
     return !SnapshotDiff.compactionsBetween(table, from, to).isEmpty();
   }
 
-  /** About how many rows a side has. A snapshot's own count spares reading its manifests. */
+  /**
+   * About how many rows a side has. Of the changes it counts whole files alone, since a delete may
+   * take few of a file's rows. A snapshot's own count spares reading its manifests.
+   */
   public long rows(Side side, Selection selection) {
+    if (side == Side.CHANGES) {
+      return rows(
+          files(side, selection).stream()
+              .filter(file -> file.before() == null || file.after() == null)
+              .toList());
+    }
     Snapshot snapshot = side == Side.BEFORE ? from : to;
     String counted =
-        side == Side.CHANGES || snapshot == null || snapshot.summary() == null
+        snapshot == null || snapshot.summary() == null
             ? null
             : snapshot.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP);
     return counted == null ? rows(files(side, selection)) : Long.parseLong(counted);

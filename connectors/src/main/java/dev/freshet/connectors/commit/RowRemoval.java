@@ -2,6 +2,7 @@ package dev.freshet.connectors.commit;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.freshet.connectors.catalog.Workers;
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedRows;
 import dev.freshet.connectors.diff.RowBounds;
@@ -23,12 +24,10 @@ import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.Tasks;
-import org.apache.iceberg.util.ThreadPools;
 
 /** Turns one commit's retractions into positions in the view's live files. */
 final class RowRemoval {
@@ -52,12 +51,10 @@ final class RowRemoval {
         .allMatch(part -> part.retractions() == null && part.retractionFile() == null)) {
       return;
     }
-    try (CloseableIterable<FileScanTask> tasks = view.newScan().planFiles()) {
-      for (FileScanTask task : tasks) {
-        liveFiles.put(task.file().location(), task);
-        ViewFiles.idOf(task.file().location())
-            .ifPresent(id -> writtenFiles.put(id, task.file().location()));
-      }
+    for (FileScanTask task : SnapshotDiff.files(view, view.currentSnapshot())) {
+      liveFiles.put(task.file().location(), task);
+      ViewFiles.idOf(task.file().location())
+          .ifPresent(id -> writtenFiles.put(id, task.file().location()));
     }
     for (CommitPart part : parts) {
       Retraction.forEachIn(part, view.io(), this::add);
@@ -99,7 +96,7 @@ final class RowRemoval {
     Schema numbered = TypeUtil.join(view.schema(), new Schema(MetadataColumns.ROW_POSITION));
     ChangeReader reader = new ChangeReader(view, new Selection(numbered, bounds));
     Tasks.foreach(SnapshotDiff.between(view, null, view.currentSnapshot(), bounds))
-        .executeWith(ThreadPools.getWorkerPool())
+        .executeWith(Workers.PLANNING)
         .run(
             file -> {
               if (!sought.isEmpty() && ViewFiles.idOf(file.location()).isEmpty()) {
@@ -141,7 +138,6 @@ final class RowRemoval {
    * Drops the files that lose their last row, and gives each other one a single new delete file.
    */
   void applyTo(RowDelta delta) throws IOException {
-
     for (Map.Entry<String, BitSet> entry : removed.entrySet()) {
       FileScanTask task = requireNonNull(liveFiles.get(entry.getKey()));
       BitSet positions = entry.getValue();

@@ -1,5 +1,6 @@
 package dev.freshet.connectors.commit;
 
+import dev.freshet.connectors.catalog.Workers;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.IOException;
 import java.util.HashMap;
@@ -21,6 +22,7 @@ import org.apache.iceberg.Transaction;
 import org.apache.iceberg.UpdateProperties;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.util.ThreadPools;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -97,8 +99,7 @@ public record ViewCommit(
       update.set(ViewProperties.COMMIT_ID, id);
       Optional.ofNullable(notice.properties().get(ViewProperties.REFRESH))
           .ifPresent(run -> update.set(ViewProperties.REFRESH, run));
-      requireParent(update, parent);
-      update.commit();
+      commitOn(parent, update);
     }
     UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);
     Map<String, String> changes = new HashMap<>(notice.properties());
@@ -125,7 +126,9 @@ public record ViewCommit(
    * Iceberg retries a commit on whatever it finds. This makes one hold only on the snapshot that it
    * saw.
    */
-  public static void requireParent(SnapshotUpdate<?> update, @Nullable Snapshot parent) {
+  public static void commitOn(@Nullable Snapshot parent, SnapshotUpdate<?> update) {
+    update.scanManifestsWith(Workers.PLANNING);
+    update.writeManifestsWith(Workers.PLANNING, ThreadPools.WORKER_THREAD_POOL_SIZE);
     update.validateWith(
         ancestors -> {
           Iterator<Snapshot> newest = ancestors.iterator();
@@ -133,6 +136,7 @@ public record ViewCommit(
               ? parent != null && newest.next().snapshotId() == parent.snapshotId()
               : parent == null;
         });
+    update.commit();
   }
 
   private SnapshotUpdate<?> rowsUpdate(

@@ -2,6 +2,7 @@ package dev.freshet.connectors.diff;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.freshet.connectors.catalog.Workers;
 import java.io.IOException;
 import java.util.List;
 import java.util.function.ToLongFunction;
@@ -80,7 +81,7 @@ public final class ChangeReader {
       return Deletes.toPositionIndex(CloseableIterable.empty());
     }
     FileIO io = EncryptingFileIO.combine(table.io(), table.encryption());
-    return new BaseDeleteLoader(io::newInputFile)
+    return new BaseDeleteLoader(io::newInputFile, Workers.DELETES)
         .loadPositionDeletes(task.deletes(), task.file().location());
   }
 

@@ -18,6 +18,7 @@ import org.apache.iceberg.ManifestPlanning;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +52,14 @@ public final class SnapshotDiff {
     }
     diff.compare(start, to, changes);
     return changes;
+  }
+
+  /** A snapshot's files. Its manifests are read in turn, which suits the few that a view has. */
+  public static List<FileScanTask> files(Table table, @Nullable Snapshot snapshot) {
+    return snapshot == null
+        ? List.of()
+        : new SnapshotDiff(table, Expressions.alwaysTrue())
+            .plan(snapshot.dataManifests(table.io()), snapshot.deleteManifests(table.io()));
   }
 
   /** The {@code replace} snapshots to step over, oldest first: they move rows and change none. */

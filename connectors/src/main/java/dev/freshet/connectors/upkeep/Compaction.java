@@ -5,6 +5,7 @@ import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedRows;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
+import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.connectors.write.ViewFiles;
 import dev.freshet.operators.row.ByteSink;
@@ -29,7 +30,6 @@ import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.Transaction;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.util.ContentFileUtil;
 
 /**
@@ -115,11 +115,7 @@ final class Compaction {
     if (start == null || !ViewProperties.isIntact(table)) {
       return;
     }
-    List<List<FileScanTask>> groups;
-    try (CloseableIterable<FileScanTask> files =
-        table.newScan().useSnapshot(start.snapshotId()).planFiles()) {
-      groups = plan(files);
-    }
+    List<List<FileScanTask>> groups = plan(SnapshotDiff.files(table, start));
     if (groups.isEmpty()) {
       return;
     }
@@ -139,12 +135,12 @@ final class Compaction {
                   .filter(ContentFileUtil::isFileScoped)
                   .forEach(rewrite::deleteFile);
             });
-    // The snapshot repeats the position, so it must follow the very snapshot that had it.
-    ViewCommit.requireParent(rewrite, start);
+
     Stream.of(ViewProperties.SOURCE_STATES, ViewProperties.PARTIAL)
         .filter(start.summary()::containsKey)
         .forEach(key -> rewrite.set(key, start.summary().get(key)));
-    rewrite.commit();
+    // The snapshot repeats the position, so it must follow the very snapshot that had it.
+    ViewCommit.commitOn(start, rewrite);
     transaction
         .updateProperties()
         .set(

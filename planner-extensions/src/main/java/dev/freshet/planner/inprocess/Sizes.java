@@ -51,10 +51,12 @@ final class Sizes {
       return new Size(Bound.NONE, 0);
     }
     Size deciding = Collections.max(inputs);
-    if (node instanceof Join join && !JoinKeys.of(join).keys().isEmpty()) {
+    if (node instanceof Join join) {
+      boolean hasKeys = !JoinKeys.of(join).keys().isEmpty();
       deciding =
           switch (join.getJoinType()) {
-            case INNER, SEMI -> Collections.min(inputs);
+            case INNER -> hasKeys ? Collections.min(inputs) : deciding;
+            case SEMI -> hasKeys ? Collections.min(inputs) : inputs.get(0);
             case LEFT, ANTI -> inputs.get(0);
             default -> deciding;
           };
