@@ -245,7 +245,7 @@ class HistoryTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  @EnumSource
   void notANumberIsAKeyLikeAnyOther(Kind kind) {
     TableWriter t = lake.create("t", "(k DOUBLE, v INT)").append(row(Double.NaN, 1), row(0.5, 1));
     kind.create(
@@ -255,7 +255,7 @@ class HistoryTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  @EnumSource
   void rowsOfEveryStorableTypeCanBeRemoved(Kind kind) {
     TableWriter t = lake.createT(2);
     kind.create(

@@ -6,6 +6,7 @@ import java.util.List;
 public enum Kind {
   CONTINUOUS(""),
   INCREMENTAL("REFRESH MANUAL PROPERTIES ('refresh_mode' = 'INCREMENTAL')"),
+  /** Its refreshes are all Flink jobs, as those of larger changes would be. */
   AUTO("REFRESH MANUAL");
 
   private final String clause;
@@ -20,7 +21,14 @@ public enum Kind {
 
   /** Creates the view {@code v}. */
   public void create(Lake lake, String query) {
-    lake.sql("CREATE MATERIALIZED VIEW v " + clause + " AS " + query);
+    create(lake, "v", query);
+  }
+
+  public void create(Lake lake, String name, String query) {
+    if (this == AUTO) {
+      lake.refreshByJobs();
+    }
+    lake.sql("CREATE MATERIALIZED VIEW " + name + " " + clause + " AS " + query);
   }
 
   /** Brings {@code v} up to date, and returns its rows. */

@@ -74,6 +74,11 @@ public final class Lake implements AutoCloseable {
     return CollectionUtil.iteratorToList(tables.executeSql(text).collect());
   }
 
+  /** Makes even the smallest refresh in this session a Flink job. */
+  public void refreshByJobs() {
+    sql("SET 'freshet.in-process-memory' = '0'");
+  }
+
   /** Does not wait for the last statement's job. */
   public void start(String text) {
     tables.executeSql(text);

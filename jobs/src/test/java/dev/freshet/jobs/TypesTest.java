@@ -69,6 +69,7 @@ class TypesTest {
   @CsvSource({
     "CONTINUOUS,parquet",
     "INCREMENTAL,parquet",
+    "AUTO,parquet",
     "CONTINUOUS,orc",
     "INCREMENTAL,orc",
     "CONTINUOUS,avro",
@@ -85,13 +86,10 @@ class TypesTest {
     List<Object> nulls = Collections.nCopies(11, null);
     t.append(values(0), values(1), values(1), nulls);
     String keys = "`a ``b`` é`, wide, plain, zoned, clock, `bytes`, x, flag";
-    lake.sql(
-        "CREATE MATERIALIZED VIEW counted "
-            + kind.clause()
-            + " AS SELECT "
-            + keys
-            + ", COUNT(*), COUNT(DISTINCT id) FROM t GROUP BY "
-            + keys);
+    kind.create(
+        lake,
+        "counted",
+        "SELECT " + keys + ", COUNT(*), COUNT(DISTINCT id) FROM t GROUP BY " + keys);
     kind.create(lake, "SELECT " + keys + ", list, pairs FROM t");
     t.table().updateSpec().addField("flag").commit();
     t.update(
@@ -112,7 +110,7 @@ class TypesTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  @EnumSource
   void listsAndMapsAreUnnested(Kind kind) {
     TableWriter t =
         lake.create("t", "(k INT, list ARRAY<INT>, pairs MAP<STRING, INT>)")
@@ -142,7 +140,7 @@ class TypesTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  @EnumSource
   void timeWindowsTakeLateRows(Kind kind) {
     LocalDateTime zero = LocalDateTime.of(1970, 1, 1, 0, 0);
     TableWriter t =
@@ -176,7 +174,7 @@ class TypesTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  @EnumSource
   void structsAndListsAreKeys(Kind kind) {
     lake.sql(
         """
@@ -199,7 +197,7 @@ class TypesTest {
   }
 
   @ParameterizedTest
-  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  @EnumSource
   void aUuidIsAKeyAndIsStoredAsItsBytes(Kind kind) {
     TableWriter t =
         new TableWriter(

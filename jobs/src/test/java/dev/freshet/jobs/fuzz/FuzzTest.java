@@ -55,8 +55,10 @@ class FuzzTest {
                 + " SET checkpoint_frequency = 1000; SET parallelism.default = "
                 + (1 + seed / 4 % 2)
                 + "; SET enable_locality_backfill = "
-                + (seed % 2 == 0)
-                + (seed % 5 == 4 ? "; SET 'freshet.in-process-memory' = '0'" : ""));
+                + (seed % 2 == 0));
+        if (seed % 5 == 4) {
+          lake.refreshByJobs();
+        }
         if (seed % 4 >= 2) {
           lake.sql("CREATE INDEX t_k ON t (k); CREATE INDEX u_k ON u (k)");
           tables.change(1);

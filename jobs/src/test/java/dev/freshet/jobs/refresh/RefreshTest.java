@@ -96,12 +96,47 @@ class RefreshTest {
     assertThat(Lake.CATALOG.listNamespaces(Namespace.of(lake.database))).isEmpty();
   }
 
+  @ParameterizedTest
+  @CsvSource({"256 mb,0", "20 kb,1", "0,2"})
+  void aStepIsAJobOnlyIfItOutgrowsItsMemory(String memory, int jobs) {
+    TableWriter t = lake.createT(2);
+    Kind.INCREMENTAL.create(lake, SUMS);
+    lake.sql("SET 'freshet.in-process-memory' = '" + memory + "'");
+    t.appendAll(IntStream.range(0, 1000).mapToObj(i -> row(1, 1)).toList());
+    long before = refreshJobs();
+    assertThat(Kind.INCREMENTAL.catchUp(lake)).containsExactlyInAnyOrder(row(1, 1010), row(2, 20));
+    assertThat(refreshJobs() - before).isEqualTo(jobs);
+  }
+
+  private long refreshJobs() {
+    return lake.sql("SHOW JOBS").stream()
+        .filter(job -> job.toString().contains(lake.database + ".v"))
+        .count();
+  }
+
   @Test
-  void onlyChangedPathsArePlannedAndChangedKeysPruneTheOtherSide() {
+  void keysFoundInOneTablePruneTheNext() {
+    TableWriter t = lake.createT(2);
+    TableWriter u = lake.create("u", "(k INT, target INT)");
+    TableWriter w = lake.create("w", "(id INT, x INT)");
+    for (int k = 1; k <= 5; k++) {
+      u.append(row(k, 10 * k));
+      w.appendAll(Collections.nCopies(10, row(10 * k, k)));
+    }
+    String query = "SELECT v, x FROM t JOIN u ON t.k = u.k JOIN w ON u.target = w.id";
+    Kind.INCREMENTAL.create(lake, query);
+    t.append(row(4, 1));
+    assertThat(refresh("").getField(2)).as("rows read").isEqualTo(12L);
+    Oracle.assertCurrent(lake, "v", query);
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"INCREMENTAL", "AUTO"})
+  void onlyChangedPathsArePlannedAndChangedKeysPruneTheOtherSide(Kind kind) {
     TableWriter t = lake.createT(2);
     TableWriter u = lake.create("u", "(k BIGINT, w INT)");
     LongStream.rangeClosed(1, 5).forEach(k -> u.appendAll(Collections.nCopies(10, row(k, 0))));
-    Kind.INCREMENTAL.create(lake, "SELECT t.k, v, w FROM t JOIN u ON t.k = u.k");
+    kind.create(lake, "SELECT t.k, v, w FROM t JOIN u ON t.k = u.k");
     t.append(row(4, 1));
     assertThat(lake.text("EXPLAIN REFRESH MATERIALIZED VIEW v"))
         .contains("Mode: INCREMENTAL", ".t, changes, 1 files", ".u, after, 1 files")

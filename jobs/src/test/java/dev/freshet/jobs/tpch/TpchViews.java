@@ -34,13 +34,7 @@ final class TpchViews {
         lake.writer(table).update(TableWriter.Deletion.COPY_ON_WRITE, share(0), List.of());
       }
       for (int number : numbers) {
-        lake.sql(
-            "CREATE MATERIALIZED VIEW q"
-                + number
-                + " "
-                + kind.clause()
-                + " AS "
-                + TpchQueries.text(number));
+        kind.create(lake, "q" + number, TpchQueries.text(number));
       }
       List<Consumer<String>> changes =
           List.of(
