@@ -12,6 +12,6 @@ class ContinuousTpchTest {
   @CsvSource({"1,7", "8,15", "16,22"})
   @Timeout(600)
   void viewsMatchDuckDb(int first, int last) {
-    TpchViews.matchDuckDb(Kind.CONTINUOUS, first, last);
+    TpchViews.matchDuckDb(Kind.CONTINUOUS, first, last, false);
   }
 }

@@ -9,9 +9,9 @@ import org.junit.jupiter.params.provider.CsvSource;
 @Tag("slow")
 class RefreshedTpchTest {
   @ParameterizedTest
-  @CsvSource({"1,7", "8,15", "16,22"})
+  @CsvSource({"1,7,false", "8,15,false", "16,22,false", "16,22,true"})
   @Timeout(600)
-  void viewsMatchDuckDb(int first, int last) {
-    TpchViews.matchDuckDb(Kind.INCREMENTAL, first, last);
+  void viewsMatchDuckDb(int first, int last, boolean byJobs) {
+    TpchViews.matchDuckDb(Kind.INCREMENTAL, first, last, byJobs);
   }
 }

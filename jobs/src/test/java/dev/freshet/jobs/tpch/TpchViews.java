@@ -20,10 +20,13 @@ import org.apache.iceberg.catalog.Namespace;
 final class TpchViews {
   private TpchViews() {}
 
-  static void matchDuckDb(Kind kind, int first, int last) {
+  static void matchDuckDb(Kind kind, int first, int last, boolean byJobs) {
     List<Integer> numbers = IntStream.rangeClosed(first, last).boxed().toList();
     try (Lake lake = new Lake()) {
       lake.sql("ALTER DATABASE " + lake.database + " SET checkpoint_frequency = 1000");
+      if (byJobs) {
+        lake.refreshByJobs();
+      }
       new TpchTables(0.005)
           .write(
               Lake.CATALOG, Namespace.of(lake.database), TpchQueries.TABLES.toArray(String[]::new));
