@@ -57,8 +57,10 @@ public final class NormalForm {
         planner.run(
             spelledOut(query, planner.builder()),
             FlinkBatchProgram.SUBQUERY_REWRITE(),
-            FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(),
-            FlinkBatchProgram.DECORRELATE(),
+            FlinkBatchProgram.TEMPORAL_JOIN_REWRITE());
+    tree =
+        planner.run(
+            Decorrelation.apply(tree, planner),
             FlinkBatchProgram.DEFAULT_REWRITE(),
             FlinkBatchProgram.PREDICATE_PUSHDOWN());
     tree =
