@@ -96,7 +96,7 @@ class StatementsTest {
       CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '0') AS SELECT k FROM t | must be a whole number from 1
       CREATE MATERIALIZED VIEW v AS SELECT 1 / (k - 2) FROM t               | an expression failed: / by zero
       CREATE MATERIALIZED VIEW v AS SELECT (SELECT k FROM t) AS only_one FROM t  | a scalar subquery gave more than one row
-      CREATE MATERIALIZED VIEW v AS SELECT (SELECT y.v FROM t y WHERE y.k = t.k ORDER BY y.v LIMIT 1) AS low FROM t | a correlated subquery cannot be turned into a join
+      CREATE MATERIALIZED VIEW v AS SELECT t.k FROM t LEFT JOIN t y ON EXISTS (SELECT 1 FROM t z WHERE z.k = t.k) | a subquery in an outer join's ON must not be correlated
       CREATE MATERIALIZED VIEW v AS SELECT 1 FROM t GROUP BY TUMBLE(ts, INTERVAL '1' DAY) | Write FROM TABLE(TUMBLE
           DROP MATERIALIZED VIEW t                                              | .t is a table, not a materialized view
       DROP MATERIALIZED VIEW v                                              | .v does not exist

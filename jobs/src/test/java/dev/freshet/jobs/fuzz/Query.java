@@ -35,6 +35,8 @@ record Query(String template, List<Query> inputs) {
           "SELECT a, b, s FROM #1 WHERE {a|b} {IN|NOT IN} (SELECT a FROM #2{ | WHERE a IS NOT NULL})",
           "SELECT a, b, s FROM #1 WHERE {EXISTS|NOT EXISTS} (SELECT 1 FROM #2 WHERE y.a = x.a{ | AND y.b <> x.b})",
           "SELECT a, b, s FROM #1 WHERE b >= (SELECT {MIN|MAX}(y.b) FROM #2{ | WHERE y.a = x.a})",
+          "SELECT a, (SELECT {COUNT(*)|COUNT(y.b) + 1|COALESCE(SUM(y.b), 0)|MAX(y.b)} FROM #2 WHERE {y.a = x.a|y.a < x.a|y.a IS NOT DISTINCT FROM x.a|y.a = x.a OR x.b IS NULL}{ | HAVING COUNT(*) < 3}) AS b, s FROM #1",
+          "SELECT a, CAST(({b IN|b > ALL|b <> ANY|EXISTS} (SELECT y.b FROM #2{ | WHERE y.a = x.a| WHERE y.a = x.a ORDER BY y.b NULLS LAST LIMIT 2})) AS BIGINT) AS b, s FROM #1",
           "SELECT a, b, s FROM #1 {UNION ALL|UNION|INTERSECT|EXCEPT|INTERSECT ALL|EXCEPT ALL} SELECT a, b, s FROM #2",
           "SELECT a, b, s FROM #1 ORDER BY b {ASC|DESC} NULLS {FIRST|LAST}, a NULLS FIRST, s NULLS LAST LIMIT {1|4|9}{ | OFFSET 2}",
           "SELECT a, b, s FROM (SELECT a, b, s, {ROW_NUMBER|RANK|DENSE_RANK}() OVER (PARTITION BY a ORDER BY b DESC NULLS LAST, s NULLS FIRST) AS r FROM #1) AS z WHERE r <= {1|2}",

@@ -222,10 +222,7 @@ public record ContinuousPlan(PlanNode root, Map<TableNeeds.Way, Selection> reads
     }
 
     private static Unsupported unknown(RelNode node) {
-      if (node instanceof Correlate correlate
-          && !RelOptUtil.toString(correlate.getRight()).contains("TableFunctionScan")) {
-        return new Unsupported("This correlated subquery", "Write it as a join.");
-      } else if (node instanceof TableFunctionScan scan && !scan.getInputs().isEmpty()) {
+      if (node instanceof TableFunctionScan scan && !scan.getInputs().isEmpty()) {
         return new Unsupported(
             "This window function",
             "Use TUMBLE, or HOP with at most 100 windows for a row, on a TIMESTAMP column.");

@@ -68,13 +68,21 @@ final class MultisetRule {
 
   private static RelNode numbered(RelNode rows, RelBuilder builder) {
     builder.push(rows);
+    // Any order will do, but Flink refuses a constant.
+    Set<RexNode> constants =
+        rows.getCluster().getMetadataQuery().getPulledUpPredicates(rows).constantMap.keySet();
+    RexNode order =
+        builder.fields().stream()
+            .filter(column -> !constants.contains(column))
+            .findFirst()
+            .orElse(builder.field(0));
     return builder
         .projectPlus(
             builder
                 .aggregateCall(SqlStdOperatorTable.ROW_NUMBER)
                 .over()
                 .partitionBy(builder.fields())
-                .orderBy(builder.field(0))
+                .orderBy(order)
                 .rowsTo(builder.currentRow())
                 .toRex())
         .build();

@@ -55,12 +55,7 @@ public final class NormalForm {
   public static RelNode of(RelNode query, QueryPlanner planner) {
     RelNode tree =
         planner.run(
-            spelledOut(query, planner.builder()),
-            FlinkBatchProgram.SUBQUERY_REWRITE(),
-            FlinkBatchProgram.TEMPORAL_JOIN_REWRITE());
-    tree =
-        planner.run(
-            Decorrelation.apply(tree, planner),
+            Decorrelation.apply(spelledOut(query, planner.builder()), planner),
             FlinkBatchProgram.DEFAULT_REWRITE(),
             FlinkBatchProgram.PREDICATE_PUSHDOWN());
     tree =
@@ -84,7 +79,10 @@ public final class NormalForm {
         apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE));
   }
 
-  /** Replaces the operators that Flink would hand to code of its own, which takes no changes. */
+  /**
+   * Replaces the operators that Flink would hand to code of its own, which takes no changes, and
+   * the comparisons that it would get wrong.
+   */
   private static RelNode spelledOut(RelNode original, RelBuilder builder) {
     if (original.getInputs().isEmpty()) {
       return original;
@@ -104,7 +102,9 @@ public final class NormalForm {
     if (node instanceof SetOp operation && operation.all && !(node instanceof Union)) {
       return MultisetRule.apply(operation, builder);
     }
-    return node instanceof TableFunctionScan scan ? TimeWindowRule.apply(scan, builder) : node;
+    return node instanceof TableFunctionScan scan
+        ? TimeWindowRule.apply(scan, builder)
+        : SelfComparisonRule.apply(node);
   }
 
   /**
