@@ -34,11 +34,13 @@ import org.apache.calcite.tools.RelBuilder;
 final class Answers {
   private final RelBuilder builder;
   private final RexBuilder rex;
+  private final RelNode outer;
   private RelNode rows;
 
   Answers(RelNode outer, RelBuilder builder) {
     this.builder = builder;
     this.rex = builder.getRexBuilder();
+    this.outer = outer;
     this.rows = outer;
   }
 
@@ -54,7 +56,9 @@ final class Answers {
       operands.add(width());
       rows = builder.push(rows).projectPlus(operand).build();
     }
-    Domain domain = new Domain(rows, subquery.rel, variables, columns, operands, builder);
+    Domain domain =
+        new Domain(
+            operands.isEmpty() ? outer : rows, subquery.rel, variables, columns, operands, builder);
     int first = width();
     rows = domain.joinBack(rows, oneEach(subquery, domain.run(subquery.rel)), JoinRelType.LEFT);
     return switch (subquery.getKind()) {

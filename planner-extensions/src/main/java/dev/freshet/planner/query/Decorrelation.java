@@ -1,33 +1,48 @@
 package dev.freshet.planner.query;
 
 import dev.freshet.planner.statement.StatementException;
+import java.util.List;
 import java.util.function.UnaryOperator;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Aggregate;
+import org.apache.calcite.rel.core.Join;
+import org.apache.calcite.rex.RexSubQuery;
 import org.apache.flink.table.api.TableException;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
 
 /**
- * Turns subqueries into joins. Flink gets those that it is known to get right, for which it finds
- * the cheaper joins, and {@link SubqueryRule} takes the others first.
+ * Turns subqueries into joins. Flink finds the cheaper joins, so it gets each query that it is
+ * known to get right. {@link SubqueryRule} takes the others, and leaves no correlation but that of
+ * table functions.
  */
 final class Decorrelation {
   private Decorrelation() {}
 
   static RelNode apply(RelNode tree, QueryPlanner planner) {
-    try {
-      return byFlink(SubqueryRule.apply(tree, false, planner.builder()), planner);
-    } catch (TableException gaveUp) {
-      // Calcite gives up at VALUES, and at a limit even if it is the same for each outer row.
-      return byFlink(SubqueryRule.apply(tree, true, planner.builder()), planner);
+    if (suitsFlink(tree)) {
+      try {
+        return planner.run(withoutSubqueries(tree, planner), FlinkBatchProgram.DECORRELATE());
+      } catch (TableException gaveUp) {
+        // Calcite gives up at VALUES, and at a limit even if it is the same for each outer row.
+      }
     }
+    return withoutSubqueries(SubqueryRule.apply(tree, planner.builder()), planner);
   }
 
-  private static RelNode byFlink(RelNode tree, QueryPlanner planner) {
+  private static boolean suitsFlink(RelNode node) {
+    List<RexSubQuery> subqueries = SubqueryRule.subqueries(node);
+    // Flink loses the grouping sets of an aggregate in a subquery.
+    return !(node instanceof Aggregate aggregate && !Aggregate.isSimple(aggregate))
+        && !SubqueryRule.isLateralSubquery(node)
+        && (subqueries.isEmpty()
+            || (!(node instanceof Join) && PlainSubquery.all(subqueries, node)))
+        && subqueries.stream().allMatch(subquery -> suitsFlink(subquery.rel))
+        && node.getInputs().stream().allMatch(Decorrelation::suitsFlink);
+  }
+
+  private static RelNode withoutSubqueries(RelNode tree, QueryPlanner planner) {
     return planner.run(
-        tree,
-        FlinkBatchProgram.SUBQUERY_REWRITE(),
-        FlinkBatchProgram.TEMPORAL_JOIN_REWRITE(),
-        FlinkBatchProgram.DECORRELATE());
+        tree, FlinkBatchProgram.SUBQUERY_REWRITE(), FlinkBatchProgram.TEMPORAL_JOIN_REWRITE());
   }
 
   static StatementException refuse(String subquery) {

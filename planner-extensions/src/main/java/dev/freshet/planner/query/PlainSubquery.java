@@ -18,9 +18,9 @@ import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.util.ImmutableBitSet;
 
 /**
- * Knows the subqueries that Flink gets right. They give a value, or are a condition of {@code
- * WHERE} by themselves. If correlated, they only compare outer columns in their own {@code WHERE},
- * and no match means null or false.
+ * Knows the subqueries that Flink gets right. An {@code IN} is a condition of {@code WHERE} by
+ * itself. If correlated, they only compare outer columns in their own {@code WHERE}, and no match
+ * means null or false.
  *
  * <p>In others, Flink 2.1 loses outer rows with null keys, loses the row that an aggregate gives
  * for no input, applies a limit or a window to all outer rows at once, mixes up the totals of two
@@ -69,13 +69,15 @@ final class PlainSubquery {
       return false;
     } else if (subquery.isA(SqlKind.SCALAR_QUERY)) {
       return variables.isEmpty() || isTotal(subquery.rel);
-    } else if (!subquery.isA(SqlKind.IN) && !subquery.isA(SqlKind.EXISTS)) {
-      return false;
     }
-    boolean mayBeNegated = subquery.isA(SqlKind.EXISTS) || (alone && variables.isEmpty());
-    return (isRequired(subquery, holder)
-            || (mayBeNegated && isRequired(RexUtil.not(subquery), holder)))
-        && (variables.isEmpty() || isSelection(subquery.rel));
+    boolean placed =
+        subquery.isA(SqlKind.EXISTS)
+            || (subquery.isA(SqlKind.IN)
+                && (isRequired(subquery, holder)
+                    || (alone
+                        && variables.isEmpty()
+                        && isRequired(RexUtil.not(subquery), holder))));
+    return placed && (variables.isEmpty() || isSelection(subquery.rel));
   }
 
   private static boolean isTotal(RelNode rows) {

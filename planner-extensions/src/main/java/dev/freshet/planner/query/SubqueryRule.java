@@ -1,11 +1,15 @@
 package dev.freshet.planner.query;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.planner.refresh.Weights;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Correlate;
@@ -20,6 +24,7 @@ import org.apache.calcite.rex.RexBuilder;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.rex.RexSubQuery;
+import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.tools.RelBuilder;
 
@@ -40,23 +45,19 @@ final class SubqueryRule {
   /** The variables of the queries around this one. */
   private final Set<CorrelationId> enclosing;
 
-  /** Whether to take each correlated {@link PlainSubquery} too. */
-  private final boolean all;
-
-  private SubqueryRule(RelBuilder builder, Set<CorrelationId> enclosing, boolean all) {
+  private SubqueryRule(RelBuilder builder, Set<CorrelationId> enclosing) {
     this.builder = builder;
     this.rex = builder.getRexBuilder();
     this.enclosing = enclosing;
-    this.all = all;
   }
 
-  static RelNode apply(RelNode tree, boolean all, RelBuilder builder) {
-    return new SubqueryRule(builder, Set.of(), all).rewrite(tree);
+  static RelNode apply(RelNode tree, RelBuilder builder) {
+    return new SubqueryRule(builder, Set.of()).rewrite(tree);
   }
 
   private RelNode rewrite(RelNode original) {
-    if (original instanceof Correlate lateral && !isTableFunction(lateral.getRight())) {
-      return lateral(lateral);
+    if (isLateralSubquery(original)) {
+      return lateral((Correlate) original);
     }
     RelNode node = Decorrelation.withInputs(original, this::rewrite);
     List<RexSubQuery> subqueries = subqueries(node);
@@ -66,20 +67,34 @@ final class SubqueryRule {
       return rewrite(JoinSubqueryRule.apply(join, builder));
     }
     if (PlainSubquery.all(subqueries, node)
-        && !(all && subqueries.stream().anyMatch(SubqueryRule::isCorrelated))) {
+        && subqueries.stream().noneMatch(SubqueryRule::isCorrelated)) {
       return node.accept(each(subquery -> subquery.clone(rewrite(subquery.rel))));
     }
-    Answers answers = new Answers(node.getInput(0), builder);
-    RexShuttle answered =
-        each(subquery -> Weights.cast(rex, answer(subquery, node, answers), subquery.getType()));
     if (node instanceof Project project) {
-      List<RexNode> columns = answered.apply(project.getProjects());
+      Answers answers = new Answers(project.getInput(), builder);
+      List<RexNode> columns = answered(node, answers).apply(project.getProjects());
       return Weights.project(answers.rows(), columns, node.getRowType());
     } else if (node instanceof Filter filter) {
-      RexNode test = filter.getCondition().accept(answered);
+      // The other conditions come first, or a domain could be drawn from a product of tables.
+      Map<Boolean, List<RexNode>> tests =
+          RelOptUtil.conjunctions(filter.getCondition()).stream()
+              .collect(
+                  Collectors.partitioningBy(test -> RexUtil.SubQueryFinder.find(test) == null));
+      Answers answers =
+          new Answers(
+              builder.push(filter.getInput()).filter(requireNonNull(tests.get(true))).build(),
+              builder);
+      RexNode test =
+          RexUtil.composeConjunction(rex, requireNonNull(tests.get(false)))
+              .accept(answered(node, answers));
       return leading(LogicalFilter.create(answers.rows(), test), node);
     }
     throw Decorrelation.refuse("a subquery in this place");
+  }
+
+  private RexShuttle answered(RelNode holder, Answers answers) {
+    return each(
+        subquery -> Weights.cast(rex, answer(subquery, holder, answers), subquery.getType()));
   }
 
   private RexNode answer(RexSubQuery subquery, RelNode holder, Answers answers) {
@@ -120,7 +135,7 @@ final class SubqueryRule {
   private SubqueryRule inside(Set<CorrelationId> variables) {
     Set<CorrelationId> visible = new HashSet<>(enclosing);
     visible.addAll(variables);
-    return new SubqueryRule(builder, visible, true);
+    return new SubqueryRule(builder, visible);
   }
 
   private RelNode leading(RelNode rows, RelNode like) {
@@ -132,6 +147,10 @@ final class SubqueryRule {
 
   private static boolean isCorrelated(RexSubQuery subquery) {
     return !RelOptUtil.getVariablesUsed(subquery.rel).isEmpty();
+  }
+
+  static boolean isLateralSubquery(RelNode node) {
+    return node instanceof Correlate lateral && !isTableFunction(lateral.getRight());
   }
 
   private static boolean isTableFunction(RelNode rows) {
@@ -151,7 +170,7 @@ final class SubqueryRule {
     };
   }
 
-  private static List<RexSubQuery> subqueries(RelNode node) {
+  static List<RexSubQuery> subqueries(RelNode node) {
     List<RexSubQuery> found = new ArrayList<>();
     node.accept(
         each(
