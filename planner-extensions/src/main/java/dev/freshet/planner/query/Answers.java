@@ -196,7 +196,7 @@ final class Answers {
   }
 
   private static boolean isOneRowAtMost(RelNode rows) {
-    return rows instanceof Filter || rows instanceof Project
+    return (rows instanceof Filter || rows instanceof Project)
         ? isOneRowAtMost(rows.getInput(0))
         : (rows instanceof Aggregate total && total.getGroupCount() == 0)
             || (rows instanceof Sort sort

@@ -56,7 +56,7 @@ final class SelfComparisonRule {
   }
 
   private static boolean mayBeSame(RexNode a, RexNode b, RelNode rows) {
-    return a instanceof RexInputRef one && b instanceof RexInputRef other
+    return (a instanceof RexInputRef one && b instanceof RexInputRef other)
         ? mayBeSame(one.getIndex(), other.getIndex(), rows)
         : a.equals(b);
   }

@@ -154,7 +154,7 @@ final class SubqueryRule {
   }
 
   private static boolean isTableFunction(RelNode rows) {
-    return rows instanceof Filter || (rows instanceof Project project && !project.containsOver())
+    return (rows instanceof Filter || (rows instanceof Project project && !project.containsOver()))
         ? subqueries(rows).isEmpty() && isTableFunction(rows.getInput(0))
         : rows instanceof Uncollect
             || (rows instanceof TableFunctionScan && rows.getInputs().isEmpty());
