@@ -25,7 +25,7 @@ class SubqueriesTest {
   @ParameterizedTest
   @MethodSource("lines")
   void bothKindsOfViewMatchDuckDb(String line) {
-    String[] texts = line.split(" \\| ");
+    String[] texts = line.split(" \\| ", 2);
     String expected = texts[texts.length - 1];
     try (Lake lake = new Lake()) {
       TableWriter t =
