@@ -21,7 +21,9 @@ final class Decorrelation {
   static RelNode apply(RelNode tree, QueryPlanner planner) {
     if (suitsFlink(tree)) {
       try {
-        return planner.run(withoutSubqueries(tree, planner), FlinkBatchProgram.DECORRELATE());
+        return planner.run(
+            ConstantGroupRule.apply(withoutSubqueries(tree, planner), planner.builder()),
+            FlinkBatchProgram.DECORRELATE());
       } catch (TableException gaveUp) {
         // Calcite gives up at VALUES, and at a limit even if it is the same for each outer row.
       }

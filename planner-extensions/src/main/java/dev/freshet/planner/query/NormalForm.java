@@ -74,7 +74,9 @@ public final class NormalForm {
             SplitAntiJoinRule.INSTANCE,
             JoinKeyRule.INSTANCE,
             CoreRules.JOIN_PUSH_EXPRESSIONS);
-    tree = planner.run(tree, FlinkBatchProgram.PROJECT_REWRITE());
+    tree =
+        ConstantGroupRule.apply(
+            planner.run(tree, FlinkBatchProgram.PROJECT_REWRITE()), planner.builder());
     return narrowScans(
         apply(new ColumnTrimmer(planner.builder()).trim(tree), CoreRules.PROJECT_REMOVE));
   }
