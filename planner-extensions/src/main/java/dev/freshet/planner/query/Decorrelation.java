@@ -33,8 +33,9 @@ final class Decorrelation {
 
   private static boolean suitsFlink(RelNode node) {
     List<RexSubQuery> subqueries = SubqueryRule.subqueries(node);
-    // Flink loses the grouping sets of an aggregate in a subquery.
+    // In a subquery, Flink loses grouping sets, and miscounts the columns of a semi or anti join.
     return !(node instanceof Aggregate aggregate && !Aggregate.isSimple(aggregate))
+        && !(node instanceof Join join && !join.getJoinType().projectsRight())
         && !SubqueryRule.isLateralSubquery(node)
         && (subqueries.isEmpty()
             || (!(node instanceof Join) && PlainSubquery.all(subqueries, node)))
