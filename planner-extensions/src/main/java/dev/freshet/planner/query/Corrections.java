@@ -10,6 +10,7 @@ import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.rex.RexSubQuery;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.api.TableConfig;
+import org.apache.flink.table.planner.codegen.ExpressionReducer;
 
 /**
  * Respells what Flink's generated code would get wrong. Every query passes through here, whether
@@ -27,6 +28,9 @@ public final class Corrections {
   /** Mends a planner. The rule that it leaves out gives a group to a join of no rows. */
   public static void applyTo(RelOptCluster cluster) {
     Uniqueness.correct(cluster);
+    if (cluster.getPlanner().getExecutor() instanceof ExpressionReducer flinks) {
+      cluster.getPlanner().setExecutor(new ConstantFolder(flinks));
+    }
     cluster
         .getPlanner()
         .setRuleDescExclusionFilter(Pattern.compile("FlinkAggregateJoinTransposeRule.*"));
