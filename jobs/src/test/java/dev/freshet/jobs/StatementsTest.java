@@ -153,11 +153,14 @@ class StatementsTest {
     lake.sql(
         "CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '3') AS SELECT k FROM t");
     Map<String, String> idle = lake.load("idle").properties();
+    long checkpoints = FlinkRest.checkpoints(lake.job("idle"));
     for (int rows = 3; rows <= 4; rows++) {
       int expected = rows;
       t.append(row(rows, 0));
       Polling.until(() -> lake.rows("v").size() == expected);
     }
+    // The last of its first build may have come late.
+    assertThat(FlinkRest.checkpoints(lake.job("idle"))).isLessThanOrEqualTo(checkpoints + 1);
     assertThat(lake.rows("slow")).hasSize(2);
     lake.sql("FLUSH");
     assertThat(lake.rows("slow")).hasSize(4);

@@ -20,6 +20,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.runtime.jobgraph.OperatorID;
 import org.apache.flink.runtime.operators.coordination.OperatorCoordinator;
 import org.apache.flink.runtime.operators.coordination.OperatorEvent;
+import org.apache.flink.util.function.RunnableWithException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -166,19 +167,27 @@ public class Clock implements OperatorCoordinator {
     }
     barrier(now);
     if (due) {
-      checkpoint();
+      deliver(this::onCheckpointDue);
     }
   }
 
   private void barrier(Cadence now) {
+    deliver(() -> onBarrier(now));
+  }
+
+  private static void deliver(RunnableWithException tick) {
     try {
-      onBarrier(now);
+      tick.run();
     } catch (Exception restarting) {
-      LOG.debug("A barrier was not delivered", restarting);
+      LOG.debug("A tick was not delivered", restarting);
     }
   }
 
   protected void onBarrier(Cadence now) throws Exception {}
+
+  protected void onCheckpointDue() throws Exception {
+    checkpoint();
+  }
 
   /** Takes a checkpoint, at once or when the one under way has ended. */
   protected final void checkpoint() {

@@ -32,6 +32,11 @@ final class ViewClock extends Clock {
   }
 
   @Override
+  protected void onCheckpointDue() throws Exception {
+    toEnumerator(new SourceEventWrapper(new EpochEvent.CheckpointDue(this::checkpoint)));
+  }
+
+  @Override
   public void handleEventFromOperator(int subtask, int attempt, OperatorEvent event)
       throws Exception {
     if (event instanceof Hurry) {

@@ -51,6 +51,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   private long rowsHandedOut;
 
   private final EpochGauges gauges;
+  private final UnsavedWork unsaved = new UnsavedWork();
 
   /** When the oldest epoch after the last one that commits was opened, or 0. */
   private long unsealedSince;
@@ -152,6 +153,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
       rebuildReason = null;
     }
     state = next;
+    unsaved.epochOpened();
     take(next.splits());
     long now = System.currentTimeMillis();
     gauges.behindSince = gauges.behindSince == 0 ? now : gauges.behindSince;
@@ -195,6 +197,12 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
       onSeen(seen);
     } else if (event instanceof EpochEvent.Barrier barrier) {
       onBarrier(barrier.cadence());
+    } else if (event instanceof EpochEvent.CheckpointDue due) {
+      if (unsaved.exists()) {
+        due.take().run();
+      } else {
+        countCheckpoint();
+      }
     } else if (event instanceof EpochEvent.FileLost lost
         && state.end().kind() != EpochEnd.Kind.RESET) {
       if (isBackfill() && ++lostBackfills == MAX_LOST_BACKFILLS) {
@@ -206,6 +214,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   }
 
   private void onSeen(EpochEvent.Seen seen) {
+    unsaved.committerHolds(!seen.committed());
     if (seen.needsRebuild() != null && seen.epoch() >= state.backfillEpoch()) {
       rebuildReason = seen.needsRebuild();
     }
@@ -229,6 +238,12 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
 
   @Override
   public void notifyCheckpointComplete(long checkpointId) {
+    unsaved.checkpointEnded(checkpointId);
+    countCheckpoint();
+  }
+
+  /** One that is skipped counts too, so that commits keep their pace. */
+  private void countCheckpoint() {
     if (++checkpoints >= cadence.checkpointsPerCommit()) {
       checkpoints = 0;
       commitDue = true;
@@ -249,6 +264,9 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
 
   @Override
   public EpochState snapshotState(long checkpointId) {
+    if (phase == Phase.IDLE || phase == Phase.PLANNING) {
+      unsaved.checkpointBeganBetweenEpochs(checkpointId);
+    }
     return phase == Phase.RESTORING ? state : state.withSplits(splits);
   }
 

@@ -15,6 +15,9 @@ public sealed interface EpochEvent extends SourceEvent {
   /** From the clock. */
   record Barrier(Cadence cadence) implements EpochEvent {}
 
+  /** From the clock, which is in the enumerator's process. The enumerator may skip it. */
+  record CheckpointDue(Runnable take) implements EpochEvent {}
+
   /** To a reader: the rows a second that it may read; 0 is no limit. */
   record Pace(double rowsPerSecond) implements EpochEvent {}
 

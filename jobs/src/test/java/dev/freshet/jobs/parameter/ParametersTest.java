@@ -10,6 +10,7 @@ import dev.freshet.jobs.Kind;
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.cluster.Polling;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -86,15 +87,18 @@ class ParametersTest {
     lake.sql(
         "CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '100000') AS SELECT k, v FROM t");
     String job = lake.job("v");
-    long idle = FlinkRest.checkpoints(job);
-    assertThat(idle).isLessThan(3);
+    assertThat(FlinkRest.checkpoints(job)).isLessThan(3);
     t.append(row(1, 1));
     assertThat(Kind.CONTINUOUS.catchUp(lake)).hasSize(3);
 
+    lake.create("many", "(k INT)").appendAll(Collections.nCopies(1000, row(1)));
+    lake.sql(
+        "SET background_ddl = true; SET backfill_rate_limit = 5; CREATE MATERIALIZED VIEW busy AS SELECT k FROM many");
+    String busy = lake.job("busy");
     set("barrier_interval_ms = 50");
     set("checkpoint_frequency = 6");
-    Polling.until(() -> FlinkRest.checkpoints(job) > idle + 16);
-    JsonNode history = FlinkRest.get("/jobs/" + job + "/checkpoints").get("history");
+    Polling.until(() -> FlinkRest.checkpoints(busy) > 16);
+    JsonNode history = FlinkRest.get("/jobs/" + busy + "/checkpoints").get("history");
     // A slow machine can only stretch this, and catches up on at most one.
     assertThat(
             history.at("/0/trigger_timestamp").asLong()
