@@ -2,6 +2,7 @@ package dev.freshet.connectors;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -18,33 +19,43 @@ import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
+import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileFormat;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.MetadataColumns;
+import org.apache.iceberg.MetricsConfig;
 import org.apache.iceberg.OverwriteFiles;
 import org.apache.iceberg.PartitionKey;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableScan;
 import org.apache.iceberg.TableUtil;
+import org.apache.iceberg.UpdatePartitionSpec;
 import org.apache.iceberg.data.BaseDeleteLoader;
 import org.apache.iceberg.data.GenericDeleteFilter;
 import org.apache.iceberg.data.GenericFileWriterFactory;
 import org.apache.iceberg.data.GenericRecord;
-import org.apache.iceberg.data.IcebergGenerics;
 import org.apache.iceberg.data.InternalRecordWrapper;
 import org.apache.iceberg.data.Record;
 import org.apache.iceberg.deletes.BaseDVFileWriter;
 import org.apache.iceberg.deletes.EqualityDeleteWriter;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteWriter;
+import org.apache.iceberg.expressions.Term;
 import org.apache.iceberg.formats.FormatModelRegistry;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.FanoutDataWriter;
+import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFileFactory;
+import org.apache.iceberg.mapping.MappingUtil;
+import org.apache.iceberg.mapping.NameMapping;
+import org.apache.iceberg.mapping.NameMappingParser;
+import org.apache.iceberg.parquet.ParquetUtil;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 import org.apache.iceberg.util.SnapshotUtil;
@@ -77,17 +88,17 @@ public final class TableWriter {
 
   /** The rows of a snapshot, by Iceberg's generic reader. A null snapshot has none. */
   public static List<List<Object>> rows(Table table, Long snapshotId) {
+    return snapshotId == null
+        ? List.of()
+        : rows(table, snapshotId, SnapshotUtil.schemaFor(table, snapshotId));
+  }
+
+  /** The same, with the columns of another of the table's schemas. */
+  public static List<List<Object>> rows(Table table, Long snapshotId, Schema schema) {
     List<List<Object>> rows = new ArrayList<>();
     if (snapshotId != null) {
-      try (CloseableIterable<Record> records =
-          IcebergGenerics.read(table).useSnapshot(snapshotId).build()) {
-        records.forEach(
-            record ->
-                rows.add(
-                    values(record, SnapshotUtil.schemaFor(table, snapshotId).columns().size())));
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      tasks(table.newScan().useSnapshot(snapshotId))
+          .forEach(task -> rows.addAll(liveRows(table, task, schema).values()));
     }
     return rows;
   }
@@ -149,6 +160,82 @@ public final class TableWriter {
     }
     write(added).forEach(delta::addRows);
     delta.commit();
+  }
+
+  /**
+   * Deletes the rows that equal one of these in the given columns, from all partitions. The table's
+   * first spec must have none.
+   */
+  public void deleteEverywhere(List<String> columns, List<List<Object>> rows) {
+    Schema key = table.schema().select(columns);
+    EqualityDeleteWriter<Record> writer =
+        new GenericFileWriterFactory.Builder(table)
+            .deleteFileFormat(FileFormat.PARQUET)
+            .equalityDeleteRowSchema(key)
+            .equalityFieldIds(key.columns().stream().mapToInt(Types.NestedField::fieldId).toArray())
+            .build()
+            .newEqualityDeleteWriter(
+                outputs(FileFormat.PARQUET).newOutputFile(), table.specs().get(0), null);
+    try (writer) {
+      for (List<Object> row : rows) {
+        Record values = GenericRecord.create(key);
+        columns.forEach(column -> values.setField(column, record(row).getField(column)));
+        writer.write(values);
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    table.newRowDelta().addDeletes(writer.toDeleteFile()).commit();
+  }
+
+  /**
+   * Adds a Parquet file that has no field ids, as {@code add_files} does. The table's first spec
+   * must have no partitions.
+   */
+  public void addFile(Path path) {
+    NameMapping mapping = MappingUtil.create(table.schema());
+    table
+        .updateProperties()
+        .set(TableProperties.DEFAULT_NAME_MAPPING, NameMappingParser.toJson(mapping))
+        .commit();
+    InputFile file = table.io().newInputFile(path.toUri().toString());
+    table
+        .newAppend()
+        .appendFile(
+            DataFiles.builder(table.specs().get(0))
+                .withInputFile(file)
+                .withMetrics(ParquetUtil.fileMetrics(file, MetricsConfig.forTable(table), mapping))
+                .build())
+        .commit();
+  }
+
+  /** Picks the next files' format, statistics, page sizes and partition field, if any. */
+  public void changeLayout(Random random, List<Term> fields) {
+    table
+        .updateProperties()
+        .set("write.format.default", random.nextInt(4) == 0 ? "avro" : "parquet")
+        .set(
+            "write.metadata.metrics.default",
+            pick(random, List.of("none", "counts", "truncate(1)", "truncate(3)", "full")))
+        .set("write.parquet.page-row-limit", pick(random, List.of("5", "20000")))
+        .set("write.parquet.row-group-size-bytes", pick(random, List.of("300", "1000000")))
+        .set("write.parquet.dict-size-bytes", pick(random, List.of("64", "100000")))
+        .set("write.parquet.bloom-filter-max-bytes", "1024")
+        .set(
+            "write.parquet.bloom-filter-enabled.column."
+                + pick(random, table.schema().columns()).name(),
+            "true")
+        .commit();
+    UpdatePartitionSpec none = table.updateSpec();
+    table.spec().fields().forEach(field -> none.removeField(field.name()));
+    none.commit();
+    if (random.nextBoolean()) {
+      table.updateSpec().addField(pick(random, fields)).commit();
+    }
+  }
+
+  private static <T> T pick(Random random, List<T> choices) {
+    return choices.get(random.nextInt(choices.size()));
   }
 
   /** Rewrites all live rows into new files, as a {@code replace} snapshot. */
@@ -215,7 +302,11 @@ public final class TableWriter {
   }
 
   private List<FileScanTask> tasks() {
-    try (CloseableIterable<FileScanTask> tasks = table.newScan().planFiles()) {
+    return tasks(table.newScan());
+  }
+
+  private static List<FileScanTask> tasks(TableScan scan) {
+    try (CloseableIterable<FileScanTask> tasks = scan.planFiles()) {
       return StreamSupport.stream(tasks.spliterator(), false).toList();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -239,15 +330,20 @@ public final class TableWriter {
   }
 
   private Map<Long, List<Object>> liveRows(FileScanTask task) {
-    Schema numbered = TypeUtil.join(table.schema(), new Schema(MetadataColumns.ROW_POSITION));
-    GenericDeleteFilter deletes =
-        new GenericDeleteFilter(table.io(), task, table.schema(), numbered);
-    int width = table.schema().columns().size();
+    return liveRows(table, task, table.schema());
+  }
+
+  private static Map<Long, List<Object>> liveRows(Table table, FileScanTask task, Schema schema) {
+    Schema numbered = TypeUtil.join(schema, new Schema(MetadataColumns.ROW_POSITION));
+    GenericDeleteFilter deletes = new GenericDeleteFilter(table.io(), task, schema, numbered);
+    int width = schema.columns().size();
+    String mapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
     Map<Long, List<Object>> rows = new TreeMap<>();
     try (CloseableIterable<Record> records =
         FormatModelRegistry.<Record, Object>readBuilder(
                 task.file().format(), Record.class, table.io().newInputFile(task.file().location()))
             .project(deletes.requiredSchema())
+            .withNameMapping(mapping == null ? null : NameMappingParser.fromJson(mapping))
             .build()) {
       deletes
           .filter(records)
@@ -277,7 +373,10 @@ public final class TableWriter {
         .deleteFileFormat(FileFormat.PARQUET)
         .equalityDeleteRowSchema(table.schema())
         .equalityFieldIds(
-            table.schema().columns().stream().mapToInt(Types.NestedField::fieldId).toArray())
+            table.schema().columns().stream()
+                .filter(column -> column.type().isPrimitiveType())
+                .mapToInt(Types.NestedField::fieldId)
+                .toArray())
         .build();
   }
 

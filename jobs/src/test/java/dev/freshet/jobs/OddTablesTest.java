@@ -6,18 +6,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.freshet.connectors.TableWriter;
-import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.IntStream;
-import org.apache.iceberg.PartitionSpec;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.data.GenericFileWriterFactory;
-import org.apache.iceberg.data.GenericRecord;
-import org.apache.iceberg.data.Record;
-import org.apache.iceberg.deletes.EqualityDeleteWriter;
-import org.apache.iceberg.io.OutputFileFactory;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -55,28 +48,15 @@ class OddTablesTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"parquet", "avro"})
-  void equalityDeletesWithoutAPartitionApplyToAllEvenIfTheirColumnIsDropped(String format)
-      throws IOException {
+  void equalityDeletesWithoutAPartitionApplyToAllEvenIfTheirColumnIsDropped(String format) {
     Table t =
         lake.create("t", "(id INT, p INT) WITH ('write.format.default' = '" + format + "')")
             .table();
-    PartitionSpec unpartitioned = t.spec();
     t.updateSpec().addField("p").commit();
     new TableWriter(t).append(row(1, 7), row(1, 8), row(2, 9));
     kind.create(lake, "SELECT p FROM t");
 
-    Schema key = t.schema().select("id");
-    EqualityDeleteWriter<Record> deletes =
-        new GenericFileWriterFactory.Builder(t)
-            .equalityDeleteRowSchema(key)
-            .equalityFieldIds(new int[] {1})
-            .build()
-            .newEqualityDeleteWriter(
-                OutputFileFactory.builderFor(t, 0, 0).build().newOutputFile(), unpartitioned, null);
-    try (deletes) {
-      deletes.write(GenericRecord.create(key).copy("id", 1));
-    }
-    t.newRowDelta().addDeletes(deletes.toDeleteFile()).commit();
+    new TableWriter(t).deleteEverywhere(List.of("id"), List.of(row(1, null)));
     assertThat(kind.catchUp(lake)).containsExactly(row(9));
 
     t.updateSchema().deleteColumn("id").commit();

@@ -6,6 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.freshet.connectors.TableWriter;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.PreparedStatement;
@@ -14,7 +16,7 @@ import java.sql.SQLException;
 import java.time.LocalDateTime;
 import java.time.OffsetDateTime;
 import java.util.ArrayList;
-import java.util.Collections;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashSet;
@@ -27,8 +29,11 @@ import org.apache.flink.types.Row;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.data.Record;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
+import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.ByteBuffers;
 import org.apache.iceberg.util.JsonUtil;
 
 /**
@@ -147,7 +152,7 @@ public final class Oracle {
             row.add(
                 value instanceof java.sql.Timestamp
                     ? result.getObject(i, LocalDateTime.class)
-                    : value);
+                    : value instanceof java.sql.Blob ? result.getBytes(i) : value);
           }
           expected.add(row);
         }
@@ -173,33 +178,63 @@ public final class Oracle {
 
   private static void copy(Table table, Long snapshotId, String name, Connection duckdb)
       throws SQLException {
-    List<Types.NestedField> columns = table.schema().columns();
     try (java.sql.Statement create = duckdb.createStatement()) {
-      create.execute(
-          "CREATE TABLE "
-              + name
-              + columns.stream()
-                  .map(column -> '"' + column.name() + "\" " + column.type())
-                  .collect(joining(", ", "(", ")")));
+      create.execute("CREATE TABLE " + name + duckColumns(table.schema().asStruct()));
     }
-    List<List<Object>> rows = TableWriter.rows(table, snapshotId);
-    String marks = columns.stream().map(column -> "?").collect(joining(", ", "(", ")"));
+    List<List<Object>> rows = TableWriter.rows(table, snapshotId, table.schema());
     for (int from = 0; from < rows.size(); from += 500) {
-      List<List<Object>> batch = rows.subList(from, Math.min(rows.size(), from + 500));
+      List<Object> values = new ArrayList<>();
+      String marks =
+          rows.subList(from, Math.min(rows.size(), from + 500)).stream()
+              .map(row -> "(" + marks(row, values) + ")")
+              .collect(joining(", "));
       try (PreparedStatement insert =
-          duckdb.prepareStatement(
-              "INSERT INTO "
-                  + name
-                  + " VALUES "
-                  + String.join(", ", Collections.nCopies(batch.size(), marks)))) {
-        int index = 1;
-        for (List<Object> row : batch) {
-          for (Object value : row) {
-            insert.setObject(index++, value);
-          }
+          duckdb.prepareStatement("INSERT INTO " + name + " VALUES " + marks)) {
+        for (int i = 0; i < values.size(); i++) {
+          insert.setObject(i + 1, values.get(i));
         }
         insert.execute();
       }
+    }
+  }
+
+  private static String duckType(Type type) {
+    return switch (type.typeId()) {
+      case LIST -> duckType(type.asListType().elementType()) + "[]";
+      case STRUCT -> "STRUCT" + duckColumns(type.asStructType());
+      default -> type.toString();
+    };
+  }
+
+  private static String duckColumns(Types.StructType struct) {
+    return struct.fields().stream()
+        .map(column -> '"' + column.name() + "\" " + duckType(column.type()))
+        .collect(joining(", ", "(", ")"));
+  }
+
+  /** SQL for the values, whose parameters are added to the list. */
+  private static String marks(List<?> values, List<Object> parameters) {
+    List<String> marks = new ArrayList<>();
+    for (Object value : values) {
+      if (value instanceof List<?> list) {
+        marks.add("[" + marks(list, parameters) + "]");
+      } else if (value instanceof Record struct) {
+        List<Object> fields = IntStream.range(0, struct.size()).mapToObj(struct::get).toList();
+        marks.add("ROW(" + marks(fields, parameters) + ")");
+      } else {
+        parameters.add(value instanceof ByteBuffer bytes ? ByteBuffers.toByteArray(bytes) : value);
+        marks.add("?");
+      }
+    }
+    return String.join(", ", marks);
+  }
+
+  /** Has DuckDB write a query's rows. */
+  public static synchronized void writeParquet(String query, Path file) {
+    try (java.sql.Statement sql = DUCKDB.createStatement()) {
+      sql.execute("COPY (" + query + ") TO '" + file.toString().replace("'", "''") + "'");
+    } catch (SQLException e) {
+      throw new AssertionError(query, e);
     }
   }
 
@@ -226,6 +261,12 @@ public final class Oracle {
   private static String comparable(Object value, Function<Number, BigDecimal> numbers) {
     if (value instanceof Number number && Double.isFinite(number.doubleValue())) {
       return numbers.apply(number).stripTrailingZeros().toPlainString();
+    }
+    if (value instanceof ByteBuffer bytes) {
+      return comparable(ByteBuffers.toByteArray(bytes), numbers);
+    }
+    if (value instanceof byte[] bytes) {
+      return Arrays.toString(bytes);
     }
     if (value instanceof OffsetDateTime time) {
       return time.toInstant().toString();

@@ -10,8 +10,11 @@ import dev.freshet.jobs.RandomTables;
 import dev.freshet.planner.engine.DriverChoice;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.iceberg.Table;
 
 /**
  * The histories of some queries over the same tables. The seed makes the tables and picks the
@@ -47,6 +50,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
         query -> drivers.forEach(driver -> views.add(new View("v" + views.size(), driver, query))));
     try (Lake lake = new Lake()) {
       RandomTables tables = new RandomTables(lake, seed);
+      ForeignTable foreign = new ForeignTable(lake, seed);
       configure(lake);
       if (seed % 4 >= 2) {
         lake.sql("CREATE INDEX t_k ON t (k); CREATE INDEX u_k ON u (k)");
@@ -55,6 +59,12 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
       for (int step = 0; step <= steps.size(); step++) {
         if (step > 0) {
           tables.change(steps.get(step - 1), 3);
+          foreign.change(steps.get(step - 1) + seed);
+        }
+        // Rewrite meets views that are behind in some histories, and current in the others.
+        boolean isLast = step == steps.size();
+        if (isLast && seed % 3 == 0) {
+          read(lake);
         }
         for (View view : views) {
           if (step == 0) {
@@ -65,11 +75,22 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
           }
           Oracle.assertCurrentExactly(lake, view.name(), Query.forDuckDb(view.query()));
         }
+        if (isLast && seed % 3 != 0) {
+          read(lake);
+        }
       }
       views.stream()
           .filter(view -> view.driver() == Driver.STREAMING)
           .forEach(
               view -> assertThat(lake.status(view.name()).getField(6)).as("a rebuild").isNull());
+    }
+  }
+
+  private void read(Lake lake) {
+    List<Table> tables = Stream.of("t", "u", "o").map(lake::load).toList();
+    for (String query : queries) {
+      String read = Query.randomRead(query, new Random(query.hashCode()));
+      Oracle.assertRows(tables, lake.sql(Query.forFreshet(read)), Query.forDuckDb(read));
     }
   }
 

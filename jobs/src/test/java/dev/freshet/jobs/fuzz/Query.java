@@ -8,8 +8,9 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /**
- * A random query over {@link RandomTables}. Each node gives the columns {@code a}, {@code b} and
- * {@code s}, so any node can stand for any other. The root may give others.
+ * A random query over {@link RandomTables} and {@link ForeignTable}. Each node gives the columns
+ * {@code a}, {@code b} and {@code s}, so any node can stand for any other. The root may give
+ * others.
  */
 record Query(String template, List<Query> inputs) {
   private static final List<String> LEAVES =
@@ -17,6 +18,17 @@ record Query(String template, List<Query> inputs) {
           "SELECT CAST(k AS BIGINT) AS a, CAST(v AS BIGINT) AS b, s FROM t",
           "SELECT CAST(v AS BIGINT) AS a, CAST(k AS BIGINT) AS b, s FROM t",
           "SELECT k AS a, CAST(w * 2 AS BIGINT) AS b, CAST(d AS VARCHAR(10)) AS s FROM u");
+
+  /** In these {@code @} is one {@link Column}, and each {@code ?} one of its values. */
+  private static final List<String> TYPED_LEAVES =
+      List.of(
+          "SELECT CAST(n AS BIGINT) AS a, big AS b, word AS s FROM o WHERE {@ = ?|@ < ?|@ >= ?|@ <> ?|@ IN (?, ?)|@ NOT IN (?, ?)|@ BETWEEN ? AND ?|@ IS NULL|NOT (@ > ? AND n < 4)}",
+          "SELECT COUNT(*) AS a, SUM(big) AS b, MIN(word) AS s FROM o GROUP BY @",
+          "SELECT CAST(n AS BIGINT) AS a, COUNT(DISTINCT @) AS b, MAX(word) AS s FROM o GROUP BY n",
+          "SELECT CAST(p.n AS BIGINT) AS a, q.big AS b, p.word AS s FROM o AS p {INNER|LEFT} JOIN o AS q ON p.@ = q.@ AND q.n = 1",
+          "SELECT CAST(n AS BIGINT) AS a, RANK() OVER (PARTITION BY flag ORDER BY @ {ASC|DESC} NULLS LAST) AS b, word AS s FROM o",
+          "SELECT CAST(n AS BIGINT) AS a, e AS b, word AS s FROM o, UNNEST(list) AS l (e)",
+          "SELECT o.home.zip AS a, big AS b, o.home.city AS s FROM o{ | WHERE o.home.zip IS NULL| WHERE o.home.city = 'a'}");
 
   /**
    * Braces hold choices, and {@code #1} and {@code #2} are the inputs. Each order decides every
@@ -45,24 +57,43 @@ record Query(String template, List<Query> inputs) {
           "SELECT a, {LAG|LEAD}(b) OVER (PARTITION BY a ORDER BY b NULLS LAST, s NULLS LAST) AS b, s FROM #1");
 
   /**
-   * Roots that give decimals and floats, which must match to the last digit. The floats that are
-   * summed are whole eighths, since DuckDB's sum of others depends on their order. DuckDB averages
-   * decimals as floats, so it is given the definition, for values that are not negative. It
-   * multiplies short decimals in 18 digits, so it is given a longer one.
+   * Roots that give the other types. Decimals and floats must match to the last digit. The floats
+   * that are summed are whole eighths, since DuckDB's sum of others depends on their order. DuckDB
+   * averages decimals as floats, so it is given the definition, for values that are not negative.
+   * It multiplies short decimals in 18 digits, so it is given a longer one.
    */
   private static final List<String> ROOTS =
       List.of(
           "SELECT a, CAST(b AS DOUBLE) / 7 AS x, CAST(b AS DECIMAL(«12~20», 2)) * {1.0625|123456789012.345} AS y FROM #1",
           "SELECT a, {SUM|AVG}(CAST(b AS DOUBLE) / 8) AS x, {MIN|MAX}(CAST(b AS DOUBLE) / 3) AS y FROM #1 GROUP BY a",
           "SELECT s, SUM(CAST(b AS DECIMAL(19, 0)) * {0.07|9876543210987654.32}) AS x, MAX(CAST(b AS DECIMAL(19, 0)) * 9876543210987654.32) AS y FROM #1 GROUP BY s",
-          "SELECT s, «AVG(CAST(b AS DECIMAL(12, 2)))~CAST((2000000 * SUM(b) + COUNT(b)) // (2 * COUNT(b)) AS DECIMAL(30, 0)) * 0.000001» AS x FROM #1 GROUP BY s");
+          "SELECT s, «AVG(CAST(b AS DECIMAL(12, 2)))~CAST((2000000 * SUM(b) + COUNT(b)) // (2 * COUNT(b)) AS DECIMAL(30, 0)) * 0.000001» AS x FROM #1 GROUP BY s",
+          "SELECT a, o.@ AS x FROM #1 {INNER|LEFT|FULL} JOIN o ON a = n",
+          "SELECT a, MIN(@) AS x, MAX(@) AS y FROM #1 JOIN o ON a = n GROUP BY a",
+          "SELECT @ AS x, COUNT(*) AS y FROM #1 JOIN o ON a = n GROUP BY @",
+          "SELECT @ AS x FROM #1 JOIN o ON a = n ORDER BY @ {ASC|DESC} NULLS LAST LIMIT 5");
+
+  /** Queries on top of a view's, which rewrite may answer from the view. */
+  private static final List<String> READS =
+      List.of(
+          "#1",
+          "SELECT {a|s}, COUNT(*), {SUM|MIN|MAX}(b) FROM (#1) AS r {|WHERE a > 1|WHERE s IS NULL} GROUP BY a, s",
+          "SELECT {COUNT(*)|SUM(b)|MAX(s)|COUNT(DISTINCT a)} FROM (#1) AS r {|WHERE a > 100|WHERE b < 3}",
+          "SELECT {|DISTINCT} b, s FROM (#1) AS r WHERE {a = 1|a IN (2, 3)|a < b}");
 
   private static final Pattern DIALECTS = Pattern.compile("«(.*?)~(.*?)»");
+  private static final Pattern VALUE = Pattern.compile("\\?");
   private static final Pattern CHOICE = Pattern.compile("\\{(.*?)}");
 
   static Query random(Random random) {
     Query query = random(random, 1 + random.nextInt(3));
-    return random.nextInt(4) == 0 ? new Query(choose(ROOTS, random), List.of(query)) : query;
+    return random.nextInt(3) == 0 ? new Query(choose(ROOTS, random), List.of(query)) : query;
+  }
+
+  /** A query that contains the given one. Only those with the usual columns get another root. */
+  static String randomRead(String sql, Random random) {
+    boolean hasUsualColumns = !sql.substring(0, sql.indexOf(" FROM ")).contains(" AS x");
+    return hasUsualColumns ? choose(READS, random).replace("#1", sql) : sql;
   }
 
   static String forFreshet(String sql) {
@@ -74,18 +105,23 @@ record Query(String template, List<Query> inputs) {
   }
 
   private static String choose(List<String> templates, Random random) {
-    return CHOICE
-        .matcher(templates.get(random.nextInt(templates.size())))
-        .replaceAll(
-            choice -> {
-              String[] options = choice.group(1).split("\\|", -1);
-              return options[random.nextInt(options.length)];
-            });
+    String chosen =
+        CHOICE
+            .matcher(templates.get(random.nextInt(templates.size())))
+            .replaceAll(
+                choice -> {
+                  String[] options = choice.group(1).split("\\|", -1);
+                  return options[random.nextInt(options.length)];
+                });
+    Column column = Column.any(random);
+    return VALUE
+        .matcher(chosen.replace("@", column.toString()))
+        .replaceAll(mark -> column.anyLiteral(random));
   }
 
   private static Query random(Random random, int depth) {
     if (depth == 0) {
-      return new Query(choose(LEAVES, random), List.of());
+      return new Query(choose(random.nextInt(3) == 0 ? TYPED_LEAVES : LEAVES, random), List.of());
     }
     String template = choose(OPERATORS, random);
     return new Query(

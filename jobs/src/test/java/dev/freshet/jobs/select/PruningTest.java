@@ -12,7 +12,6 @@ import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.UpdatePartitionSpec;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.Term;
 import org.apache.iceberg.types.Types;
@@ -79,23 +78,7 @@ class PruningTest {
   }
 
   private void evolve(Table table) {
-    table
-        .updateProperties()
-        .set("write.format.default", pick("parquet", "parquet", "parquet", "avro"))
-        .set(
-            "write.metadata.metrics.default",
-            pick("none", "counts", "truncate(1)", "truncate(3)", "full"))
-        .set("write.parquet.page-row-limit", pick("5", "20000"))
-        .set("write.parquet.row-group-size-bytes", pick("300", "1000000"))
-        .set("write.parquet.dict-size-bytes", pick("64", "100000"))
-        .set("write.parquet.bloom-filter-enabled.column." + pick(COLUMNS), "true")
-        .commit();
-    UpdatePartitionSpec none = table.updateSpec();
-    table.spec().fields().forEach(field -> none.removeField(field.name()));
-    none.commit();
-    if (random.nextBoolean()) {
-      table.updateSpec().addField(pick(FIELDS)).commit();
-    }
+    new TableWriter(table).changeLayout(random, FIELDS);
     if (random.nextInt(5) == 0) {
       table
           .updateSchema()
