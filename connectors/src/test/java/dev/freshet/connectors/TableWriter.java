@@ -240,9 +240,10 @@ public final class TableWriter {
 
   /** Rewrites all live rows into new files, as a {@code replace} snapshot. */
   public void compact() {
-    List<List<Object>> rows = rows();
+    table.refresh();
     List<FileScanTask> tasks = tasks();
     if (!tasks.isEmpty()) {
+      List<List<Object>> rows = rows(table, table.currentSnapshot().snapshotId(), table.schema());
       RewriteFiles rewrite =
           table.newRewrite().validateFromSnapshot(table.currentSnapshot().snapshotId());
       tasks.forEach(task -> rewrite.deleteFile(task.file()));

@@ -25,6 +25,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.types.Row;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -149,6 +150,7 @@ public final class Oracle {
           List<Object> row = new ArrayList<>();
           for (int i = 1; i <= result.getMetaData().getColumnCount(); i++) {
             Object value = result.getObject(i);
+            value = value instanceof java.sql.Array list ? list.getArray() : value;
             row.add(
                 value instanceof java.sql.Timestamp
                     ? result.getObject(i, LocalDateTime.class)
@@ -264,6 +266,9 @@ public final class Oracle {
     }
     if (value instanceof ByteBuffer bytes) {
       return comparable(ByteBuffers.toByteArray(bytes), numbers);
+    }
+    if (value instanceof Object[] list) {
+      return Stream.of(list).map(element -> comparable(element, numbers)).toList().toString();
     }
     if (value instanceof byte[] bytes) {
       return Arrays.toString(bytes);

@@ -50,6 +50,7 @@ class RefusalsTest {
           SELECT ARRAY_AGG(k ORDER BY k DESC) AS a FROM t GROUP BY v               | ORDER BY inside ARRAY_AGG
           SELECT NTILE(2) OVER (ORDER BY k) AS a, LAG(v) IGNORE NULLS OVER (ORDER BY k) AS b FROM t | LAG with IGNORE NULLS
           SELECT NTILE(2) OVER (ORDER BY k) AS a, FIRST_VALUE(v) OVER (ORDER BY k) AS b FROM t      | FIRST_VALUE of a value that can be null
+          SELECT JSON_OBJECTAGG(KEY s VALUE s) AS a FROM (SELECT CAST(k AS STRING) AS s FROM t)     | JSON_OBJECTAGG gives wrong keys
           """)
   void areRefusedByName(String query, String message) {
     for (String use : USES) {
@@ -69,6 +70,7 @@ class RefusalsTest {
           CREATE TABLE f WITH ('connector' = 'blackhole') AS SELECT k FROM t     | Use CREATE TEMPORARY TABLE
           CREATE MATERIALIZED VIEW `a$files` AS SELECT k FROM t                  | dollar sign
           CREATE MATERIALIZED VIEW m AS SELECT k AS _pos FROM t                  | the name _pos
+          CREATE MATERIALIZED VIEW m AS SELECT PRINT('k', k) AS p FROM t         | PRINT is not among the functions
           """)
   void whatIcebergWouldMistakeIsNotCreated(String statement, String message) {
     assertThatThrownBy(() -> lake.sql(statement)).hasMessageContaining(message);

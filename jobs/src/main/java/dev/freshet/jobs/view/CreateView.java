@@ -17,6 +17,7 @@ import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.continuous.PlanText;
+import dev.freshet.planner.query.CheckedFunctions;
 import dev.freshet.planner.query.Determinism;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.Unsupported;
@@ -183,6 +184,7 @@ public final class CreateView {
       plan = PlanText.of(first.plan().root());
     }
 
+    CheckedFunctions.require(query);
     properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
     if (statement.comment() != null) {

@@ -16,6 +16,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.catalog.ContextResolvedFunction;
 import org.apache.flink.table.catalog.ContextResolvedTable;
@@ -33,7 +34,8 @@ import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** Looks a new view's names up in the session, and records what each turned out to be. */
-final class SessionNames implements Names {
+@Internal
+public final class SessionNames implements Names {
   private final Session session;
   private final Map<String, Set<String>> databases = new HashMap<>();
   private final Map<ObjectIdentifier, ViewDefinition.BaseTable> tables = new LinkedHashMap<>();
@@ -41,7 +43,7 @@ final class SessionNames implements Names {
   private final Map<String, String> functions = new TreeMap<>();
 
   /** The given views stand for their queries, as SQL views do. */
-  SessionNames(Session session, List<View> inlined) {
+  public SessionNames(Session session, List<View> inlined) {
     this.session = session;
     inlined.forEach(this::inline);
   }

@@ -28,7 +28,7 @@ enum Column {
   WIDE(
       "decimal(30, 4)",
       "-99999999999999999999.9999|-0.0001|0.0000|922337203685477.5808",
-      "%s",
+      "CAST('%s' AS DECIMAL(30, 4))",
       "DECIMAL(24, 4)"),
   WORD("string", "|a|ab|abÿÿ|é|日本|😀", "'%s'", "VARCHAR"),
   DIGEST("binary", "|00|0000|7f|80|ff01", "«X'%1$s'~from_hex('%1$s')»", "BLOB"),

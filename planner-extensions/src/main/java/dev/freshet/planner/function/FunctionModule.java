@@ -6,6 +6,7 @@ import dev.freshet.operators.row.ValueCodec;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.DataTypeFactory;
@@ -15,6 +16,7 @@ import org.apache.flink.table.functions.SpecializedFunction;
 import org.apache.flink.table.functions.UserDefinedFunction;
 import org.apache.flink.table.module.ModuleManager;
 import org.apache.flink.table.planner.functions.bridging.BridgingSqlAggFunction;
+import org.apache.flink.table.planner.functions.bridging.BridgingSqlFunction;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.inference.CallContext;
 import org.apache.flink.table.types.inference.TypeInference;
@@ -39,6 +41,11 @@ public final class FunctionModule implements org.apache.flink.table.module.Modul
 
   public static boolean isUsers(FunctionDefinition function) {
     return function instanceof UserDefinedFunction && !(function instanceof Definition);
+  }
+
+  public static boolean isUsers(RexCall call) {
+    return call.getOperator() instanceof BridgingSqlFunction bridge
+        && isUsers(bridge.getDefinition());
   }
 
   /** Empty for any other function, even a user's of the same name. */

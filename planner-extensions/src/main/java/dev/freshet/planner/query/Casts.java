@@ -8,9 +8,12 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.logical.LogicalProject;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.rex.RexBuilder;
+import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexNode;
+import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.validate.SqlValidatorUtil;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.planner.functions.sql.FlinkSqlOperatorTable;
 
 /** Gives a rewritten node exactly the type of the node that it replaces. */
 @Internal
@@ -39,5 +42,10 @@ public final class Casts {
 
   public static RexNode cast(RexBuilder rex, RexNode value, RelDataType type) {
     return value.getType().equals(type) ? value : rex.makeAbstractCast(type, value);
+  }
+
+  /** {@code TRY_CAST} has no kind of its own. */
+  static boolean isCast(RexCall call) {
+    return call.isA(SqlKind.CAST) || call.getOperator().equals(FlinkSqlOperatorTable.TRY_CAST);
   }
 }

@@ -45,6 +45,8 @@ public final class Corrections {
             NullStructRule.apply(
                 node.accept(new TimeRule(cluster))
                     .accept(new TextRule(cluster))
+                    .accept(new ParsingRule(cluster))
+                    .accept(new CollectionRule(cluster))
                     .accept(new WindowAverageRule(cluster.getRexBuilder()))));
   }
 

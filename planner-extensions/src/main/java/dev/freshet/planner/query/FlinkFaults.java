@@ -5,6 +5,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.apache.calcite.rel.RelNode;
+import org.apache.calcite.rel.core.Aggregate;
+import org.apache.calcite.rel.core.AggregateCall;
 import org.apache.calcite.rel.core.Window;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexNode;
@@ -14,7 +16,10 @@ import org.apache.calcite.rex.RexSubQuery;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.flink.annotation.Internal;
 
-/** Finds the window functions that Flink's batch operators accept, and then give wrong rows for. */
+/**
+ * Finds the aggregates and window functions that Flink's batch operators accept, and then give
+ * wrong rows for.
+ */
 @Internal
 public final class FlinkFaults extends RexShuttle {
   private final List<String> found = new ArrayList<>();
@@ -41,6 +46,9 @@ public final class FlinkFaults extends RexShuttle {
       window.groups.forEach(
           group -> group.aggCalls.forEach(call -> checkNulls(call, call.ignoreNulls)));
     }
+    if (node instanceof Aggregate aggregate) {
+      aggregate.getAggCallList().forEach(this::checkJson);
+    }
     node.accept(this);
     node.getInputs().forEach(this::visit);
   }
@@ -55,6 +63,15 @@ public final class FlinkFaults extends RexShuttle {
   public RexNode visitSubQuery(RexSubQuery subQuery) {
     visit(subQuery.rel);
     return super.visitSubQuery(subQuery);
+  }
+
+  /** Flink turns the value into JSON in its place, and so the key too. */
+  private void checkJson(AggregateCall call) {
+    if (call.getAggregation().getKind() == SqlKind.JSON_OBJECTAGG
+        && call.getArgList().get(0).equals(call.getArgList().get(1))) {
+      found.add(
+          "JSON_OBJECTAGG gives wrong keys where a key is its own value. Write the key as CONCAT(key, '').");
+    }
   }
 
   /** Flink's shifts always count nulls, and its first and last values always skip them. */

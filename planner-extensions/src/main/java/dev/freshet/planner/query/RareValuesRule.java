@@ -10,7 +10,6 @@ import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.sql.fun.SqlStdOperatorTable;
 import org.apache.calcite.sql.type.SqlTypeUtil;
-import org.apache.flink.table.planner.functions.bridging.BridgingSqlFunction;
 
 /**
  * Guards common functions against rare values, on which Flink's code fails or goes by the Julian
@@ -30,8 +29,7 @@ final class RareValuesRule extends RexShuttle {
   public RexNode visitCall(RexCall original) {
     RexCall call = (RexCall) super.visitCall(original);
     List<RexNode> operands = call.getOperands();
-    if (call.getOperator() instanceof BridgingSqlFunction own
-        && FunctionModule.isUsers(own.getDefinition())) {
+    if (FunctionModule.isUsers(call)) {
       return call;
     }
     return switch (call.getOperator().getName()) {

@@ -7,6 +7,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -18,8 +19,10 @@ import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.fun.SqlTrimFunction;
 import org.apache.calcite.sql.type.SqlTypeUtil;
+import org.apache.flink.table.data.GenericArrayData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.functions.SqlLikeUtils;
+import org.apache.flink.table.runtime.functions.SqlFunctionUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,6 +40,8 @@ final class TextRule extends RexShuttle {
           "BTRIM",
           SqlTrimFunction.Flag.BOTH);
 
+  private static final Pattern DOT_OR_SET = Pattern.compile("\\.|\\[.*?]");
+
   private final RelOptCluster cluster;
 
   TextRule(RelOptCluster cluster) {
@@ -51,8 +56,7 @@ final class TextRule extends RexShuttle {
       SqlTrimFunction.Flag ends =
           requireNonNull(((RexLiteral) operands.get(0)).getValueAs(SqlTrimFunction.Flag.class));
       return trim(call, ends, operands.get(2), operands.get(1));
-    } else if (FunctionModule.isUsers(
-            org.apache.flink.table.planner.utils.ShortcutUtils.unwrapFunctionDefinition(call))
+    } else if (FunctionModule.isUsers(call)
         || operands.isEmpty()
         || !SqlTypeUtil.isCharacter(operands.get(0).getType())) {
       return call;
@@ -64,9 +68,17 @@ final class TextRule extends RexShuttle {
     OwnFunction.Body body =
         switch (name) {
           case "LIKE" ->
-              isConstant(operands.get(1), text -> !text.contains("_")) ? null : new Like();
+              isConstant(operands.get(1), text -> !text.contains("_")) ? null : new Like(false);
+          case "SIMILAR TO" ->
+              isConstant(operands.get(1), text -> !text.matches("(?s).*[_%.].*"))
+                  ? null
+                  : new Like(true);
+          case "REGEXP_INSTR" -> TextRule::placeOfMatch;
+          case "JSON_QUOTE" -> TextRule::jsonQuote;
           case "REPLACE" ->
               isConstant(operands.get(1), text -> !text.isEmpty()) ? null : TextRule::replace;
+          case "SPLIT" ->
+              isConstant(operands.get(1), text -> !text.isEmpty()) ? null : TextRule::split;
           case "ASCII" -> values -> values[0].toString().codePoints().findFirst().orElse(0);
           case "LPAD" -> values -> pad(values, true);
           case "RPAD" -> values -> pad(values, false);
@@ -109,20 +121,68 @@ final class TextRule extends RexShuttle {
   private static final class Like implements OwnFunction.Body {
     private record Compiled(List<String> source, Pattern pattern) {}
 
+    private final boolean isSimilarTo;
     private transient @Nullable Compiled last;
+
+    Like(boolean isSimilarTo) {
+      this.isSimilarTo = isSimilarTo;
+    }
 
     @Override
     public Object apply(Object[] values) {
       List<String> source = Stream.of(values).skip(1).map(Object::toString).toList();
       Compiled compiled = last;
       if (compiled == null || !compiled.source().equals(source)) {
+        String escape = source.size() > 1 ? source.get(1) : null;
         String regex =
-            SqlLikeUtils.sqlToRegexLike(source.get(0), source.size() > 1 ? source.get(1) : null);
+            isSimilarTo
+                ? SqlLikeUtils.sqlToRegexSimilar(withPlainDots(source.get(0)), escape)
+                : SqlLikeUtils.sqlToRegexLike(source.get(0), escape);
         compiled = new Compiled(source, Pattern.compile(regex, Pattern.DOTALL));
         last = compiled;
       }
       return compiled.pattern().matcher(values[0].toString()).matches();
     }
+  }
+
+  /** A dot is no wildcard in SQL. */
+  private static String withPlainDots(String pattern) {
+    return DOT_OR_SET
+        .matcher(pattern)
+        .replaceAll(match -> match.group().equals(".") ? "[.]" : "$0");
+  }
+
+  /** As in Flink, a bad pattern gives null. */
+  private static @Nullable Object placeOfMatch(Object[] values) {
+    Matcher match =
+        SqlFunctionUtils.getRegexpMatcher((StringData) values[0], (StringData) values[1]);
+    if (match == null) {
+      return null;
+    }
+    return match.find() ? values[0].toString().codePointCount(0, match.start()) + 1 : 0;
+  }
+
+  private static Object jsonQuote(Object[] values) {
+    StringBuilder quoted = new StringBuilder("\"");
+    for (char unit : values[0].toString().toCharArray()) {
+      int named = "\"\\/\b\f\n\r\t".indexOf(unit);
+      if (named >= 0) {
+        quoted.append('\\').append("\"\\/bfnrt".charAt(named));
+      } else {
+        quoted.append(unit < ' ' || unit > 127 ? "\\u%04x".formatted((int) unit) : unit);
+      }
+    }
+    return StringData.fromString(quoted.append('"').toString());
+  }
+
+  private static Object split(Object[] values) {
+    String text = values[0].toString();
+    String separator = values[1].toString();
+    Stream<String> parts =
+        separator.isEmpty() || text.isEmpty()
+            ? text.codePoints().mapToObj(Character::toString)
+            : Stream.of(text.split(Pattern.quote(separator), -1));
+    return new GenericArrayData(parts.map(StringData::fromString).toArray());
   }
 
   private static Object replace(Object[] values) {

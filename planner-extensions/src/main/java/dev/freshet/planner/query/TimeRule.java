@@ -23,6 +23,7 @@ import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.calcite.sql.parser.SqlParserPos;
 import org.apache.calcite.sql.type.SqlTypeName;
+import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.flink.table.data.TimestampData;
 import org.apache.flink.table.planner.functions.sql.FlinkSqlOperatorTable;
 
@@ -62,8 +63,10 @@ final class TimeRule extends RexShuttle {
   public RexNode visitCall(RexCall original) {
     RexCall call = (RexCall) super.visitCall(original);
     List<RexNode> operands = call.getOperands();
+    if (Casts.isCast(call)) {
+      return cast(call, operands.get(0));
+    }
     return switch (call.getKind()) {
-      case CAST -> cast(call, operands.get(0));
       case EXTRACT -> extract(call, unitOf(operands.get(0)), operands.get(1));
       case FLOOR, CEIL ->
           operands.size() == 2 && isTimestamp(operands.get(0))
@@ -75,6 +78,28 @@ final class TimeRule extends RexShuttle {
   }
 
   private RexNode cast(RexCall call, RexNode value) {
+    if (SqlTypeUtil.isInterval(call.getType()) && SqlTypeUtil.isIntType(value.getType())) {
+      return toInterval(call, value);
+    }
+    int digits = call.getType().getPrecision();
+    // Flink drops digits rightly only from the third on.
+    if (isTimestamp(value)
+        && isTimestamp(call)
+        && digits != 3
+        && digits < value.getType().getPrecision()) {
+      int step = (int) Math.pow(10, 9 - digits);
+      RexNode cut =
+          OwnFunction.call(
+              cluster,
+              "FLOOR_TO_DIGITS_" + digits,
+              values -> {
+                LocalDateTime time = timeOf(values[0]);
+                return TimestampData.fromLocalDateTime(time.minusNanos(time.getNano() % step));
+              },
+              value.getType(),
+              List.of(value));
+      return call.clone(call.getType(), List.of(cut));
+    }
     if (value.getType().getSqlTypeName() != SqlTypeName.TIMESTAMP) {
       return call;
     }
@@ -83,6 +108,18 @@ final class TimeRule extends RexShuttle {
       case TIME -> call.clone(call.getType(), List.of(after1970(value)));
       default -> call;
     };
+  }
+
+  /** Flink takes any number that is not a literal for months or milliseconds. */
+  private RexNode toInterval(RexCall call, RexNode number) {
+    SqlIntervalQualifier units = requireNonNull(call.getType().getIntervalQualifier());
+    BigDecimal one = call.getType().getSqlTypeName().getEndUnit().multiplier;
+    return one.equals(BigDecimal.ONE)
+        ? call
+        : rex.makeCall(
+            call.getType(),
+            FlinkSqlOperatorTable.MULTIPLY,
+            List.of(number, rex.makeIntervalLiteral(one, units)));
   }
 
   private RexNode extract(RexCall call, TimeUnitRange unit, RexNode value) {
