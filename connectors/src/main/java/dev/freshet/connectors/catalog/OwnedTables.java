@@ -67,11 +67,16 @@ public final class OwnedTables {
               + "-"
               + UUID.randomUUID().toString().substring(0, 8);
       Table place = unsaved(catalog, like.namespace(), folder);
+      // The catalog writes the first metadata file before it enters the name, or finds it taken.
+      Namespace database = HiddenTables.databaseOf(like.namespace());
+      Removal unlessEntered = Removal.begin(catalog, database, place, true);
       try {
-        return builder.withLocation(place.location()).withProperty(OWNS_LOCATION, "true").create();
+        Table table =
+            builder.withLocation(place.location()).withProperty(OWNS_LOCATION, "true").create();
+        unlessEntered.forget(catalog, database);
+        return table;
       } catch (AlreadyExistsException overtaken) {
-        // The catalog has written the first metadata file before it finds the name taken.
-        deleteFolder(place.io(), place.location());
+        unlessEntered.finish(catalog, database);
         throw overtaken;
       }
     } else if (name.name().contains("/") || name.name().startsWith(".")) {

@@ -20,8 +20,8 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * What is left to remove once a table's name is gone. It is noted among its database's properties
- * beforehand, so that a later process can finish it after a crash.
+ * What is left to remove once a table's name is gone, or if it never gets one. It is noted among
+ * its database's properties beforehand, so that a later process can finish it after a crash.
  *
  * @param location the table's
  * @param ownsLocation whether all under the location is the table's
@@ -32,8 +32,11 @@ public record Removal(String uuid, String location, boolean ownsLocation) {
   private static final String KEY = ViewProperties.PREFIX + "removing.";
 
   static Removal begin(Catalog catalog, Namespace database, Table table) {
-    Removal removal =
-        new Removal(table.uuid().toString(), table.location(), OwnedTables.ownsLocation(table));
+    return begin(catalog, database, table, OwnedTables.ownsLocation(table));
+  }
+
+  static Removal begin(Catalog catalog, Namespace database, Table table, boolean ownsLocation) {
+    Removal removal = new Removal(table.uuid().toString(), table.location(), ownsLocation);
     // The REST client asks a collection whether it holds null, which those of Map.of refuse.
     Map<String, String> note = Collections.singletonMap(KEY + removal.uuid, Json.write(removal));
     withNotes(catalog, notes -> notes.setProperties(database, note));
@@ -50,6 +53,12 @@ public record Removal(String uuid, String location, boolean ownsLocation) {
                 .values()
                 .forEach(json -> found.add(Json.read(json, Removal.class))));
     return found;
+  }
+
+  /** Whether this is of a table that lives on. One that was being created had no UUID yet. */
+  public boolean isOf(Table table) {
+    return table.uuid().toString().equals(uuid)
+        || (ownsLocation && table.location().equals(location));
   }
 
   /** Removes the table's hidden tables and its folder. */

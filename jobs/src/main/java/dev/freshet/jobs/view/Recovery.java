@@ -59,7 +59,7 @@ public final class Recovery {
         if (Stream.concat(
                 catalog.listTables(database).stream(),
                 HiddenTables.list(catalog, database).stream())
-            .anyMatch(table -> catalog.loadTable(table).uuid().toString().equals(removal.uuid()))) {
+            .anyMatch(table -> removal.isOf(catalog.loadTable(table)))) {
           removal.forget(catalog, database);
         } else {
           Checkpoints.of(removal.uuid(), removal.location(), session.config()).delete();

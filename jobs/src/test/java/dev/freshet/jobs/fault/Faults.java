@@ -23,10 +23,12 @@ import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.functions.ScalarFunction;
+import org.apache.flink.util.IOUtils;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.hadoop.HadoopFileIO;
@@ -35,7 +37,8 @@ import org.apache.iceberg.jdbc.JdbcCatalog;
 
 /**
  * Strikes a server from within, at a chosen point of its work. A line {@code POINT ACTION} on its
- * input arms one fault, and it prints {@code struck} when that has happened.
+ * input arms one fault, and it prints {@code struck} when that has happened. A line {@code die N
+ * SQL} runs a statement, and dies at its Nth write or else at its end.
  */
 public final class Faults {
   enum Point {
@@ -53,15 +56,21 @@ public final class Faults {
     KILL_PROCESS,
     KILL_TASK_MANAGER,
     FAIL,
-    HANG
+    HANG,
+    /** From then on no file can be written. */
+    FILL_DISK
   }
 
   private record Armed(Point point, Action action) {}
 
-  /** A hang lasts until the line {@code release}. */
+  /** A hang or a full disk lasts until the line {@code release}. */
   private static final Semaphore RELEASED = new Semaphore(0);
 
   private static final AtomicReference<Armed> ARMED = new AtomicReference<>();
+  private static final AtomicInteger REFUSED_WRITES = new AtomicInteger();
+  private static final ThreadLocal<Integer> WRITES_LEFT =
+      ThreadLocal.withInitial(() -> Integer.MAX_VALUE);
+  private static volatile boolean isDiskFull;
   private static volatile Server server;
 
   /**
@@ -100,7 +109,16 @@ public final class Faults {
     for (String line = in.readLine(); line != null; line = in.readLine()) {
       List<String> words = List.of(line.split(" ", 2));
       switch (words.get(0)) {
-        case "release" -> RELEASED.release();
+        case "release" -> {
+          RELEASED.release(isDiskFull ? 0 : 1);
+          isDiskFull = false;
+        }
+        case "die" -> {
+          List<String> rest = List.of(words.get(1).split(" ", 2));
+          WRITES_LEFT.set(Integer.valueOf(rest.get(0)));
+          session.executeSql(rest.get(1));
+          die();
+        }
         case "sql" -> {
           session.executeSql(words.get(1));
           System.out.println("done");
@@ -111,7 +129,26 @@ public final class Faults {
     Runtime.getRuntime().halt(0);
   }
 
+  private static void die() {
+    System.out.println("struck");
+    Runtime.getRuntime().halt(137);
+  }
+
+  /** At each write to a file or to the catalog. */
+  private static void countWrite() {
+    WRITES_LEFT.set(WRITES_LEFT.get() - 1);
+    if (WRITES_LEFT.get() == 0) {
+      die();
+    }
+  }
+
   private static void at(Point point) {
+    if (isDiskFull && (point == Point.FILE_WRITE || point == Point.CHECKPOINT)) {
+      if (REFUSED_WRITES.incrementAndGet() == 8) {
+        System.out.println("refused");
+      }
+      throw new UncheckedIOException(new IOException("No space left on device"));
+    }
     Armed armed = ARMED.get();
     if (armed == null || armed.point() != point || !ARMED.compareAndSet(armed, null)) {
       return;
@@ -139,6 +176,10 @@ public final class Faults {
         case FAIL ->
             throw new UncheckedIOException(new IOException("an injected fault at " + point));
         case HANG -> RELEASED.acquire();
+        case FILL_DISK -> {
+          REFUSED_WRITES.set(0);
+          isDiskFull = true;
+        }
       }
     } catch (InterruptedException | ExecutionException | java.util.concurrent.TimeoutException e) {
       throw new UncheckedIOException(new IOException("killed at " + point, e));
@@ -160,6 +201,14 @@ public final class Faults {
 
   public static final class FaultyCatalog extends JdbcCatalog {
     @Override
+    public boolean dropTable(TableIdentifier name, boolean purge) {
+      countWrite();
+      boolean dropped = super.dropTable(name, purge);
+      countWrite();
+      return dropped;
+    }
+
+    @Override
     protected TableOperations newTableOps(TableIdentifier name) {
       TableOperations real = super.newTableOps(name);
       return (TableOperations)
@@ -175,6 +224,9 @@ public final class Faults {
                 }
                 try {
                   Object result = method.invoke(real, arguments);
+                  if (method.getName().equals("commit")) {
+                    countWrite();
+                  }
                   if (commit) {
                     at(Point.AFTER_COMMIT);
                   }
@@ -203,7 +255,13 @@ public final class Faults {
     @Override
     public OutputFile newOutputFile(String path) {
       at(Point.FILE_WRITE);
-      return super.newOutputFile(path);
+      OutputFile file = super.newOutputFile(path);
+      if (path.endsWith(".metadata.json") && WRITES_LEFT.get() == 1) {
+        // The file is there, and the catalog has not heard of it.
+        IOUtils.closeQuietly(file.create());
+      }
+      countWrite();
+      return file;
     }
   }
 
