@@ -6,11 +6,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.freshet.connectors.TableWriter;
+import java.io.IOException;
 import java.net.URI;
 import java.nio.file.Path;
+import java.time.LocalDateTime;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.shaded.org.apache.parquet.example.data.Group;
+import org.apache.iceberg.shaded.org.apache.parquet.example.data.simple.NanoTime;
+import org.apache.iceberg.shaded.org.apache.parquet.example.data.simple.SimpleGroup;
+import org.apache.iceberg.shaded.org.apache.parquet.hadoop.example.ExampleParquetWriter;
+import org.apache.iceberg.shaded.org.apache.parquet.io.LocalOutputFile;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageType;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.MessageTypeParser;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -65,6 +74,32 @@ class OddTablesTest {
   }
 
   @Test
+  void int96TimestampsAreReadBesideNestedColumns() throws IOException {
+    TableWriter t = lake.create("t", "(ts TIMESTAMP(6), list ARRAY<INT>, k INT)");
+    kind.create(lake, "SELECT ts, list, k FROM t WHERE ts > TIMESTAMP '1970-01-01 00:00:00'");
+    Path file = Path.of(URI.create(t.table().location())).resolve("spark.parquet");
+    MessageType schema =
+        MessageTypeParser.parseMessageType(
+            "message m { optional int32 k; optional int96 ts; optional group list (LIST) { repeated group list { optional int32 element; } } }");
+    try (var writer =
+        ExampleParquetWriter.builder(new LocalOutputFile(file)).withType(schema).build()) {
+      for (int k = -1; k < 3; k++) {
+        // Days are Julian ones.
+        Group row =
+            new SimpleGroup(schema).append("k", k).append("ts", new NanoTime(2_440_588 + k, 1000));
+        row.addGroup("list").addGroup("list").add("element", 10 * k);
+        writer.write(row);
+      }
+    }
+    t.addFile(file);
+    t.update(TableWriter.Deletion.POSITION, row -> row.get(2).equals(1), List.of());
+    LocalDateTime first = LocalDateTime.of(1970, 1, 1, 0, 0, 0, 1000);
+    assertThat(kind.catchUp(lake))
+        .containsExactlyInAnyOrder(
+            row(first, List.of(0), 0), row(first.plusDays(2), List.of(20), 2));
+  }
+
+  @Test
   void columnsOfTypesThatFlinkLacksDoNoHarmUnread() {
     TableWriter t = lake.createT(3);
     t.table()
@@ -77,6 +112,7 @@ class OddTablesTest {
     assertThatThrownBy(() -> kind.create(lake, "all_of_it", "SELECT k, shape FROM t"))
         .hasMessageContaining("column shape of table")
         .hasMessageContaining("geometry");
+    assertThatThrownBy(() -> lake.sql("SELECT k FROM t")).hasStackTraceContaining("geometry");
   }
 
   @Test

@@ -34,6 +34,7 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.source.RowDataFileScanTaskReader;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.CloseableIterator;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,14 +70,41 @@ public final class ChangeReader {
           new ParquetScan.Request(change.start(), change.length(), pruning, filters, fromPosition));
     }
     Schema numbered = Selection.numbered(columns);
-    Selection widened = new Selection(numbered, TimestampBounds.widen(selection.filter(), columns));
     return new RowBatches(
         change.location(),
-        () -> new ChangeReader(table, widened).open(change),
+        () -> byRows(change, numbered),
         FlinkSchemaUtil.convert(columns),
         numbered.columns().indexOf(MetadataColumns.ROW_POSITION),
         filters,
         fromPosition);
+  }
+
+  private ChangedRows byRows(FileChange change, Schema numbered) {
+    Schema times =
+        new Schema(
+            columns.columns().stream()
+                .filter(column -> column.type() instanceof Types.TimestampType)
+                .toList());
+    ParquetChange probe =
+        times.columns().isEmpty() ? null : ParquetChange.open(table, change, times);
+    Schema int96 = probe == null ? new Schema() : probe.int96Columns();
+    if (int96.columns().isEmpty()) {
+      Expression filter = TimestampBounds.widen(selection.filter(), columns);
+      return new ChangeReader(table, new Selection(numbered, filter)).open(change);
+    }
+    // Neither read prunes, so both give the same rows.
+    Schema others =
+        new Schema(
+            numbered.columns().stream()
+                .filter(column -> !int96.columns().contains(column))
+                .toList());
+    return new Int96Rows(
+        numbered,
+        others,
+        new ChangeReader(table, new Selection(others, Expressions.alwaysTrue())).open(change),
+        int96,
+        new ChangeReader(table, new Selection(int96, Expressions.alwaysTrue()))
+            .batches(change, List.of(), 0));
   }
 
   private @Nullable ParquetChange parquet(FileChange change) {

@@ -68,6 +68,10 @@ final class ParquetChange {
         after == null ? null : new DeletedRows(table, after, file));
   }
 
+  Schema int96Columns() {
+    return new Schema(columns.columns().stream().filter(file::isInt96).toList());
+  }
+
   /** Whether the file has other splits than the one that it was opened for. */
   boolean isSplit() {
     return first.length() < fileBytes;

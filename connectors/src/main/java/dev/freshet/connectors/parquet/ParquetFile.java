@@ -11,6 +11,7 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.flink.data.RowDataUtil;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -56,6 +57,12 @@ public final class ParquetFile {
   /** Whether a {@link ParquetScan} can read all these columns. */
   public boolean decodes(Schema columns) {
     return footer.rows < Integer.MAX_VALUE && columns.columns().stream().allMatch(this::decodes);
+  }
+
+  public boolean isInt96(Types.NestedField field) {
+    StoredColumn column = stored(field.fieldId(), field.type());
+    return column != null
+        && column.stored().getPrimitiveTypeName() == PrimitiveType.PrimitiveTypeName.INT96;
   }
 
   private boolean decodes(Types.NestedField field) {
