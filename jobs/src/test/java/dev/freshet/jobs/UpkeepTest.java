@@ -62,6 +62,23 @@ class UpkeepTest {
   }
 
   @Test
+  void commitsThatComeBackToBackLeaveRoomForUpkeep() {
+    TableWriter t = lake.createT(2);
+    lake.sql("ALTER DATABASE " + lake.database + " SET barrier_interval_ms = 50");
+    lake.sql(
+        "CREATE MATERIALIZED VIEW v PROPERTIES ('commit_checkpoint_interval' = '1') AS " + COPY);
+    // The table never rests, so each checkpoint has a commit to make.
+    for (int k = 0;
+        lake.snapshots("v").stream().filter(s -> s.operation().equals("replace")).count() < 2;
+        k++) {
+      t.append(row(k, 0));
+      assertThat(files(lake.load("v"))).isLessThan(20);
+    }
+    lake.sql("FLUSH");
+    Oracle.assertCurrent(lake, "v", COPY);
+  }
+
+  @Test
   void aRunningViewIsCompactedAndKeepsWhatItsReaderNeeds() {
     TableWriter t = lake.createT(2);
     lake.sql(

@@ -12,6 +12,7 @@ import dev.freshet.connectors.write.ViewFiles;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
+import dev.freshet.operators.spill.MemoryGrant;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -168,14 +169,15 @@ final class Compaction {
     List<byte[]> sorted = new ArrayList<>();
     long sortedBytes = 0;
     ByteSink encoded = new ByteSink();
-    try (ViewFiles files =
-        new ViewFiles(
-            table,
-            schema,
-            group.get(0).spec(),
-            false,
-            SMALL_ROW_GROUPS,
-            part -> written.add(part.dataFile(table)))) {
+    try (MemoryGrant.Reservation memory = new MemoryGrant(SORTED_BYTES).reserve();
+        ViewFiles files =
+            new ViewFiles(
+                table,
+                schema,
+                group.get(0).spec(),
+                false,
+                SMALL_ROW_GROUPS,
+                part -> written.add(part.dataFile(table)))) {
       for (FileChange range :
           group.stream()
               .flatMap(task -> FileChange.added(task, new TaskJson(table)).stream())
@@ -189,7 +191,7 @@ final class Compaction {
               sorted.add(encoded.toArray());
               sortedBytes += encoded.size();
             }
-            if (sortedBytes > SORTED_BYTES) {
+            if (sortedBytes > SMALL_BYTES && !memory.growTo(sortedBytes)) {
               writeInOrder(sorted, codec, files);
               sortedBytes = 0;
             }

@@ -12,7 +12,10 @@ import java.util.function.IntConsumer;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
-/** The threads of one run. The caller's own is lane 0. */
+/**
+ * The threads of one run. The caller's own is lane 0. All runs of a process draw the others from
+ * one budget, and a lane that gets none runs on the caller's.
+ */
 @Internal
 public final class Lanes {
   private static final ExecutorService THREADS =
@@ -22,6 +25,9 @@ public final class Lanes {
             thread.setDaemon(true);
             return thread;
           });
+
+  private static final Semaphore SPARE_THREADS =
+      new Semaphore(4 * Runtime.getRuntime().availableProcessors());
 
   /** A numbered piece of work. */
   @FunctionalInterface
@@ -74,14 +80,22 @@ public final class Lanes {
           }
         };
     Semaphore ended = new Semaphore(0);
+    int granted = 0;
+    while (granted + 1 < used && SPARE_THREADS.tryAcquire()) {
+      granted++;
+    }
     int started = 0;
     try {
-      for (; started + 1 < used; started++) {
+      for (; started < granted; started++) {
         start(started + 1, loop, ended);
       }
       loop.accept(0);
+      for (int lane = started + 1; lane < used; lane++) {
+        loop.accept(lane);
+      }
     } finally {
       await(ended, started);
+      SPARE_THREADS.release(granted);
     }
     Throwable first = failure.getAndSet(null);
     if (cancelled) {
