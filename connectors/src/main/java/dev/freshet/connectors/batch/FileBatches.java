@@ -33,6 +33,7 @@ final class FileBatches implements AutoCloseable {
   private final int[] columns;
   private final ChangedBatches batches;
   private final LongCounter rowsRead;
+  private final LongCounter bytesRead;
   private long counted;
 
   FileBatches(FileSource source, FileChange file, List<RowFilter> filters, RuntimeContext context) {
@@ -43,7 +44,7 @@ final class FileBatches implements AutoCloseable {
     }
     this.columns = Batch.range(0, source.rowType().getFieldCount());
     this.rowsRead = Counter.ROWS_READ.in(context);
-    Counter.BYTES_READ.in(context).add(file.length());
+    this.bytesRead = Counter.BYTES_READ.in(context);
     this.batches = new ChangeReader(source.table(), source.selection()).batches(file, all, 0);
   }
 
@@ -109,6 +110,7 @@ final class FileBatches implements AutoCloseable {
 
   @Override
   public void close() {
+    bytesRead.add(batches.bytesRead());
     try {
       batches.close();
     } catch (IOException e) {

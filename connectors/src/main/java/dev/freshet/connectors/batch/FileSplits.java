@@ -2,14 +2,11 @@ package dev.freshet.connectors.batch;
 
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
+import dev.freshet.connectors.diff.SoughtRows;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.RowFilter;
 import dev.freshet.operators.engine.Source;
-import dev.freshet.operators.hash.KeyTable;
-import java.util.Arrays;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
@@ -86,28 +83,13 @@ public final class FileSplits {
 
     @Override
     public void read(List<RowFilter> filters, RuntimeContext counters, Consumer<Batch> out) {
-      KeyTable removed = new KeyTable(sources.get(0).rowType().getChildren());
-      Map<Integer, Integer> copies = new HashMap<>();
-      read(
-          FileSource.Part.REMOVED,
-          counters,
-          rows ->
-              Arrays.stream(removed.add(rows)).forEach(row -> copies.merge(row, 1, Integer::sum)));
-      Function<Batch, int[]> finder = removed.finder();
+      SoughtRows removed = new SoughtRows(sources.get(0).rowType());
+      read(FileSource.Part.REMOVED, counters, removed::add);
+      Function<Batch, Batch> subtraction = removed.subtraction();
       read(
           FileSource.Part.ADDED,
           counters,
-          rows -> {
-            int[] numbers = finder.apply(rows);
-            int[] kept = new int[rows.size];
-            int count = 0;
-            for (int row = 0; row < rows.size; row++) {
-              if (numbers[row] < 0 || copies.merge(numbers[row], -1, Integer::sum) < 0) {
-                kept[count++] = row;
-              }
-            }
-            out.accept(RowFilter.applyAll(filters, rows.keep(kept, count)));
-          });
+          rows -> out.accept(RowFilter.applyAll(filters, subtraction.apply(rows))));
     }
 
     private void read(FileSource.Part part, RuntimeContext counters, Consumer<Batch> out) {

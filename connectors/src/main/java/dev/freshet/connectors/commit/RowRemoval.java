@@ -4,28 +4,32 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.catalog.Workers;
 import dev.freshet.connectors.diff.ChangeReader;
-import dev.freshet.connectors.diff.ChangedRows;
+import dev.freshet.connectors.diff.ChangedBatches;
 import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SnapshotDiff;
+import dev.freshet.connectors.diff.SoughtRows;
 import dev.freshet.connectors.format.DataFileName;
-import dev.freshet.operators.row.ByteSink;
+import dev.freshet.operators.batch.Batch;
+import dev.freshet.operators.batch.BatchBuilder;
+import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.row.RowCodec;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import org.apache.flink.table.types.logical.RowType;
+import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.RowDelta;
-import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.types.TypeUtil;
-import org.apache.iceberg.util.ByteBuffers;
+import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.relocated.com.google.common.collect.Lists;
 import org.apache.iceberg.util.ContentFileUtil;
 import org.apache.iceberg.util.Tasks;
 
@@ -41,7 +45,7 @@ final class RowRemoval {
   private final Map<String, FileScanTask> liveFiles = new HashMap<>();
   private final Map<Long, String> writtenFiles = new HashMap<>();
   private final Map<String, BitSet> removed = new ConcurrentHashMap<>();
-  private final Map<ByteBuffer, Long> sought = new ConcurrentHashMap<>();
+  private final List<Retraction> sought = new ArrayList<>();
   private long soughtBytes;
 
   RowRemoval(Table view) {
@@ -78,7 +82,7 @@ final class RowRemoval {
       return;
     }
     soughtBytes += retraction.row.length;
-    sought.merge(ByteBuffer.wrap(retraction.row), retraction.copies, Long::sum);
+    sought.add(retraction);
   }
 
   private BitSet removedFrom(String file) {
@@ -93,45 +97,54 @@ final class RowRemoval {
     if (sought.isEmpty()) {
       return;
     }
+    SoughtRows rows = soughtRows();
+    Expression bounds = RowBounds.of(view.schema(), rows.distinct());
+    sought.clear();
     soughtBytes = 0;
-    Expression bounds =
-        RowBounds.of(
-            view.schema(),
-            sought.keySet().stream().map(row -> codec.decode(ByteBuffers.toByteArray(row))));
-    Schema numbered = TypeUtil.join(view.schema(), new Schema(MetadataColumns.ROW_POSITION));
-    ChangeReader reader = new ChangeReader(view, new Selection(numbered, bounds));
+    ChangeReader reader =
+        new ChangeReader(view, new Selection(Selection.numbered(view.schema()), bounds));
     Tasks.foreach(SnapshotDiff.between(view, null, view.currentSnapshot(), bounds))
         .executeWith(Workers.PLANNING)
         .run(
             file -> {
-              if (!sought.isEmpty() && DataFileName.idOf(file.location()).isEmpty()) {
-                try (ChangedRows rows = reader.open(file)) {
-                  searchIn(rows, file.location());
+              if (!rows.areAllFound() && DataFileName.idOf(file.location()).isEmpty()) {
+                try (ChangedBatches batches = reader.batches(file, rows.filters(), 0)) {
+                  searchIn(batches, rows, file.location());
                 }
               }
             },
             IOException.class);
-    if (!sought.isEmpty()) {
+    if (!rows.areAllFound()) {
       throw new CannotContinue("a row to remove is not in the view's table");
     }
   }
 
-  private void searchIn(ChangedRows rows, String file) {
-    int positionColumn = view.schema().columns().size();
-    ByteSink encoded = new ByteSink();
-    while (!sought.isEmpty() && rows.next()) {
-      codec.encode(rows.row(), encoded.clear());
-      ByteBuffer row = ByteBuffer.wrap(encoded.array(), 0, encoded.size());
-      if (sought.containsKey(row)) {
-        take(row, file, Math.toIntExact(rows.row().getLong(positionColumn)));
-      }
+  private SoughtRows soughtRows() {
+    RowType type = FlinkSchemaUtil.convert(view.schema());
+    SoughtRows rows = new SoughtRows(type);
+    BatchBuilder batch = new BatchBuilder(type);
+    for (List<Retraction> some : Lists.partition(sought, Batch.TARGET_ROWS)) {
+      some.forEach(retraction -> batch.add(codec.decode(retraction.row)));
+      rows.add(batch.build(), some.stream().mapToLong(retraction -> retraction.copies).toArray());
+    }
+    return rows;
+  }
+
+  private void searchIn(ChangedBatches batches, SoughtRows rows, String file) {
+    Function<Batch, int[]> finder = rows.finder();
+    for (Batch batch; !rows.areAllFound() && (batch = batches.next()) != null; ) {
+      long[] positions = ((LongVector) batch.column(view.schema().columns().size())).values;
+      take(rows, finder.apply(batch), file, positions);
     }
   }
 
-  private synchronized void take(ByteBuffer row, String file, int position) {
-    if (sought.containsKey(row) && !removedFrom(file).get(position)) {
-      removedFrom(file).set(position);
-      sought.computeIfPresent(row, (unused, copies) -> copies == 1 ? null : copies - 1);
+  private synchronized void take(SoughtRows rows, int[] numbers, String file, long[] positions) {
+    for (int row = 0; row < numbers.length; row++) {
+      int position = Math.toIntExact(positions[row]);
+      BitSet taken = removed.get(file);
+      if (numbers[row] >= 0 && (taken == null || !taken.get(position)) && rows.take(numbers[row])) {
+        removedFrom(file).set(position);
+      }
     }
   }
 
@@ -143,25 +156,38 @@ final class RowRemoval {
    * Drops the files that lose their last row, and gives each other one a single new delete file.
    */
   void applyTo(RowDelta delta) throws IOException {
-    for (Map.Entry<String, BitSet> entry : removed.entrySet()) {
-      FileScanTask task = requireNonNull(liveFiles.get(entry.getKey()));
-      BitSet positions = entry.getValue();
-      ChangeReader.deletedPositions(view, task)
-          .forEach(
-              position -> {
-                if (positions.get((int) position)) {
-                  throw new CannotContinue(
-                      "a row to remove was already deleted from the view's table");
-                }
-                positions.set((int) position);
-              });
-      task.deletes().stream().filter(ContentFileUtil::isFileScoped).forEach(delta::removeDeletes);
-      if (positions.cardinality() == task.file().recordCount()) {
-        delta.removeRows(task.file());
-      } else {
-        DeleteWriter.write(view, task, positions.stream().asLongStream())
-            .forEach(delta::addDeletes);
-      }
-    }
+    Map<String, List<DeleteFile>> written = new ConcurrentHashMap<>();
+    Tasks.foreach(removed.keySet())
+        .executeWith(Workers.PLANNING)
+        .run(file -> written.put(file, writeDeletes(file)), IOException.class);
+    written.forEach(
+        (file, deletes) -> {
+          FileScanTask task = requireNonNull(liveFiles.get(file));
+          task.deletes().stream()
+              .filter(ContentFileUtil::isFileScoped)
+              .forEach(delta::removeDeletes);
+          deletes.forEach(delta::addDeletes);
+          if (deletes.isEmpty()) {
+            delta.removeRows(task.file());
+          }
+        });
+  }
+
+  /** None if the file has no row left. */
+  private List<DeleteFile> writeDeletes(String file) throws IOException {
+    FileScanTask task = requireNonNull(liveFiles.get(file));
+    BitSet positions = removedFrom(file);
+    ChangeReader.deletedPositions(view, task)
+        .forEach(
+            position -> {
+              if (positions.get((int) position)) {
+                throw new CannotContinue(
+                    "a row to remove was already deleted from the view's table");
+              }
+              positions.set((int) position);
+            });
+    return positions.cardinality() == task.file().recordCount()
+        ? List.of()
+        : DeleteWriter.write(view, task, positions.stream().asLongStream());
   }
 }

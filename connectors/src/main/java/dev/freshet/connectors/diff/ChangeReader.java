@@ -64,6 +64,7 @@ public final class ChangeReader {
    */
   public ChangedBatches batches(FileChange change, List<RowFilter> filters, long fromPosition) {
     FineTimes.refuse(table, change, columns);
+    FineTimes.refuseInDeleteKeys(table, change);
     ParquetChange parquet = parquet(change);
     if (parquet != null) {
       return parquet.batches(
@@ -71,7 +72,7 @@ public final class ChangeReader {
     }
     Schema numbered = Selection.numbered(columns);
     return new RowBatches(
-        change.location(),
+        change,
         () -> byRows(change, numbered),
         FlinkSchemaUtil.convert(columns),
         numbered.columns().indexOf(MetadataColumns.ROW_POSITION),

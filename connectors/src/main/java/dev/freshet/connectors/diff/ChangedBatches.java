@@ -24,4 +24,7 @@ public interface ChangedBatches extends Closeable {
 
   /** The changed rows so far that were not pruned, whether or not they passed the row filters. */
   long rowsRead();
+
+  /** So far, of the data file. Iceberg's row reader does not tell, so all of its range counts. */
+  long bytesRead();
 }

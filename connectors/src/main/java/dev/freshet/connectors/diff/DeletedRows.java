@@ -6,22 +6,18 @@ import dev.freshet.connectors.parquet.ParquetScan;
 import dev.freshet.connectors.parquet.Pruning;
 import dev.freshet.connectors.parquet.RowWeights;
 import dev.freshet.operators.batch.Batch;
-import dev.freshet.operators.batch.BatchRow;
 import dev.freshet.operators.batch.BytesVector;
 import dev.freshet.operators.batch.Dictionary;
 import dev.freshet.operators.batch.LongVector;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
-import org.apache.flink.table.types.logical.RowType;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
@@ -32,11 +28,7 @@ import org.apache.iceberg.data.BaseDeleteLoader;
 import org.apache.iceberg.encryption.EncryptingFileIO;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
-import org.apache.iceberg.flink.RowDataWrapper;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.types.TypeUtil;
-import org.apache.iceberg.util.StructLikeSet;
 
 /** Turns a Parquet data file's delete files, of any kind, into a bitmap of row positions. */
 final class DeletedRows {
@@ -47,41 +39,35 @@ final class DeletedRows {
   private final FileScanTask task;
   private final ParquetFile data;
   private final BitSet byPosition = new BitSet();
-  private final List<Keys> byEquality = new ArrayList<>();
+  private final List<EqualityDeletes> byEquality;
 
-  /** The deleted values of some columns. The row position follows those in {@code scanned}. */
-  private record Keys(Schema columns, Schema scanned, StructLikeSet values) {}
-
-  /** Reads the task's delete files, which must be ones that it {@link #supports}. */
-  DeletedRows(Table table, FileScanTask task, ParquetFile data) {
+  /**
+   * Reads the task's delete files, which must be ones that it {@link #supports}, less some equality
+   * deletes that the caller applies itself.
+   */
+  DeletedRows(Table table, FileScanTask task, ParquetFile data, Set<String> leftOut) {
     this.table = table;
     this.task = task;
     this.data = data;
-    Map<Set<Integer>, List<DeleteFile>> equalities = new HashMap<>();
-    for (DeleteFile file : task.deletes()) {
-      if (file.content() == FileContent.EQUALITY_DELETES) {
-        equalities
-            .computeIfAbsent(Set.copyOf(file.equalityFieldIds()), unused -> new ArrayList<>())
-            .add(file);
-      } else {
-        addPositions(file);
-      }
-    }
-    equalities.forEach(
-        (ids, files) -> {
-          Schema columns = TypeUtil.select(task.schema(), ids);
-          byEquality.add(
-              new Keys(
-                  columns,
-                  Selection.numbered(columns),
-                  loader(table).loadEqualityDeletes(files, columns)));
-        });
+    task.deletes().stream()
+        .filter(file -> file.content() != FileContent.EQUALITY_DELETES)
+        .forEach(this::addPositions);
+    byEquality =
+        EqualityDeletes.of(
+            table,
+            task.schema(),
+            byEquality(task).stream().filter(file -> !leftOut.contains(file.location())).toList());
+  }
+
+  static List<DeleteFile> byEquality(FileScanTask task) {
+    return task.deletes().stream()
+        .filter(file -> file.content() == FileContent.EQUALITY_DELETES)
+        .toList();
   }
 
   /** Whether the columns that equality deletes compare can be scanned. */
   static boolean supports(FileScanTask task, ParquetFile data) {
-    return task.deletes().stream()
-        .filter(file -> file.content() == FileContent.EQUALITY_DELETES)
+    return byEquality(task).stream()
         .flatMap(file -> file.equalityFieldIds().stream())
         .map(id -> task.schema().asStruct().field(id))
         .allMatch(field -> field != null && data.decodes(new Schema(field)));
@@ -139,32 +125,11 @@ final class DeletedRows {
       return byPosition;
     }
     BitSet deleted = (BitSet) byPosition.clone();
-    ParquetScan.Request unfiltered =
-        new ParquetScan.Request(
-            request.start(),
-            request.length(),
-            request.pruning(),
-            List.of(),
-            request.fromPosition());
-    for (Keys keys : byEquality) {
-      RowType type = FlinkSchemaUtil.convert(keys.columns);
-      BatchRow row = new BatchRow(type);
-      RowDataWrapper key = new RowDataWrapper(type, keys.columns.asStruct());
-      forEachBatch(
-          new ParquetScan(data, keys.scanned, RowWeights.ALL, unfiltered),
-          batch -> {
-            long[] positions = ((LongVector) batch.column(type.getFieldCount())).values;
-            for (int i = 0; i < batch.size; i++) {
-              if (keys.values.contains(key.wrap(row.at(batch, i)))) {
-                deleted.set((int) positions[i]);
-              }
-            }
-          });
-    }
+    byEquality.forEach(deletes -> deletes.mark(data, RowWeights.ALL, request, deleted));
     return deleted;
   }
 
-  private static void forEachBatch(ParquetScan scan, Consumer<Batch> action) {
+  static void forEachBatch(ParquetScan scan, Consumer<Batch> action) {
     try (scan) {
       for (Batch batch = scan.next(Batch.TARGET_ROWS);
           batch != null;

@@ -6,10 +6,12 @@ import java.io.UncheckedIOException;
 import java.time.LocalTime;
 import java.util.Collection;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -29,6 +31,19 @@ import org.jspecify.annotations.Nullable;
  */
 final class FineTimes {
   private FineTimes() {}
+
+  /** Equality deletes compare columns that the query may not read. */
+  static void refuseInDeleteKeys(Table table, FileChange change) {
+    if (TypeUtil.find(table.schema(), type -> type instanceof Types.TimeType) != null) {
+      Set<Integer> compared =
+          Stream.of(change.taskBefore(), change.taskAfter())
+              .filter(Objects::nonNull)
+              .flatMap(task -> DeletedRows.byEquality(task).stream())
+              .flatMap(file -> file.equalityFieldIds().stream())
+              .collect(Collectors.toSet());
+      refuse(table, change, TypeUtil.select(table.schema(), compared));
+    }
+  }
 
   static void refuse(Table table, FileChange change, Schema columns) {
     Set<Integer> ids =

@@ -1,13 +1,19 @@
 package dev.freshet.connectors.diff;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.freshet.connectors.parquet.ParquetFile;
 import dev.freshet.connectors.parquet.ParquetScan;
 import dev.freshet.connectors.parquet.RowWeights;
 import dev.freshet.operators.batch.Batch;
 import java.io.IOException;
+import java.util.BitSet;
+import java.util.HashSet;
+import java.util.List;
 import java.util.Objects;
+import java.util.Set;
+import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
@@ -25,19 +31,34 @@ final class ParquetChange {
   private final @Nullable DeletedRows before;
   private final @Nullable DeletedRows after;
 
+  /** The equality deletes of both sides, which are tried only on the rows that may have changed. */
+  private final List<EqualityDeletes> common;
+
   private ParquetChange(
+      Table table,
       FileChange first,
-      long fileBytes,
       ParquetFile file,
       Schema columns,
-      @Nullable DeletedRows before,
-      @Nullable DeletedRows after) {
+      @Nullable FileScanTask was,
+      @Nullable FileScanTask is) {
+    FileScanTask task = requireNonNull(is != null ? is : was);
     this.first = first;
-    this.fileBytes = fileBytes;
+    this.fileBytes = task.file().fileSizeInBytes();
     this.file = file;
     this.columns = columns;
-    this.before = before;
-    this.after = after;
+    Set<String> both = new HashSet<>();
+    if (was != null && is != null) {
+      DeletedRows.byEquality(was).forEach(deletes -> both.add(deletes.location()));
+      both.retainAll(
+          DeletedRows.byEquality(is).stream().map(DeleteFile::location).collect(toSet()));
+    }
+    this.before = was == null ? null : new DeletedRows(table, was, file, both);
+    this.after = is == null ? null : new DeletedRows(table, is, file, both);
+    this.common =
+        EqualityDeletes.of(
+            table,
+            task.schema(),
+            task.deletes().stream().filter(deletes -> both.contains(deletes.location())).toList());
   }
 
   /** Null if the change needs Iceberg's row reader. */
@@ -59,13 +80,7 @@ final class ParquetChange {
         || (after != null && !DeletedRows.supports(after, file))) {
       return null;
     }
-    return new ParquetChange(
-        change,
-        task.file().fileSizeInBytes(),
-        file,
-        columns,
-        before == null ? null : new DeletedRows(table, before, file),
-        after == null ? null : new DeletedRows(table, after, file));
+    return new ParquetChange(table, change, file, columns, before, after);
   }
 
   Schema int96Columns() {
@@ -83,14 +98,31 @@ final class ParquetChange {
   }
 
   ChangedBatches batches(ParquetScan.Request request) {
-    RowWeights weights =
-        new RowWeights(
-            before == null ? null : before.within(request),
-            after == null ? null : after.within(request));
-    return new Scanned(new ParquetScan(file, columns, weights, request));
+    BitSet was = before == null ? null : before.within(request);
+    BitSet is = after == null ? null : after.within(request);
+    RowWeights weights = new RowWeights(was, is);
+    if (was != null && is != null && !common.isEmpty()) {
+      BitSet stillDeleted = new BitSet();
+      for (EqualityDeletes deletes : common) {
+        deletes.mark(file, weights, request, stillDeleted);
+      }
+      weights = new RowWeights(either(was, stillDeleted), either(is, stillDeleted));
+    }
+    return new Scanned(new ParquetScan(file, columns, weights, request), file);
   }
 
-  private record Scanned(ParquetScan scan) implements ChangedBatches {
+  private static BitSet either(BitSet these, BitSet those) {
+    BitSet all = (BitSet) these.clone();
+    all.or(those);
+    return all;
+  }
+
+  private record Scanned(ParquetScan scan, ParquetFile file) implements ChangedBatches {
+    @Override
+    public long bytesRead() {
+      return file.bytesRead();
+    }
+
     @Override
     public @Nullable Batch next(int most) {
       return scan.next(most);

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 /** Batches copied from Iceberg's row reader, which reads every format and every type. */
 final class RowBatches implements ChangedBatches {
   private final String location;
+  private final long bytes;
   private final ChangedRows rows;
   private final BatchBuilder builder;
   private final int positionColumn;
@@ -23,13 +24,14 @@ final class RowBatches implements ChangedBatches {
   private boolean ended;
 
   RowBatches(
-      String location,
+      FileChange change,
       Supplier<ChangedRows> opener,
       RowType type,
       int positionColumn,
       List<RowFilter> filters,
       long position) {
-    this.location = location;
+    this.location = change.location();
+    this.bytes = change.length();
     this.rows = reading(location, opener);
     this.builder = new BatchBuilder(type);
     this.positionColumn = positionColumn;
@@ -85,6 +87,11 @@ final class RowBatches implements ChangedBatches {
   @Override
   public long rowsRead() {
     return rowsRead;
+  }
+
+  @Override
+  public long bytesRead() {
+    return bytes;
   }
 
   @Override

@@ -1,13 +1,14 @@
 package dev.freshet.connectors.diff;
 
+import dev.freshet.operators.batch.Batch;
+import dev.freshet.operators.batch.BatchRow;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.data.RowData;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
@@ -42,18 +43,22 @@ public final class RowBounds {
   }
 
   /** The rows have the schema's columns. */
-  public static Expression of(Schema schema, Stream<? extends RowData> rows) {
+  public static Expression of(Schema schema, Batch rows) {
     Map<Integer, RowBounds> bounds = new TreeMap<>();
     for (int i = 0; i < schema.columns().size(); i++) {
       if (prunes(schema.columns().get(i).type())) {
         bounds.put(i, new RowBounds(schema.columns().get(i).type()));
       }
     }
-    RowDataWrapper wrapper = new RowDataWrapper(FlinkSchemaUtil.convert(schema), schema.asStruct());
-    rows.forEach(
-        row ->
-            bounds.forEach(
-                (index, column) -> column.add(wrapper.wrap(row).get(index, Object.class))));
+    RowType type = FlinkSchemaUtil.convert(schema);
+    RowDataWrapper wrapper = new RowDataWrapper(type, schema.asStruct());
+    BatchRow row = new BatchRow(type);
+    bounds.forEach(
+        (index, column) -> {
+          for (int i = 0; i < rows.size; i++) {
+            column.add(wrapper.wrap(row.at(rows, i)).get(index, Object.class));
+          }
+        });
     return bounds.entrySet().stream()
         .map(column -> column.getValue().filter(schema.columns().get(column.getKey()).name()))
         .reduce(Expressions.alwaysTrue(), Expressions::and);

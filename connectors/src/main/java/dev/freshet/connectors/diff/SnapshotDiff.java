@@ -14,6 +14,7 @@ import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataOperations;
+import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.ManifestPlanning;
@@ -138,9 +139,12 @@ public final class SnapshotDiff {
   }
 
   private static Set<String> deletesOf(FileScanTask task) {
-    return task.deletes().stream()
-        .map(file -> file.location() + "#" + file.contentOffset())
-        .collect(Collectors.toSet());
+    return task.deletes().stream().map(SnapshotDiff::idOf).collect(Collectors.toSet());
+  }
+
+  /** Several deletion vectors may share a file. */
+  static String idOf(DeleteFile file) {
+    return file.location() + "#" + file.contentOffset();
   }
 
   private void plan(

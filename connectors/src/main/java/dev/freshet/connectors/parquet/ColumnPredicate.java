@@ -6,6 +6,7 @@ import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.ObjectVector;
 import dev.freshet.operators.batch.Vector;
 import dev.freshet.operators.batch.VectorBuilder;
+import dev.freshet.operators.batch.WholeKeys;
 import java.math.BigDecimal;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -34,7 +35,27 @@ final class ColumnPredicate {
   /** In ascending order. Absent if the predicate says nothing that is used about values. */
   private final @Nullable Vector literals;
 
+  private final @Nullable WholeKeys keys;
+
+  /** The column must be one that {@link #takesKeys}. */
+  ColumnPredicate(Types.NestedField column, WholeKeys keys) {
+    this.fieldId = column.fieldId();
+    this.type = column.type();
+    this.operation = Expression.Operation.IN;
+    this.literals = null;
+    this.keys = keys;
+  }
+
+  /** Whether a type's values are in the order of their longs. */
+  static boolean takesKeys(Type type) {
+    return switch (type.typeId()) {
+      case INTEGER, LONG, DATE, TIMESTAMP, DECIMAL -> true;
+      default -> false;
+    };
+  }
+
   ColumnPredicate(BoundPredicate<?> predicate) {
+    keys = null;
     fieldId = predicate.ref().fieldId();
     type = predicate.ref().type();
     operation = predicate.op();
@@ -111,7 +132,13 @@ final class ColumnPredicate {
    * @param bounds their least and greatest value, if known
    */
   boolean mayMatch(boolean mayHaveNulls, boolean mayHaveValues, Supplier<@Nullable Vector> bounds) {
-    if (operation == Expression.Operation.IS_NULL) {
+    if (keys != null) {
+      return (mayHaveNulls && keys.hasNull())
+          || (mayHaveValues
+              && (!(bounds.get() instanceof LongVector range)
+                  || range.values[0] > range.values[1]
+                  || keys.hasBetween(range.values[0], range.values[1])));
+    } else if (operation == Expression.Operation.IS_NULL) {
       return mayHaveNulls;
     } else if (!mayHaveValues || literals == null) {
       return mayHaveValues || !prunes();

@@ -5,6 +5,7 @@ import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
 import org.apache.iceberg.Files;
 import org.apache.iceberg.hadoop.HadoopInputFile;
@@ -23,9 +24,11 @@ final class FileBytes implements Closeable {
   final int readAhead;
 
   private final String location;
+  private final LongAdder bytesRead;
   private final SeekableInputStream stream;
 
-  FileBytes(InputFile file) {
+  FileBytes(InputFile file, LongAdder bytesRead) {
+    this.bytesRead = bytesRead;
     InputFile source = file;
     if (file instanceof HadoopInputFile hadoop
         && "file".equals(hadoop.getFileSystem().getUri().getScheme())) {
@@ -49,6 +52,7 @@ final class FileBytes implements Closeable {
 
   void read(long offset, byte[] into, int at, int count) {
     requireRange(offset, count);
+    bytesRead.add(count);
     try {
       if (stream instanceof RangeReadable ranges) {
         ranges.readFully(offset, into, at, count);

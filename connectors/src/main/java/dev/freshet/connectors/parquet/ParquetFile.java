@@ -3,6 +3,7 @@ package dev.freshet.connectors.parquet;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.concurrent.atomic.LongAdder;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.ContentFile;
 import org.apache.iceberg.FileFormat;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
 public final class ParquetFile {
   final InputFile input;
   final Footer footer;
+  final LongAdder bytesRead = new LongAdder();
 
   /** Values that come from the table's metadata and not from the file, by field id. */
   final Map<Integer, ?> constants;
@@ -38,7 +40,7 @@ public final class ParquetFile {
       FileIO io, ContentFile<?> content, @Nullable String mapping, Map<Integer, ?> constants) {
     this.input = io.newInputFile(content.location(), content.fileSizeInBytes());
     this.constants = constants;
-    try (FileBytes file = new FileBytes(input)) {
+    try (FileBytes file = new FileBytes(input, bytesRead)) {
       footer = file.decoding(() -> new Footer(file, mapping, content.recordCount()));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
@@ -48,6 +50,11 @@ public final class ParquetFile {
   /** Whether a file is in Parquet, and not encrypted. */
   public static boolean isPlain(ContentFile<?> content) {
     return content.format() == FileFormat.PARQUET && content.keyMetadata() == null;
+  }
+
+  /** So far, by all its scans and for its footer. */
+  public long bytesRead() {
+    return bytesRead.sum();
   }
 
   public long rows() {

@@ -36,6 +36,7 @@ import org.jspecify.annotations.Nullable;
 public final class ParquetScan implements Closeable {
   private final ParquetFile source;
   private final Request request;
+  private final Pruning pruning;
   private final RowWeights weights;
   private final List<LogicalType> types = new ArrayList<>();
   private final Map<Integer, Optional<StoredColumn>> stored = new HashMap<>();
@@ -71,7 +72,11 @@ public final class ParquetScan implements Closeable {
    * @param fromPosition the first row of the file that may be returned
    */
   public record Request(
-      long start, long length, Pruning pruning, List<RowFilter> filters, long fromPosition) {}
+      long start, long length, Pruning pruning, List<RowFilter> filters, long fromPosition) {
+    public Request withFilters(List<RowFilter> others) {
+      return new Request(start, length, pruning, others, fromPosition);
+    }
+  }
 
   /** Gives one column for rows of the current row group. */
   private interface Column {
@@ -84,6 +89,7 @@ public final class ParquetScan implements Closeable {
     List<Types.NestedField> fields = schema.columns();
     this.weights = weights;
     this.request = request;
+    pruning = request.pruning.and(schema, request.filters);
     position = request.fromPosition;
     columns = new Column[fields.size() + 1];
     for (int i = 0; i < fields.size(); i++) {
@@ -93,7 +99,7 @@ public final class ParquetScan implements Closeable {
     types.add(new BigIntType());
     columns[fields.size()] = (rows, count) -> weights.of(groupStart, rows, count);
     filterColumns = request.filters.stream().map(RowFilter::columns).toArray(int[][]::new);
-    file = new FileBytes(source.input);
+    file = new FileBytes(source.input, source.bytesRead);
   }
 
   private Column columnOf(Types.NestedField field, LogicalType type) {
@@ -187,7 +193,7 @@ public final class ParquetScan implements Closeable {
   private void findCandidates() {
     Map<Integer, ChunkSummary> summaries = new HashMap<>();
     candidates =
-        request.pruning.candidates(
+        pruning.candidates(
             predicate -> {
               StoredColumn column = stored(predicate.fieldId, predicate.type);
               return column == null

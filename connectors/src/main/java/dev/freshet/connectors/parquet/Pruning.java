@@ -1,6 +1,9 @@
 package dev.freshet.connectors.parquet;
 
+import dev.freshet.operators.batch.RowFilter;
+import dev.freshet.operators.batch.WholeKeys;
 import java.util.BitSet;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.expressions.And;
@@ -10,6 +13,7 @@ import org.apache.iceberg.expressions.BoundReference;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.Or;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** An Iceberg filter, prepared to rule out row groups and pages. Threads may share it. */
@@ -35,6 +39,25 @@ public final class Pruning {
   /** The filter is on the schema's names. */
   public Pruning(Schema schema, Expression filter) {
     root = nodeOf(Binder.bind(schema.asStruct(), Expressions.rewriteNot(filter), true));
+  }
+
+  private Pruning(Node root) {
+    this.root = root;
+  }
+
+  /** The same, and the keys that filters on the schema's columns look for. */
+  Pruning and(Schema schema, List<RowFilter> filters) {
+    Node all = root;
+    for (RowFilter filter : filters) {
+      WholeKeys keys = filter.wholeKeys();
+      if (keys != null && filter.columns()[0] < schema.columns().size()) {
+        Types.NestedField column = schema.columns().get(filter.columns()[0]);
+        if (ColumnPredicate.takesKeys(column.type())) {
+          all = new Both(new Leaf(new ColumnPredicate(column, keys)), all);
+        }
+      }
+    }
+    return new Pruning(all);
   }
 
   private static Node nodeOf(Expression filter) {

@@ -46,13 +46,15 @@ import org.apache.iceberg.types.Types;
 /** {@code CREATE}, {@code REFRESH} and {@code DROP INDEX}. */
 @Internal
 public final class IndexStatements {
-  /** Small files and row groups let a lookup read little. */
+  /** Small files, row groups and pages let a lookup read little. */
   private static final Map<String, String> LAYOUT =
       Map.of(
           TableProperties.WRITE_TARGET_FILE_SIZE_BYTES,
           Integer.toString(8 << 20),
           TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES,
-          Integer.toString(512 << 10));
+          Integer.toString(512 << 10),
+          TableProperties.PARQUET_PAGE_ROW_LIMIT,
+          Integer.toString(Index.PAGE_ROWS));
 
   private IndexStatements() {}
 

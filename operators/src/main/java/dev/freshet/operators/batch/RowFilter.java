@@ -2,6 +2,7 @@ package dev.freshet.operators.batch;
 
 import java.util.List;
 import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A test on some columns. A scan applies its filters in turn, and decodes a column only for the
@@ -17,6 +18,11 @@ public interface RowFilter {
    * The batch has just the {@link #columns}, in that order.
    */
   int select(Batch rows, int[] kept);
+
+  /** What it looks for, if it tests one column for whole values and never fails. */
+  default @Nullable WholeKeys wholeKeys() {
+    return null;
+  }
 
   /** The rows that pass each filter in turn. No filter is given an empty batch. */
   static Batch applyAll(List<? extends RowFilter> filters, Batch rows) {

@@ -16,7 +16,7 @@ public enum Counter {
   GROUPS_DRAINED,
   /** Changes that stages have taken from their buffers. */
   CHANGES_DRAINED,
-  /** The sizes of the file ranges that a batch job has read from. */
+  /** The bytes of data files that a batch job has read. */
   BYTES_READ,
   ROWS_ADDED,
   ROWS_REMOVED,

@@ -2,6 +2,7 @@ package dev.freshet.operators.engine;
 
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.RowFilter;
+import dev.freshet.operators.batch.WholeKeys;
 import dev.freshet.operators.expression.Condition;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -13,6 +14,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads a source, with its conditions and the key filters inside it. Each split applies first the
@@ -121,6 +123,11 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
         @Override
         public int[] columns() {
           return filter.columns();
+        }
+
+        @Override
+        public @Nullable WholeKeys wholeKeys() {
+          return filter.wholeKeys();
         }
 
         @Override

@@ -3,6 +3,7 @@ package dev.freshet.operators.engine;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.RowFilter;
 import dev.freshet.operators.batch.Storage;
+import dev.freshet.operators.batch.WholeKeys;
 import dev.freshet.operators.hash.KeySet;
 import java.util.List;
 import java.util.function.IntUnaryOperator;
@@ -10,6 +11,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
 
 /** The keys that joins above a step have found, as tests on the step's columns. */
 @Internal
@@ -30,6 +32,11 @@ public record KeyFilters(List<Filter> all) {
     @Override
     public int select(Batch rows, int[] kept) {
       return keys.select(rows.column(0), kept);
+    }
+
+    @Override
+    public @Nullable WholeKeys wholeKeys() {
+      return keys.isWhole() ? keys : null;
     }
   }
 

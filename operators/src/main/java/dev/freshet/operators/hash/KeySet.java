@@ -3,17 +3,22 @@ package dev.freshet.operators.hash;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.Vector;
+import dev.freshet.operators.batch.WholeKeys;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The values that one column of a join's build side has, as a test for rows of the other side. It
  * may pass other values too, but always the same ones.
  */
 @Internal
-public final class KeySet {
+public final class KeySet implements WholeKeys {
   /** A bitmap is used up to this many bits for each value, and beyond it a Bloom filter. */
   private static final int BITS_PER_VALUE = 512;
 
@@ -28,6 +33,7 @@ public final class KeySet {
   private final boolean isBitmap;
   private final long[] bits;
   private final long count;
+  private long @Nullable [] sorted;
 
   /** Null passes only if it {@code matchesNull} and is among the values. */
   public KeySet(Vector values, LogicalType type, boolean matchesNull) {
@@ -71,17 +77,51 @@ public final class KeySet {
   }
 
   /** About how many distinct values it has, null apart. It is 0 only if there is none. */
+  @Override
   public long count() {
     return count;
   }
 
+  @Override
   public boolean hasNull() {
     return hasNull;
   }
 
+  /** Whether all its values have a long. */
+  public boolean isWhole() {
+    return values instanceof LongVector;
+  }
+
+  @Override
+  public boolean hasBetween(long least, long greatest) {
+    if (count == 0 || greatest < low || least > high) {
+      return false;
+    } else if (least <= low || greatest >= high) {
+      return true;
+    }
+    long[] all = sorted();
+    int place = Arrays.binarySearch(all, least);
+    return place >= 0 || all[-place - 1] <= greatest;
+  }
+
+  private synchronized long[] sorted() {
+    if (sorted == null) {
+      long[] words = ((LongVector) values).values;
+      sorted =
+          isBitmap
+              ? BitSet.valueOf(bits).stream().mapToLong(place -> low + place).toArray()
+              : IntStream.range(0, values.size)
+                  .filter(row -> !values.isNull(row))
+                  .mapToLong(row -> words[row])
+                  .sorted()
+                  .toArray();
+    }
+    return sorted;
+  }
+
   /** The least and the greatest value, where all have a long. */
   public Optional<LongVector> range() {
-    return values instanceof LongVector && count > 0
+    return isWhole() && count > 0
         ? Optional.of(new LongVector(new long[] {low, high}, 2, null))
         : Optional.empty();
   }
