@@ -9,9 +9,7 @@ import dev.freshet.connectors.write.PartitionedFiles;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchBuilder;
 import dev.freshet.operators.batch.BatchRow;
-import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.VectorBuilder;
-import dev.freshet.operators.hash.KeyTable;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.RowCodec;
 import java.io.IOException;
@@ -73,10 +71,7 @@ public final class BatchWriter extends WeightedSink {
   private transient int gatheredRows;
   private transient PartitionedFiles files;
 
-  /** The distinct rows that wait to be netted, and the sum of each one's weights. */
-  private transient KeyTable netted;
-
-  private transient long[] nettedWeights;
+  private transient NettedRows netted;
 
   /**
    * Rows that fail {@code kept} are left out. If it {@code nets}, changes that meet in memory
@@ -120,8 +115,7 @@ public final class BatchWriter extends WeightedSink {
             ? GATHERED_NESTED_ROWS
             : Batch.TARGET_ROWS;
     files = new PartitionedFiles(table, this::add);
-    netted = new KeyTable(type.getChildren());
-    nettedWeights = new long[0];
+    netted = new NettedRows(type);
   }
 
   private void add(CommitPart part) {
@@ -150,16 +144,9 @@ public final class BatchWriter extends WeightedSink {
       write(rows);
       return;
     }
-    int[] numbers = netted.add(rows);
-    if (netted.size() > nettedWeights.length) {
-      nettedWeights = Arrays.copyOf(nettedWeights, 2 * netted.size());
-    }
-    long[] weights = rows.weights();
-    for (int row = 0; row < rows.size; row++) {
-      nettedWeights[numbers[row]] += weights[row];
-    }
+    netted.add(rows);
     if (netted.bytes() > NETTING_BYTES) {
-      writeNetted();
+      netted.drain(this::write);
     }
   }
 
@@ -174,16 +161,6 @@ public final class BatchWriter extends WeightedSink {
     return rows.keep(passed, count);
   }
 
-  private void writeNetted() {
-    for (int from = 0; from < netted.size(); from += Batch.TARGET_ROWS) {
-      int to = Math.min(netted.size(), from + Batch.TARGET_ROWS);
-      long[] weights = Arrays.copyOfRange(nettedWeights, from, to);
-      write(netted.keys(from, to).with(new LongVector(weights, weights.length, null)));
-    }
-    netted = new KeyTable(type.getChildren());
-    nettedWeights = new long[0];
-  }
-
   /**
    * Retracts the rows of negative weight, and writes as many copies of the others as they weigh.
    */
@@ -194,30 +171,19 @@ public final class BatchWriter extends WeightedSink {
       files.write(rows);
       return;
     }
-    int[] copies = new int[Batch.TARGET_ROWS];
-    int count = 0;
     for (int row = 0; row < rows.size; row++) {
       if (weights[row] < 0) {
         codec.encode(cursor.at(rows, row), encoded.clear());
         retractions.add(new Retraction(encoded.toArray(), Retraction.UNPLACED, 0, -weights[row]));
       }
-      for (long copy = 0; copy < weights[row]; copy++) {
-        copies[count++] = row;
-        if (count == copies.length) {
-          files.write(rows.take(copies, count));
-          count = 0;
-        }
-      }
     }
-    if (count > 0) {
-      files.write(rows.take(copies, count));
-    }
+    NettedRows.forEachCopy(rows, files::write);
   }
 
   @Override
   public void finish(RuntimeContext context) {
     acceptGathered();
-    writeNetted();
+    netted.drain(this::write);
     files.finish();
     retractions.flush();
     // Only now, since a heartbeat may serialize an accumulator while it grows.

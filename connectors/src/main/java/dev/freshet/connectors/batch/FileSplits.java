@@ -31,10 +31,23 @@ public final class FileSplits {
       Expression pruning,
       LongConsumer budget) {
     return filters -> {
+      PendingChange pending = side == TableStep.Side.BEFORE ? null : step.pending();
+      if (pending != null && side == TableStep.Side.CHANGES) {
+        return pending.changes(selection.columns());
+      }
       Expression keys = KeyPruning.of(filters, selection.columns(), !step.isFromNothing());
       List<Source.Split> splits = of(step.sources(side, selection, Expressions.and(pruning, keys)));
       budget.accept(splits.stream().mapToLong(Source.Split::rows).sum());
-      return splits;
+      if (pending != null) {
+        return pending.appliedTo(splits, selection.columns());
+      } else if (side == TableStep.Side.CHANGES
+          || step.isFromNothing()
+          || filters.all().isEmpty()) {
+        return splits;
+      }
+      WatchedLookup lookup = new WatchedLookup(selection.columns(), filters);
+      step.remember(lookup);
+      return splits.stream().map(lookup::watch).toList();
     };
   }
 

@@ -5,22 +5,39 @@ import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.ViewProperties;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Table;
 
-/** The sizes of a continuous view's base tables, in their order, when the view was created. */
+/** The sizes of a view's base tables, in their order, when the view was created. */
 @Internal
 public record TableSizes(List<Entry> tables) {
   /** Without sizes, joins keep the order in which they are written. */
   public static final TableSizes NONE = new TableSizes(List.of());
 
+  private static final long TELLING_ROWS = 10_000;
+
   /** The ranges are by field id. */
   public record Entry(long rows, Map<Integer, ValueRange> ranges) {
     /** The table as it is now, with the ranges of the selection's columns. */
-    public static Entry of(Table table, Selection selection) {
+    static Entry of(Table table, Selection selection) {
       TableStep step = new TableStep(table.name(), table, null, table.currentSnapshot());
       return new Entry(step.rows(TableStep.Side.AFTER, selection), step.ranges(selection));
     }
+  }
+
+  /**
+   * Those of the tables now, or none where they say little of the sizes that the tables will have.
+   */
+  public static TableSizes telling(List<Table> tables, List<Selection> read) {
+    List<Entry> sizes =
+        IntStream.range(0, tables.size())
+            .mapToObj(i -> Entry.of(tables.get(i), read.get(i)))
+            .toList();
+    return sizes.stream().allMatch(size -> size.rows() > 0)
+            && sizes.stream().anyMatch(size -> size.rows() >= TELLING_ROWS)
+        ? new TableSizes(sizes)
+        : NONE;
   }
 
   public static TableSizes of(ViewProperties view) {

@@ -1,6 +1,7 @@
 package dev.freshet.connectors.batch;
 
 import dev.freshet.connectors.diff.ChangeReader;
+import dev.freshet.connectors.diff.ChangeSize;
 import dev.freshet.connectors.diff.ChangedBatches;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.IndexScan;
@@ -8,17 +9,22 @@ import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.connectors.format.IndexDefinition;
+import dev.freshet.connectors.format.SlowLookup;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.hash.KeyTable;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
@@ -31,6 +37,7 @@ import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.PropertyUtil;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,6 +48,9 @@ public final class TableStep {
   /** Beyond this many changed rows, their keys are not gathered: they would prune little. */
   private static final long MAX_ROWS_FOR_BOUNDS = 1_000_000;
 
+  private static final long MAX_ROWS_TO_NET = 2_000_000;
+  private static final long MAX_BYTES_TO_NET = 64 << 20;
+
   /** A larger filter only picks files. To prepare it for each would cost more than it saves. */
   private static final int MOST_TESTS_IN_A_FILE = 200;
 
@@ -49,6 +59,9 @@ public final class TableStep {
   private final @Nullable Snapshot from;
   private final @Nullable Snapshot to;
   private Supplier<Map<IndexDefinition, Table>> indexes = Map::of;
+  private @Nullable PendingChange pending;
+  private final List<WatchedLookup> lookups = new CopyOnWriteArrayList<>();
+  private final Map<List<FileChange>, ChangeSize> sizes = new IdentityHashMap<>();
   private final Map<String, List<FileChange>> planned = new HashMap<>();
   private final Map<Types.StructType, Map<Integer, ValueRange>> ranges = new HashMap<>();
 
@@ -57,6 +70,18 @@ public final class TableStep {
     this.table = table;
     this.from = from;
     this.to = to;
+  }
+
+  /** From a snapshot to that snapshot with a change that is in no file. */
+  public static TableStep pending(
+      String name, Table table, @Nullable Snapshot stored, PendingChange change) {
+    TableStep step = new TableStep(name, table, stored, stored);
+    step.pending = change;
+    return step;
+  }
+
+  public @Nullable PendingChange pending() {
+    return pending;
   }
 
   /** Which of a step's rows to read. */
@@ -84,6 +109,75 @@ public final class TableStep {
                 side == Side.CHANGES ? from : null,
                 side == Side.BEFORE ? from : to,
                 filter));
+  }
+
+  public boolean changes(Selection selection) {
+    return pending != null ? pending.rows() > 0 : !files(Side.CHANGES, selection).isEmpty();
+  }
+
+  public boolean onlyAdds(Selection selection) {
+    return pending != null
+        ? pending.onlyAdds()
+        : files(Side.CHANGES, selection).stream().allMatch(file -> file.before() == null);
+  }
+
+  public ChangeSize changeSize(Selection selection) {
+    return sizes.computeIfAbsent(files(Side.CHANGES, selection), ChangeSize::of);
+  }
+
+  /** The same without the rows that an overwrite has left as they were, if they are few to read. */
+  public ChangeSize netChangeSize(Selection selection) {
+    ChangeSize size = changeSize(selection);
+    if (size.added() == 0
+        || size.removed() == 0
+        || size.rows() + size.touched() > MAX_ROWS_TO_NET) {
+      return size;
+    }
+    NettedRows netted = new NettedRows(FlinkSchemaUtil.convert(selection.columns()));
+    if (!readChanges(
+        selection,
+        selection.columns(),
+        rows -> {
+          netted.add(rows);
+          return netted.bytes() < MAX_BYTES_TO_NET;
+        })) {
+      return size;
+    }
+    long[] signs = new long[2];
+    netted.drain(
+        rows ->
+            Arrays.stream(rows.weights(), 0, rows.size)
+                .forEach(weight -> signs[weight > 0 ? 0 : 1] += Math.abs(weight)));
+    return new ChangeSize(
+        signs[0], signs[1], size.touched(), Math.max(0, size.rows() - signs[0] - signs[1]));
+  }
+
+  /** Returns false as soon as the consumer does. */
+  private boolean readChanges(Selection selection, Schema columns, Predicate<Batch> out) {
+    ChangeReader reader = new ChangeReader(table, new Selection(columns, Expressions.alwaysTrue()));
+    for (FileChange file : files(Side.CHANGES, selection)) {
+      try (ChangedBatches batches = reader.batches(file, List.of(), 0)) {
+        for (Batch rows = batches.next(); rows != null; rows = batches.next()) {
+          if (!out.test(rows)) {
+            return false;
+          }
+        }
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+    return true;
+  }
+
+  void remember(WatchedLookup lookup) {
+    lookups.add(lookup);
+  }
+
+  /** The scans so far that an index would have spared. */
+  public List<SlowLookup> slowLookups() {
+    return lookups.stream()
+        .flatMap(lookup -> lookup.verdict(table.uuid().toString()).stream())
+        .toList();
   }
 
   /** The table's indexes are listed only if a lookup asks for them. */
@@ -179,16 +273,10 @@ public final class TableStep {
     return !SnapshotDiff.compactionsBetween(table, from, to).isEmpty();
   }
 
-  /**
-   * About how many rows a side has. Of the changes it counts whole files alone, since a delete may
-   * take few of a file's rows. A snapshot's own count spares reading its manifests.
-   */
+  /** About how many rows a side has. A snapshot's own count spares reading its manifests. */
   public long rows(Side side, Selection selection) {
     if (side == Side.CHANGES) {
-      return rows(
-          files(side, selection).stream()
-              .filter(file -> file.before() == null || file.after() == null)
-              .toList());
+      return pending != null ? pending.rows() : changeSize(selection).rows();
     }
     Snapshot snapshot = side == Side.BEFORE ? from : to;
     String counted =
@@ -196,6 +284,19 @@ public final class TableStep {
             ? null
             : snapshot.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP);
     return counted == null ? rows(files(side, selection)) : Long.parseLong(counted);
+  }
+
+  /** About how many rows the table has after the step. */
+  public long liveRows(Selection selection) {
+    return Math.max(
+        0, rows(Side.AFTER, selection) - count(to, SnapshotSummary.TOTAL_POS_DELETES_PROP));
+  }
+
+  /** A figure of a snapshot's summary, or 0. */
+  public static long count(@Nullable Snapshot snapshot, String key) {
+    return snapshot == null || snapshot.summary() == null
+        ? 0
+        : PropertyUtil.propertyAsLong(snapshot.summary(), key, 0);
   }
 
   public static long rows(List<FileChange> files) {
@@ -209,18 +310,8 @@ public final class TableStep {
       return Optional.empty();
     }
     RowBounds values = KeyPruning.bounds(column.type());
-    Selection one = new Selection(new Schema(column), Expressions.alwaysTrue());
     KeyTable distinct = new KeyTable(List.of(FlinkSchemaUtil.convert(column.type())));
-    ChangeReader reader = new ChangeReader(table, one);
-    for (FileChange file : files) {
-      try (ChangedBatches batches = reader.batches(file, List.of(), 0)) {
-        for (Batch rows = batches.next(); rows != null; rows = batches.next()) {
-          distinct.add(rows);
-        }
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
-    }
+    readChanges(selection, new Schema(column), rows -> distinct.add(rows).length > 0);
     KeyPruning.addAll(distinct.keys(0, distinct.size()).column(0), column.type(), true, values);
     return Optional.of(values);
   }

@@ -12,9 +12,10 @@ import org.apache.iceberg.FileScanTask;
  * About how many rows a change has, by its files' metadata.
  *
  * @param touched the rows of the files that stay, and have other deletes now
+ * @param cancelled the rows that come and go alike, where the change was read to find them
  */
 @Internal
-public record ChangeSize(long added, long removed, long touched) {
+public record ChangeSize(long added, long removed, long touched, long cancelled) {
   public static ChangeSize of(List<FileChange> files) {
     long added = 0;
     long removed = 0;
@@ -42,7 +43,7 @@ public record ChangeSize(long added, long removed, long touched) {
     long gone = Math.max(0, byPosition) + rowsOnlyIn(after, before, FileContent.EQUALITY_DELETES);
     long back = Math.max(0, -byPosition) + rowsOnlyIn(before, after, FileContent.EQUALITY_DELETES);
     return new ChangeSize(
-        added + Math.min(touched, back), removed + Math.min(touched, gone), touched);
+        added + Math.min(touched, back), removed + Math.min(touched, gone), touched, 0);
   }
 
   private static long rowsOnlyIn(

@@ -18,6 +18,9 @@ import org.apache.iceberg.types.Types;
 public record IndexDefinition(
     String name, String tableUuid, String columnsJson, List<Integer> keyIds)
     implements Serializable {
+  /** A lookup of one key decodes about so many rows. */
+  public static final int PAGE_ROWS = 2048;
+
   public Schema columns() {
     return SchemaParser.fromJson(columnsJson);
   }

@@ -11,5 +11,9 @@ public enum RefreshMode {
   INCREMENTAL,
   /** By computing the changed partitions again. */
   PCT,
-  FULL
+  FULL;
+
+  public boolean mayBeIncremental() {
+    return this == AUTO || this == INCREMENTAL;
+  }
 }

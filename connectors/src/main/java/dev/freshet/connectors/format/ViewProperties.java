@@ -22,7 +22,7 @@ public record ViewProperties(Map<String, String> all) {
   public static final String CURRENT_VERSION = "1";
   public static final String DEFINITION = PREFIX + "definition";
 
-  /** What a continuous view's joins were ordered by, unless they are in the written order. */
+  /** The sizes by which a view's joins were ordered or its totals placed, if any were. */
   public static final String TABLE_SIZES = PREFIX + "table-sizes";
 
   public static final String COMMIT_INTERVAL = PREFIX + "commit-checkpoint-interval";
@@ -70,6 +70,12 @@ public record ViewProperties(Map<String, String> all) {
   public static final String REFRESH = PREFIX + "refresh";
 
   public static final String FAILURES = PREFIX + "failures";
+
+  /** What an {@code AUTO} view's last refreshes took. */
+  public static final String PAST_RUNS = PREFIX + "past-runs";
+
+  /** The {@link SlowLookup}s of a view's refreshes. */
+  public static final String SLOW_LOOKUPS = PREFIX + "slow-lookups";
 
   /**
    * The milliseconds between the refreshes of an {@code ASYNC} view; 0 for one that follows each
@@ -177,6 +183,12 @@ public record ViewProperties(Map<String, String> all) {
   public List<RefreshRecord> failures() {
     return text(FAILURES)
         .map(json -> List.of(Json.read(json, RefreshRecord[].class)))
+        .orElse(List.of());
+  }
+
+  public List<SlowLookup> slowLookups() {
+    return text(SLOW_LOOKUPS)
+        .map(json -> List.of(Json.read(json, SlowLookup[].class)))
         .orElse(List.of());
   }
 

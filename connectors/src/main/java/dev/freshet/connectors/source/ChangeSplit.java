@@ -1,7 +1,14 @@
 package dev.freshet.connectors.source;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.format.Json;
+import dev.freshet.connectors.format.RefreshRecord;
+import dev.freshet.connectors.format.ViewProperties;
+import java.util.HashMap;
+import java.util.Map;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.connector.source.SourceSplit;
 import org.jspecify.annotations.Nullable;
@@ -35,6 +42,19 @@ public record ChangeSplit(
 
   long rows() {
     return change == null ? 0 : change.rows();
+  }
+
+  /** The same notice, with a record of the work that leads to its commit. */
+  ChangeSplit noting(RefreshRecord work) {
+    CommitNotice plain = requireNonNull(notice);
+    Map<String, String> properties = new HashMap<>(plain.properties());
+    properties.put(ViewProperties.REFRESH, Json.write(work));
+    return new ChangeSplit(
+        splitId,
+        route,
+        null,
+        new CommitNotice(plain.position(), plain.replacesAll(), properties),
+        false);
   }
 
   ChangeSplit from(long next) {

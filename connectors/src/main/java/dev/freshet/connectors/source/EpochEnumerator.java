@@ -51,6 +51,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
   private long rowsHandedOut;
 
   private final EpochGauges gauges;
+  private final WorkLog work = new WorkLog();
   private final UnsavedWork unsaved = new UnsavedWork();
 
   /** When the oldest epoch after the last one that commits was opened, or 0. */
@@ -154,6 +155,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
     }
     state = next;
     unsaved.epochOpened();
+    work.begin();
     take(next.splits());
     long now = System.currentTimeMillis();
     gauges.behindSince = gauges.behindSince == 0 ? now : gauges.behindSince;
@@ -169,6 +171,13 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
     }
     for (Iterator<Integer> readers = idleReaders.iterator();
         readers.hasNext() && !splits.isEmpty(); ) {
+      if (splits.element().notice() != null) {
+        // It is the last, and waits to learn what the others have read.
+        if (idleReaders.size() < context.currentParallelism()) {
+          break;
+        }
+        splits.addFirst(splits.remove().noting(work.sinceTheLastCommit()));
+      }
       int reader = readers.next();
       if (isBackfill()) {
         gauges.backfillPercent = 99 * rowsHandedOut / Math.max(1, epochRows);
@@ -197,6 +206,8 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
       onSeen(seen);
     } else if (event instanceof EpochEvent.Barrier barrier) {
       onBarrier(barrier.cadence());
+    } else if (event instanceof EpochEvent.Read read) {
+      work.add(read.rows());
     } else if (event instanceof EpochEvent.CheckpointDue due) {
       if (unsaved.exists()) {
         due.take().run();

@@ -21,6 +21,9 @@ public sealed interface EpochEvent extends SourceEvent {
   /** To a reader: the rows a second that it may read; 0 is no limit. */
   record Pace(double rowsPerSecond) implements EpochEvent {}
 
+  /** From a reader, before it asks for another split: the rows that the last one had. */
+  record Read(long rows) implements EpochEvent {}
+
   /** From a reader: a file is gone, so the epoch cannot be read to its end. */
   record FileLost(String message) implements EpochEvent {}
 

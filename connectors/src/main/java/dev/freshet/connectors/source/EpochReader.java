@@ -97,6 +97,9 @@ final class EpochReader implements SourceReader<Dispatcher.Changes, ChangeSplit>
                   + " is missing: "
                   + e.getMessage()));
     }
+    if (rows != null) {
+      context.sendSourceEventToCoordinator(new EpochEvent.Read(rows.rowsRead()));
+    }
     closeRows();
     splits.remove();
     return InputStatus.MORE_AVAILABLE;

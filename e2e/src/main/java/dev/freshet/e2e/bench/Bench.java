@@ -16,7 +16,7 @@ import picocli.CommandLine;
       FreshnessBench.class,
       UpkeepBench.class,
       LoadBench.class,
-      SsbBench.class
+      ChangesBench.class
     },
     mixinStandardHelpOptions = true,
     scope = CommandLine.ScopeType.INHERIT)

@@ -171,7 +171,7 @@ final class BuildBench implements Callable<Integer> {
     return Stream.concat(
         IntStream.rangeClosed(1, TpchQueries.COUNT)
             .mapToObj(n -> new View("q" + n, new Dataset(Family.TPCH, scale), TpchQueries.text(n))),
-        SsbBench.QUERIES.stream()
+        ChangesBench.QUERIES.stream()
             .map(
                 query -> new View(query.name(), new Dataset(Family.STAR, starScale), query.sql())));
   }

@@ -3,14 +3,20 @@ package dev.freshet.e2e.bench;
 import static java.util.stream.Collectors.joining;
 
 import java.io.IOException;
+import java.io.Writer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Set;
-import java.util.TreeSet;
+import java.util.Map;
+import org.apache.iceberg.DeleteFile;
+import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.avro.AvroSchemaUtil;
+import org.apache.iceberg.data.BaseDeleteLoader;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.types.Types;
 
@@ -26,14 +32,34 @@ final class DuckDb implements AutoCloseable {
     run("SET threads = " + Runtime.getRuntime().availableProcessors());
   }
 
-  /** Shows the table's current snapshot under the name. It may have position delete files. */
+  /** The positions that Iceberg's own loader finds in a file's position deletes or its vector. */
+  static BitSet deletedPositions(Table table, FileScanTask task) {
+    List<DeleteFile> files =
+        task.deletes().stream()
+            .filter(file -> file.content() == FileContent.POSITION_DELETES)
+            .toList();
+    BitSet positions = new BitSet();
+    if (!files.isEmpty()) {
+      new BaseDeleteLoader(file -> table.io().newInputFile(file.location()))
+          .loadPositionDeletes(files, task.file().location())
+          .forEach(position -> positions.set((int) position));
+    }
+    return positions;
+  }
+
+  /** Shows the table's current snapshot under the name. */
   void attach(String name, Table table) throws IOException {
-    Set<String> data = new TreeSet<>();
-    Set<String> deletes = new TreeSet<>();
+    // Files that have the same equality deletes are read together.
+    Map<List<String>, List<FileScanTask>> data = new LinkedHashMap<>();
     try (CloseableIterable<FileScanTask> tasks = table.newScan().planFiles()) {
       for (FileScanTask task : tasks) {
-        data.add(task.file().location());
-        task.deletes().forEach(file -> deletes.add(file.location()));
+        data.computeIfAbsent(
+                task.deletes().stream()
+                    .filter(file -> file.content() == FileContent.EQUALITY_DELETES)
+                    .map(DeleteFile::location)
+                    .toList(),
+                unused -> new ArrayList<>())
+            .add(task);
       }
     }
     // In its files, Iceberg escapes a name that Avro would not take.
@@ -55,22 +81,66 @@ final class DuckDb implements AutoCloseable {
               + " LIMIT 0");
       return;
     }
-    run(
-        "CREATE OR REPLACE VIEW "
-            + name
-            + " AS SELECT "
-            + columns
-            + " FROM read_parquet("
-            + paths(data)
-            + ", hive_partitioning = false, filename = true, file_row_number = true) AS data"
-            + (deletes.isEmpty()
-                ? ""
-                : " ANTI JOIN read_parquet("
-                    + paths(deletes)
-                    + ", hive_partitioning = false) AS deletes ON data.filename = regexp_replace(file_path, '^file:/+', '/') AND data.file_row_number = pos"));
+    List<String> parts = new ArrayList<>();
+    for (Map.Entry<List<String>, List<FileScanTask>> alike : data.entrySet()) {
+      String part =
+          "SELECT "
+              + columns
+              + " FROM read_parquet("
+              + paths(alike.getValue().stream().map(task -> task.file().location()).toList())
+              + ", hive_partitioning = false, file_row_number = true) AS data"
+              + lessPositions(name + "_deleted_" + parts.size(), table, alike.getValue());
+      for (DeleteFile deletes : alike.getValue().get(0).deletes()) {
+        if (deletes.content() == FileContent.EQUALITY_DELETES) {
+          part +=
+              " ANTI JOIN read_parquet("
+                  + paths(List.of(deletes.location()))
+                  + ", hive_partitioning = false) USING "
+                  + deletes.equalityFieldIds().stream()
+                      .map(table.schema()::findColumnName)
+                      .collect(joining(", ", "(", ")"));
+        }
+      }
+      parts.add(part);
+    }
+    run("CREATE OR REPLACE VIEW " + name + " AS " + String.join(" UNION ALL ", parts));
   }
 
-  private static String paths(Set<String> locations) {
+  /** Loads the files' deleted positions into a table of that name, and gives the join with it. */
+  private String lessPositions(String name, Table table, List<FileScanTask> files)
+      throws IOException {
+    if (files.stream()
+        .flatMap(task -> task.deletes().stream())
+        .noneMatch(file -> file.content() == FileContent.POSITION_DELETES)) {
+      return "";
+    }
+    Path list = Files.createTempFile("freshet-bench", ".csv");
+    try {
+      try (Writer out = Files.newBufferedWriter(list)) {
+        for (int file = 0; file < files.size(); file++) {
+          BitSet positions = deletedPositions(table, files.get(file));
+          for (int at = positions.nextSetBit(0); at >= 0; at = positions.nextSetBit(at + 1)) {
+            out.write(((long) file << 32 | at) + "\n");
+          }
+        }
+      }
+      run(
+          "CREATE OR REPLACE TABLE "
+              + name
+              + " AS FROM read_csv("
+              + literal(list.toString())
+              + ", header = false, columns = {place: 'BIGINT'})");
+    } finally {
+      Files.delete(list);
+    }
+    return " ANTI JOIN "
+        + name
+        + " ON (data.file_index::BIGINT << 32) + data.file_row_number = "
+        + name
+        + ".place";
+  }
+
+  private static String paths(List<String> locations) {
     return locations.stream()
         .map(location -> literal(location.replaceFirst("^file:/+", "/")))
         .collect(joining(", ", "[", "]"));

@@ -92,29 +92,10 @@ final class SsbQueries {
         + (groups.isEmpty() ? "" : " GROUP BY " + groups);
   }
 
-  static void measure(Rig rig, String database, DuckDb duckdb, PrintStream out) throws IOException {
-    TableEnvironment on =
-        rig.session(
-            database,
-            "table.exec.iceberg.infer-source-parallelism",
-            "false",
-            "table.optimizer.join.broadcast-threshold",
-            "67108864");
-    TableEnvironment off =
-        rig.session(
-            database,
-            "table.exec.iceberg.infer-source-parallelism",
-            "false",
-            "table.optimizer.join.broadcast-threshold",
-            "67108864",
-            "enable_materialized_view_rewrite",
-            "false");
+  static void createViews(Rig rig, String database, PrintStream out) {
+    TableEnvironment on = rig.session(database);
     for (int i = 0; i < VIEWS.size(); i++) {
-      String create =
-          "CREATE MATERIALIZED VIEW rollup"
-              + i
-              + " REFRESH MANUAL PROPERTIES ('refresh_mode' = 'FULL') AS "
-              + VIEWS.get(i);
+      String create = "CREATE MATERIALIZED VIEW rollup" + i + " REFRESH MANUAL AS " + VIEWS.get(i);
       out.printf(
           Locale.ROOT,
           "roll-up %d: built in %.1f s, %s rows%n",
@@ -122,6 +103,17 @@ final class SsbQueries {
           UpkeepBench.seconds(() -> on.executeSql(create)),
           rig.table(database, "rollup" + i).currentSnapshot().summary().get("total-records"));
     }
+  }
+
+  static void dropViews(Rig rig, String database) {
+    for (int i = 0; i < VIEWS.size(); i++) {
+      rig.session(database).executeSql("DROP MATERIALIZED VIEW rollup" + i);
+    }
+  }
+
+  static void measure(Rig rig, String database, DuckDb duckdb, PrintStream out) throws IOException {
+    TableEnvironment on = rig.session(database);
+    TableEnvironment off = rig.session(database, "enable_materialized_view_rewrite", "false");
     double logs = 0;
     for (int i = 0; i < QUERIES.size(); i++) {
       String query = QUERIES.get(i);

@@ -1,6 +1,5 @@
 package dev.freshet.e2e.bench;
 
-import dev.freshet.connectors.commit.DeleteWriter;
 import dev.freshet.connectors.write.ViewFiles;
 import io.trino.tpch.CustomerGenerator;
 import io.trino.tpch.Distributions;
@@ -20,7 +19,6 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -29,10 +27,7 @@ import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.iceberg.AppendFiles;
-import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.io.CloseableIterable;
 
 /**
  * Star Schema Benchmark tables, derived from Trino's TPC-H generator: {@code lineorder} joins each
@@ -121,19 +116,16 @@ final class StarSchema {
     append("lineorder", facts(2 * Math.max(1, scale), 10 + batch, 16).limit(rows));
   }
 
-  /** Deletes one fact in a thousand, by position. */
-  void deleteFacts() throws IOException {
-    delete(
-        "lineorder",
-        rows -> LongStream.iterate(0, position -> position < rows, position -> position + 1000));
-  }
-
-  /** Moves a hundred customers to another nation. */
-  void moveCustomers() throws IOException {
-    delete("customer", rows -> LongStream.range(0, 100));
+  /** Moves the next hundred customers to another nation. */
+  void moveCustomers(int round) throws IOException {
+    StarChanges.delete(
+        rig.table(database, "customer"),
+        position -> position / 100 == round,
+        task -> task.file().recordCount() == customers);
     append(
         "customer",
-        LongStream.rangeClosed(1, 100).mapToObj(key -> place(key, key % nations.size())));
+        LongStream.rangeClosed(100L * round + 1, 100L * round + 100)
+            .mapToObj(key -> place(key, key % nations.size())));
   }
 
   private Stream<RowData> facts(double ofScale, int slice, int slices) {
@@ -207,17 +199,5 @@ final class StarSchema {
                 .write(row, 1));
     years.values().forEach(ViewFiles::finishFile);
     append.commit();
-  }
-
-  private void delete(String name, LongFunction<LongStream> positionsInFile) throws IOException {
-    Table table = rig.table(database, name);
-    RowDelta delta = table.newRowDelta();
-    try (CloseableIterable<FileScanTask> tasks = table.newScan().planFiles()) {
-      for (FileScanTask task : tasks) {
-        DeleteWriter.write(table, task, positionsInFile.apply(task.file().recordCount()))
-            .forEach(delta::addDeletes);
-      }
-    }
-    delta.commit();
   }
 }

@@ -183,7 +183,7 @@ public final class Cluster {
     Polling.until(() -> !isRunning(id));
   }
 
-  private interface Request<T> {
+  interface Request<T> {
     CompletableFuture<T> send(ClusterClient<?> client) throws Exception;
   }
 
@@ -199,7 +199,7 @@ public final class Cluster {
     }
   }
 
-  private <T> Optional<T> askByRest(Request<T> request) {
+  <T> Optional<T> askByRest(Request<T> request) {
     try {
       if (isApplication() || "local".equals(config.get(DeploymentOptions.TARGET))) {
         return Optional.empty();

@@ -40,7 +40,10 @@ public final class ContinuousViews {
       RelNode normalForm, ViewDefinition definition, TableSizes sizes, QueryPlanner planner) {
     return ContinuousPlan.of(
         EarlyTotals.apply(
-            JoinOrder.apply(normalForm, definition.tables(), sizes), definition.tables(), sizes),
+            JoinOrder.apply(normalForm, definition.tables(), sizes),
+            definition.tables(),
+            sizes,
+            EarlyTotals.IN_STATE),
         definition.tables(),
         definition.indexes().stream().map(ViewDefinition.ChosenIndex::definition).toList(),
         planner,

@@ -3,7 +3,6 @@ package dev.freshet.jobs.continuous;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.TableSizes;
-import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.session.Index;
 import dev.freshet.jobs.session.LakeTable;
@@ -12,8 +11,8 @@ import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.continuous.ContinuousPlan;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.TableNeeds;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 
@@ -23,9 +22,6 @@ import org.apache.flink.annotation.Internal;
  */
 @Internal
 public record FirstPlan(ViewDefinition definition, TableSizes sizes, ContinuousPlan plan) {
-  /** Smaller tables say little of the sizes that they will have. */
-  private static final long TELLING_ROWS = 10_000;
-
   /** Joins stay in the written order where that uses an index, which was likely made for it. */
   public static FirstPlan choose(Session session, ViewDefinition definition, QueryPlanner planner) {
     List<LakeTable> tables =
@@ -42,15 +38,16 @@ public record FirstPlan(ViewDefinition definition, TableSizes sizes, ContinuousP
         || !session.config().get(Setting.JOIN_REORDER)) {
       return written;
     }
-    List<TableSizes.Entry> sizes = new ArrayList<>();
-    for (LakeTable table : tables) {
-      Selection read = written.plan().reads().get(new TableNeeds.AccessPath(sizes.size(), null));
-      sizes.add(TableSizes.Entry.of(table.table(), requireNonNull(read)));
-    }
-    return sizes.stream().allMatch(size -> size.rows() > 0)
-            && sizes.stream().anyMatch(size -> size.rows() >= TELLING_ROWS)
-        ? of(query, offered, new TableSizes(sizes), planner)
-        : written;
+    TableSizes sizes =
+        TableSizes.telling(
+            tables.stream().map(LakeTable::table).toList(),
+            IntStream.range(0, tables.size())
+                .mapToObj(
+                    i ->
+                        requireNonNull(
+                            written.plan().reads().get(new TableNeeds.AccessPath(i, null))))
+                .toList());
+    return sizes.equals(TableSizes.NONE) ? written : of(query, offered, sizes, planner);
   }
 
   private static FirstPlan of(

@@ -54,7 +54,7 @@ public final class IndexStatements {
           TableProperties.PARQUET_ROW_GROUP_SIZE_BYTES,
           Integer.toString(512 << 10),
           TableProperties.PARQUET_PAGE_ROW_LIMIT,
-          Integer.toString(Index.PAGE_ROWS));
+          Integer.toString(IndexDefinition.PAGE_ROWS));
 
   private IndexStatements() {}
 

@@ -1,11 +1,13 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.RefreshMode;
+import dev.freshet.connectors.format.SlowLookup;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.refresh.Layer;
@@ -17,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
@@ -35,6 +38,7 @@ final class Attempt {
   final RefreshMode mode;
   final Position position;
   final Companions companions;
+  final long startMillis = System.currentTimeMillis();
 
   /** The base tables, and then the companions as they are brought up to date. */
   private final List<Input> inputs;
@@ -44,12 +48,23 @@ final class Attempt {
   /** The steps made so far, which remember the files that they have planned. */
   private final Map<List<Object>, TableStep> steps = new HashMap<>();
 
+  private final @Nullable StringBuilder analysis;
   private @Nullable Planned planned;
 
   private record Planned(
       QueryPlanner planner, RefreshPlan plan, Companions.Names names, BatchJobs jobs) {}
 
   Attempt(RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement) {
+    this(target, catalogs, statement, null);
+  }
+
+  /** Each step's plan, with its figures, goes to the analysis. */
+  Attempt(
+      RefreshedView target,
+      OpenCatalogs catalogs,
+      Statement.RefreshView statement,
+      @Nullable StringBuilder analysis) {
+    this.analysis = analysis;
     this.target = target;
     this.statement = statement;
     this.view = catalogs.current(target.address());
@@ -64,7 +79,9 @@ final class Attempt {
   private Planned planned() {
     if (planned == null) {
       QueryPlanner planner = target.planner();
-      RefreshPlan plan = RefreshPlan.of(target.definition(), view.schema(), mode, planner);
+      RefreshPlan plan =
+          RefreshPlan.of(
+              target.definition(), view.schema(), mode, TableSizes.of(properties), planner);
       for (int i = 0; i < plan.needs().size(); i++) {
         plan.needs().get(i).requireColumns(inputs.get(i).table().schema(), inputs.get(i).name());
       }
@@ -73,7 +90,7 @@ final class Attempt {
               planner,
               plan,
               companions.names(plan.companions(), view),
-              new BatchJobs(target.cluster(), planner, target.name()));
+              new BatchJobs(target.cluster(), planner, target.name(), analysis));
     }
     return planned;
   }
@@ -160,6 +177,23 @@ final class Attempt {
         all.size(),
         new TableStep("stored", layer, layer.currentSnapshot(), layer.currentSnapshot()));
     return new Reads(all);
+  }
+
+  /**
+   * The scans of base tables that an index would have spared: this attempt's, then earlier ones.
+   */
+  List<SlowLookup> slowLookups() {
+    List<SlowLookup> all = new ArrayList<>();
+    Stream.concat(
+            steps.values().stream().flatMap(step -> step.slowLookups().stream()),
+            properties.slowLookups().stream())
+        .filter(
+            lookup ->
+                position.sources().stream()
+                    .anyMatch(base -> base.uuid().equals(lookup.tableUuid())))
+        .filter(lookup -> all.stream().noneMatch(lookup::isLike))
+        .forEachOrdered(all::add);
+    return all;
   }
 
   Optional<RelNode> planOf(Layer layer, Decision decision, Reads reads) {

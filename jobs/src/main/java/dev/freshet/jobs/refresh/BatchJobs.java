@@ -48,6 +48,7 @@ import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
 import org.apache.flink.table.types.utils.DataTypeUtils;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -67,7 +68,11 @@ final class BatchJobs {
   private final int parallelism;
   private final int codeLength;
 
-  BatchJobs(Cluster cluster, QueryPlanner planner, String view) {
+  private final @Nullable StringBuilder analysis;
+
+  /** Each plan that it runs goes to the analysis, if there is one, with its figures. */
+  BatchJobs(Cluster cluster, QueryPlanner planner, String view, @Nullable StringBuilder analysis) {
+    this.analysis = analysis;
     this.cluster = cluster;
     this.planner = planner;
     this.view = view;
@@ -120,7 +125,16 @@ final class BatchJobs {
   }
 
   private BatchPlan forTable(RelNode rows) {
-    return BatchPlan.sortedInParts(rows, planner);
+    BatchPlan plan = BatchPlan.sortedInParts(rows, planner);
+    return analysis == null ? plan : plan.measured();
+  }
+
+  private Map<String, Object> noted(
+      String stage, Map<String, Object> counters, Function<Map<String, Object>, String> plan) {
+    if (analysis != null) {
+      analysis.append("\nIn ").append(stage).append(":\n").append(plan.apply(counters));
+    }
+    return counters;
   }
 
   private Map<String, Object> runLocally(
@@ -136,18 +150,22 @@ final class BatchJobs {
             () -> progress(stage, driver.count(Counter.ROWS_READ), rowsToRead),
             driver::cancel)) {
       driver.write(steps, sinks, plan.isSorted());
-      return driver.accumulators();
+      return noted(stage, driver.accumulators(), plan::explain);
     } catch (CancellationException e) {
       throw StatementException.cancelled();
     }
   }
 
   private Map<String, Object> runAsJob(RelNode rows, String stage, WeightedSink sink) {
+    BatchPlan plan = forTable(rows);
     List<Fragment> fragments;
     try {
-      fragments = forTable(rows).fragments();
+      fragments = plan.fragments();
     } catch (Unsupported e) {
-      return runOnFlinksOperators(rows, stage, sink);
+      return noted(
+          stage,
+          runOnFlinksOperators(rows, stage, sink),
+          unused -> "Flink's operators ran it, which are not measured.\n");
     }
     configure(false);
     BoundedDriver.write(
@@ -155,7 +173,7 @@ final class BatchJobs {
         fragments,
         planner.config().get(DriverChoice.TASK_MEMORY).getBytes(),
         sink);
-    return submit(stage, rowsToRead(rows));
+    return noted(stage, submit(stage, rowsToRead(rows)), plan::explain);
   }
 
   /** Returns the job's accumulators. */

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.batch.WeightedSink;
 import dev.freshet.connectors.catalog.OpenCatalogs;
@@ -36,7 +37,8 @@ public record CheckView(long missing, long extra) {
                           "It records no position: it has not been built, or was last refreshed in part."));
       QueryPlanner planner = target.planner();
       RefreshPlan plan =
-          RefreshPlan.of(view.definition(), view.table().schema(), RefreshMode.FULL, planner);
+          RefreshPlan.of(
+              view.definition(), view.table().schema(), RefreshMode.FULL, TableSizes.NONE, planner);
       Map<Integer, TableStep> steps = new HashMap<>();
       for (Input base : target.baseTables(catalogs)) {
         base.gapFrom(position)
@@ -52,7 +54,7 @@ public record CheckView(long missing, long extra) {
       Reads reads = new Reads(steps);
       RelNode mismatch = RefreshPlans.mismatch(plan.whole(), self, reads);
       Map<String, Object> counters =
-          new BatchJobs(session.cluster(), planner, view.toString())
+          new BatchJobs(session.cluster(), planner, view.toString(), null)
               .runOnFlinksOperators(mismatch, "check", new WeightedSink());
       return new CheckView(Counter.ROWS_ADDED.in(counters), Counter.ROWS_REMOVED.in(counters));
     } catch (IOException | RuntimeException e) {

@@ -1,6 +1,5 @@
 package dev.freshet.jobs.refresh;
 
-import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.ViewProperties;
@@ -71,23 +70,22 @@ record ModeChoice(Attempt attempt) {
       return Decision.partitions(changedPartitions(reads), "");
     }
     List<Leaf> leaves = Leaf.allIn(plan.whole().query());
-    long changedRows =
-        leaves.stream()
-            .mapToLong(leaf -> TableStep.rows(reads.files(leaf, TableStep.Side.CHANGES)))
-            .sum();
     if (plan.obstacle() != null) {
       String reason = plan.obstacle().construct() + " cannot be maintained incrementally";
       PartitionTrace.Scope scope = changedPartitions(reads);
       return scope.isAll() ? Decision.full(reason) : Decision.partitions(scope, reason + "; ");
     }
     if (attempt.mode == RefreshMode.INCREMENTAL) {
-      return Decision.incremental(changedRows);
+      return Decision.incremental(
+          Decision.changed(leaves.stream().mapToLong(leaf -> reads.changeSize(leaf).rows()).sum()),
+          0);
     }
     ToLongFunction<PartitionTrace.Scope> rowsIn =
         scope -> leaves.stream().mapToLong(leaf -> reads.rowsAfter(leaf, scope.pruning())).sum();
     // Computing partitions of the view alone would leave its companions behind.
     return Decision.cheapest(
-        changedRows,
+        Effort.of(leaves, reads),
+        PastRuns.of(attempt.properties),
         () -> plan.layers().size() > 1 ? PartitionTrace.Scope.ALL : changedPartitions(reads),
         rowsIn);
   }

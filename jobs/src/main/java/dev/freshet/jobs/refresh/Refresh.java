@@ -9,12 +9,14 @@ import dev.freshet.connectors.commit.ViewCommit;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.RefreshRecord;
+import dev.freshet.connectors.format.SlowLookup;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.connectors.upkeep.Upkeep;
 import dev.freshet.jobs.session.ViewErrors;
 import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.expression.ViewFailure;
 import dev.freshet.planner.refresh.Layer;
+import dev.freshet.planner.refresh.Leaf;
 import dev.freshet.planner.refresh.Reads;
 import dev.freshet.planner.refresh.RefreshPlans;
 import java.io.IOException;
@@ -108,6 +110,10 @@ final class Refresh {
                 decision.reason(),
                 rowsRead,
                 System.currentTimeMillis() - startMillis)));
+    List<SlowLookup> lookups = attempt.slowLookups();
+    changes.put(ViewProperties.SLOW_LOOKUPS, lookups.isEmpty() ? "" : Json.write(lookups));
+    changes.put(
+        ViewProperties.PAST_RUNS, attempt.mode == RefreshMode.AUTO ? Json.write(pastRuns()) : "");
     if (attempt.statement.range() != null) {
       changes.put(
           ViewProperties.PARTIAL,
@@ -121,6 +127,18 @@ final class Refresh {
       changes.put(ViewProperties.REBUILT_BECAUSE, decision.reason());
     }
     return changes;
+  }
+
+  private PastRuns pastRuns() {
+    PastRuns past = PastRuns.of(attempt.properties);
+    long rows =
+        Effort.allRows(
+            Leaf.allIn(attempt.plan().whole().query()), attempt.reads(attempt.view, false));
+    return decision.mode() == RefreshMode.PCT
+        ? past
+        : past.with(
+            new PastRuns.Run(
+                !decision.isIncremental(), decision.share(), rows, attempt.startMillis, 0));
   }
 
   /** Writes a layer's files, and returns the accumulators. Empty if there was nothing to do. */

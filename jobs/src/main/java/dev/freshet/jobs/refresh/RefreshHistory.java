@@ -37,20 +37,27 @@ public record RefreshHistory(
       String run = snapshot.summary().get(ViewProperties.REFRESH);
       long added =
           PropertyUtil.propertyAsLong(snapshot.summary(), SnapshotSummary.ADDED_RECORDS_PROP, 0);
-      if (run != null) {
+      RefreshRecord work = run == null ? null : Json.read(run, RefreshRecord.class);
+      if (work != null && work.mode().equals(RefreshRecord.CONTINUOUS)) {
         rows.add(
             0,
-            of(
-                Json.read(run, RefreshRecord.class),
+            new RefreshHistory(
+                Instant.ofEpochMilli(work.startedAtMs()),
+                work.mode(),
+                null,
+                work.rowsRead(),
                 added,
                 rowsRemovedBy(snapshot),
+                Math.max(0, snapshot.timestampMillis() - work.startedAtMs()),
                 snapshot.snapshotId()));
+      } else if (work != null) {
+        rows.add(0, of(work, added, rowsRemovedBy(snapshot), snapshot.snapshotId()));
       } else if (snapshot.summary().containsKey(ViewProperties.COMMIT_ID)) {
         rows.add(
             0,
             new RefreshHistory(
                 Instant.ofEpochMilli(snapshot.timestampMillis()),
-                view.isContinuous() ? "CONTINUOUS" : "UNKNOWN",
+                view.isContinuous() ? RefreshRecord.CONTINUOUS : "UNKNOWN",
                 null,
                 null,
                 added,

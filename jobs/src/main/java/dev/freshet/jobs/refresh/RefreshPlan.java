@@ -1,9 +1,13 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.ViewDefinition;
+import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.continuous.ContinuousPlan;
+import dev.freshet.planner.engine.EarlyTotals;
 import dev.freshet.planner.query.FlinkFaults;
 import dev.freshet.planner.query.NormalForm;
 import dev.freshet.planner.query.QueryPlanner;
@@ -32,7 +36,11 @@ import org.jspecify.annotations.Nullable;
 public record RefreshPlan(
     Layer whole, List<Layer> layers, List<Selection> needs, @Nullable Unsupported obstacle) {
   public static RefreshPlan of(
-      ViewDefinition definition, Schema view, RefreshMode mode, QueryPlanner planner) {
+      ViewDefinition definition,
+      Schema view,
+      RefreshMode mode,
+      TableSizes sizes,
+      QueryPlanner planner) {
     RelNode tree = NormalForm.of(planner.parse(definition.query()), planner);
     Layer whole = Layers.whole(tree, definition.tables(), view, planner.builder());
     List<Selection> needs = List.copyOf(TableNeeds.of(tree, definition.tables()).values());
@@ -47,7 +55,11 @@ public record RefreshPlan(
           whole,
           recomputes
               ? List.of(whole)
-              : Layers.of(tree, definition.tables(), view, planner.builder()),
+              : Layers.of(
+                  EarlyTotals.apply(tree, definition.tables(), sizes, EarlyTotals.IN_A_COMPANION),
+                  definition.tables(),
+                  view,
+                  planner.builder()),
           needs,
           null);
     } catch (Unsupported e) {
@@ -58,6 +70,24 @@ public record RefreshPlan(
       FlinkFaults.requireNone(tree);
       return new RefreshPlan(whole, List.of(whole), needs, e);
     }
+  }
+
+  /** The tables' sizes, if they make it store totals below a join. The view records them. */
+  public TableSizes tellingSizes(
+      Session session, ViewDefinition definition, Schema view, QueryPlanner planner) {
+    if (companions().isEmpty() || needs.size() < 2 || !session.config().get(Setting.JOIN_REORDER)) {
+      return TableSizes.NONE;
+    }
+    TableSizes sizes =
+        TableSizes.telling(
+            definition.tables().stream()
+                .map(base -> session.table(base.identifier().toList()).table())
+                .toList(),
+            needs);
+    return !sizes.equals(TableSizes.NONE)
+            && of(definition, view, RefreshMode.AUTO, sizes, planner).layers.size() > layers.size()
+        ? sizes
+        : TableSizes.NONE;
   }
 
   /** The layers that companions store. */

@@ -21,9 +21,11 @@ import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Table;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -93,6 +95,11 @@ public final class RefreshQueue {
 
   /** Its failures do not name the view. */
   static RefreshResult run(RefreshedView target, Statement.RefreshView statement) {
+    return run(target, statement, null);
+  }
+
+  static RefreshResult run(
+      RefreshedView target, Statement.RefreshView statement, @Nullable StringBuilder analysis) {
     long start = System.currentTimeMillis();
     pending().add(target.address().uuid());
     try (Turns.Turn turn =
@@ -102,7 +109,7 @@ public final class RefreshQueue {
       await(turn, target);
       try (OpenCatalogs catalogs = new OpenCatalogs()) {
         try {
-          return attempts(target, catalogs, statement, start);
+          return attempts(() -> new Attempt(target, catalogs, statement, analysis), start);
         } catch (IOException | RuntimeException | Error e) {
           LOG.warn("The refresh of {} failed", target.name(), e);
           if (!(e instanceof StatementException && statement.range() != null)) {
@@ -149,11 +156,9 @@ public final class RefreshQueue {
                     .toList())));
   }
 
-  private static RefreshResult attempts(
-      RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement, long start)
-      throws IOException {
+  private static RefreshResult attempts(Supplier<Attempt> attempts, long start) throws IOException {
     for (int attempt = 1; ; attempt++) {
-      Attempt state = new Attempt(target, catalogs, statement);
+      Attempt state = attempts.get();
       try (HeldSnapshots unused = new HeldSnapshots(state.position)) {
         return new Refresh(state, new ModeChoice(state).decide(), start).run();
       } catch (CannotContinue overtaken) {
@@ -161,7 +166,7 @@ public final class RefreshQueue {
           throw new StatementException(
               overtaken.getMessage()
                   + ". Run REFRESH MATERIALIZED VIEW "
-                  + target.name()
+                  + state.target.name()
                   + " FORCE.");
         }
       }

@@ -13,6 +13,7 @@ import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.hadoop.fs.FSError;
@@ -28,6 +29,29 @@ public final class RefreshStatement {
       Attempt attempt = new Attempt(RefreshedView.of(session, view), catalogs, statement);
       return attempt.explain(new ModeChoice(attempt).decide());
     } catch (IOException | RuntimeException e) {
+      throw failure(view, e);
+    }
+  }
+
+  /** Refreshes the view, and gives each step's plan with its figures. */
+  public static String analyze(Session session, Statement.RefreshView statement) {
+    View view = refreshedView(session, statement);
+    StringBuilder steps = new StringBuilder();
+    try {
+      upstreamFirst(session, view, new HashSet<>()).run();
+      RefreshResult result = RefreshQueue.run(RefreshedView.of(session, view), statement, steps);
+      return String.format(
+          Locale.ROOT,
+          "Mode: %s\nReason: %s\nIn all: rows_added=%d, rows_removed=%d, rows_read=%d, bytes_read=%d, ms=%d\n%s",
+          result.mode(),
+          result.reason(),
+          result.rowsAdded(),
+          result.rowsRemoved(),
+          result.rowsRead(),
+          result.bytesRead(),
+          result.durationMs(),
+          steps);
+    } catch (RuntimeException | FSError e) {
       throw failure(view, e);
     }
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.jobs.refresh.TopUp;
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
@@ -13,9 +14,12 @@ import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
 import dev.freshet.jobs.view.ViewStatus;
+import dev.freshet.planner.engine.DriverChoice;
 import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.refresh.Weights;
 import dev.freshet.planner.rewrite.ViewMatcher;
+import dev.freshet.planner.select.SelectCheck;
 import dev.freshet.planner.statement.StatementException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -41,7 +45,10 @@ import org.apache.iceberg.types.Types;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Answers a batch query from the views that hold exactly what it would read. */
+/**
+ * Answers a batch query from the views that hold exactly what it would read, or do so once they are
+ * topped up.
+ */
 @Internal
 public final class QueryRewrite {
   private static final Logger LOG = LoggerFactory.getLogger(QueryRewrite.class);
@@ -80,7 +87,11 @@ public final class QueryRewrite {
   }
 
   public static List<Verdict> explain(Session session, Parser parser, RelNode query) {
-    QueryRewrite rewrite = new QueryRewrite(new QueryTables(session), parser);
+    boolean mayRunHere =
+        session.config().get(Setting.ENGINE_SELECTS)
+            && SelectCheck.obstacle(query).isEmpty()
+            && new DriverChoice(session.config(), session.cluster().isEmbedded()).allowsLocal();
+    QueryRewrite rewrite = new QueryRewrite(new QueryTables(session, mayRunHere), parser);
     rewrite.run(query, true);
     return rewrite.verdicts;
   }
@@ -90,9 +101,23 @@ public final class QueryRewrite {
     RelNode result = query;
     for (View view : candidates(judgesAll)) {
       Optional<String> obstacle = obstacle(view);
+      Optional<String> stale = obstacle.isPresent() ? Optional.empty() : staleness(view);
+      // The query's own scan of a view must give the rows that are stored.
+      if (stale.isPresent()
+          && (!tables.takesTopUps() || scanned.containsKey(view.storage().uuid()))) {
+        obstacle = stale;
+      }
       Optional<RelNode> rewritten = Optional.empty();
       try {
-        rewritten = obstacle.isPresent() ? rewritten : matcher(view).rewrite(result);
+        Optional<RelNode> match = obstacle.isPresent() ? rewritten : matcher(view).rewrite(result);
+        if (match.isPresent() && stale.isPresent()) {
+          tables.topUp(view.storage(), TopUp.of(session, view, basesOf(view)));
+        }
+        rewritten = match;
+      } catch (Unsupported e) {
+        obstacle =
+            Optional.of(
+                stale.map(lag -> lag + ", and is not topped up: ").orElse("") + e.construct());
       } catch (RuntimeException | AssertionError e) {
         LOG.info("Cannot match {}", view, e);
         obstacle = Optional.of("matching it failed: " + StatementException.describe(e));
@@ -104,7 +129,16 @@ public final class QueryRewrite {
               ? new Verdict(
                   view.toString(),
                   "USED",
-                  "the plan reads its snapshot " + view.table().currentSnapshot().snapshotId())
+                  "the plan reads its snapshot "
+                      + view.table().currentSnapshot().snapshotId()
+                      + tables
+                          .topUpOf(view.storage())
+                          .map(
+                              change ->
+                                  ", topped up with the change since its position, of "
+                                      + change.rows()
+                                      + " rows")
+                          .orElse(""))
               : new Verdict(
                   view.toString(),
                   "PASSED OVER",
@@ -139,7 +173,10 @@ public final class QueryRewrite {
     node.getInputs().forEach(this::findScans);
   }
 
-  /** The views in the current database and in those of the query's tables, the smallest first. */
+  /**
+   * The views in the current database and in those of the query's tables: the current ones first,
+   * and then by size.
+   */
   private List<View> candidates(boolean all) {
     if (scanned.isEmpty() && !all) {
       return List.of();
@@ -158,13 +195,12 @@ public final class QueryRewrite {
                     reads -> all || (!reads.isEmpty() && scanned.keySet().containsAll(reads)))
                     .stream())
         .flatMap(name -> tables.find(name).flatMap(View::of).stream())
-        .sorted(Comparator.comparingLong(View::bytes))
+        .sorted(Comparator.comparing(this::isBehind).thenComparingLong(View::bytes))
         .toList();
   }
 
   private Optional<String> obstacle(View view) {
     ViewDefinition definition = view.definition();
-    List<LakeTable> bases = new ArrayList<>();
     for (ViewDefinition.BaseTable base : definition.tables()) {
       Scanned found = scanned.get(base.uuid());
       if (found == null) {
@@ -175,12 +211,12 @@ public final class QueryRewrite {
       } else if (places(base, found).contains(-1)) {
         return Optional.of("a column of " + found.table() + " was dropped or has changed its type");
       }
-      bases.add(found.table());
     }
     if (!session.config().get(Setting.REWRITE)) {
       return Optional.of(Setting.REWRITE.key() + " is false");
-    } else if (bases.isEmpty() || !definition.functions().isEmpty()) {
-      return Optional.of(bases.isEmpty() ? "it reads no table" : "it calls a user's function");
+    } else if (definition.tables().isEmpty() || !definition.functions().isEmpty()) {
+      return Optional.of(
+          definition.tables().isEmpty() ? "it reads no table" : "it calls a user's function");
     } else if (!session
         .meaning()
         .equals(Session.meaningOf(Configuration.fromMap(definition.settings())))) {
@@ -192,10 +228,6 @@ public final class QueryRewrite {
         .isEmpty()) {
       return Optional.of("a temporary table hides its name");
     }
-    return staleness(view, bases);
-  }
-
-  private static Optional<String> staleness(View view, List<LakeTable> bases) {
     Optional<Position> position = view.properties().position();
     if (position.isEmpty() || !ViewProperties.isIntact(view.table())) {
       return Optional.of(
@@ -203,7 +235,24 @@ public final class QueryRewrite {
               ? "it has not been built, or was last refreshed in part"
               : "another writer has changed its rows");
     }
-    long lag = ViewStatus.lag(position.get(), bases);
+    return Optional.empty();
+  }
+
+  /** The query must scan all of the view's tables. */
+  private List<LakeTable> basesOf(View view) {
+    return view.definition().tables().stream()
+        .map(base -> requireNonNull(scanned.get(base.uuid())).table())
+        .toList();
+  }
+
+  private boolean isBehind(View view) {
+    return view.definition().tables().stream().allMatch(base -> scanned.containsKey(base.uuid()))
+        && view.properties().position().isPresent()
+        && staleness(view).isPresent();
+  }
+
+  private Optional<String> staleness(View view) {
+    long lag = ViewStatus.lag(view.properties().position().orElseThrow(), basesOf(view));
     long allowed = view.properties().number(ViewProperties.STALENESS, 0);
     return lag <= allowed
         ? Optional.empty()

@@ -7,7 +7,6 @@ import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.rewrite.QueryRewrite;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.QueryTables;
-import dev.freshet.jobs.session.Session;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.refresh.Reads;
@@ -43,13 +42,13 @@ final class BoundSelect {
    *
    * @throws Unsupported if it needs Flink's operators or connectors
    */
-  static RelNode of(RelNode query, Session session, Parser flink, QueryPlanner planner) {
+  static RelNode of(RelNode query, QueryTables tables, Parser flink, QueryPlanner planner) {
     SelectCheck.obstacle(query)
         .ifPresent(
             construct -> {
               throw new Unsupported(construct, "");
             });
-    BoundSelect bound = new BoundSelect(new QueryTables(session));
+    BoundSelect bound = new BoundSelect(tables);
     SelectPlan plan =
         SelectPlan.of(QueryRewrite.apply(bound.tables, flink, query), bound::bind, planner);
     RelDataTypeFactory types = query.getCluster().getTypeFactory();
@@ -85,7 +84,12 @@ final class BoundSelect {
     Snapshot snapshot = found.table().currentSnapshot();
     ViewDefinition.BaseTable table = found.binding();
     steps.computeIfAbsent(
-        table, unused -> new TableStep(found.toString(), found.table(), null, snapshot));
+        table,
+        unused ->
+            tables
+                .topUpOf(found)
+                .map(change -> TableStep.pending(found.toString(), found.table(), snapshot, change))
+                .orElseGet(() -> new TableStep(found.toString(), found.table(), null, snapshot)));
     return table;
   }
 }

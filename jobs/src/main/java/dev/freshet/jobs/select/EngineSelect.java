@@ -1,6 +1,8 @@
 package dev.freshet.jobs.select;
 
 import dev.freshet.jobs.cluster.Cluster;
+import dev.freshet.jobs.cluster.Polling;
+import dev.freshet.jobs.session.QueryTables;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.operators.driver.Fragment;
@@ -12,16 +14,20 @@ import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.table.api.config.ExecutionConfigOptions;
 import org.apache.flink.table.api.internal.TableResultInternal;
+import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.delegation.Parser;
 import org.apache.flink.table.operations.QueryOperation;
 import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
+import org.apache.flink.util.CloseableIterator;
+import org.apache.flink.util.IOUtils;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -62,7 +68,49 @@ public final class EngineSelect {
       PlannerQueryOperation query,
       String text,
       Function<QueryOperation, TableResultInternal> asJob) {
-    Choice choice = choose(query);
+    return run(choose(query, false), query, text, asJob);
+  }
+
+  /** Runs it to its end, and gives the plan with its figures in place of the rows. */
+  public String analyze(
+      PlannerQueryOperation query,
+      String text,
+      Function<QueryOperation, TableResultInternal> asJob) {
+    long start = System.nanoTime();
+    Choice choice = choose(query, true);
+    TableResultInternal result = run(choice, query, text, asJob);
+    long rows = 0;
+    CloseableIterator<RowData> all = result.collectInternal();
+    try {
+      for (; all.hasNext(); all.next()) {
+        rows++;
+      }
+    } finally {
+      IOUtils.closeQuietly(all);
+    }
+    String totals =
+        "In all: rows=" + rows + ", ms=" + (System.nanoTime() - start) / 1_000_000 + "\n";
+    if (choice instanceof Refused refused) {
+      return totals
+          + "Flink's operators ran it, which are not measured, because "
+          + refused.reason()
+          + ".\n";
+    }
+    Map<String, Object> counters =
+        Polling.await(result.getJobClient().orElseThrow().getJobExecutionResult())
+            .getAllAccumulatorResults();
+    return totals + planOf(choice).explain(counters);
+  }
+
+  private static BatchPlan planOf(Choice choice) {
+    return choice instanceof Local local ? local.plan() : ((Bounded) choice).plan();
+  }
+
+  private TableResultInternal run(
+      Choice choice,
+      PlannerQueryOperation query,
+      String text,
+      Function<QueryOperation, TableResultInternal> asJob) {
     if (choice instanceof Local local) {
       LocalDriver driver =
           new LocalDriver(
@@ -82,29 +130,30 @@ public final class EngineSelect {
 
   /** The section of {@code EXPLAIN} that says what runs the query. */
   public String explain(PlannerQueryOperation query) {
-    Choice choice = choose(query);
+    Choice choice = choose(query, false);
     String heading = "== Freshet ==\n";
     if (choice instanceof Refused refused) {
       return heading + "Flink's operators run the plan above, because " + refused.reason() + ".\n";
     }
-    BatchPlan plan = choice instanceof Local local ? local.plan() : ((Bounded) choice).plan();
     return heading
         + "The engine runs this plan instead, "
         + (choice instanceof Local ? "in this process" : "as a Flink job")
         + ":\n"
-        + atOneTime(plan::explain);
+        + atOneTime(planOf(choice)::explain);
   }
 
-  private Choice choose(PlannerQueryOperation query) {
+  private Choice choose(PlannerQueryOperation query, boolean measures) {
     if (!session.config().get(Setting.ENGINE_SELECTS)) {
       return new Refused(Setting.ENGINE_SELECTS.key() + " is false");
     }
     try {
       return atOneTime(
           () -> {
-            BatchPlan plan =
-                BatchPlan.of(
-                    BoundSelect.of(query.getCalciteTree(), session, flinkParser, planner), planner);
+            BatchPlan plan = plan(query, drivers.allowsLocal());
+            if (plan.isBoundToThisProcess() && !drivers.prefersLocalQuery(plan)) {
+              plan = plan(query, false);
+            }
+            plan = measures ? plan.measured() : plan;
             // Rows that were handed out cannot be taken back, so a local run never gives up.
             return drivers.prefersLocalQuery(plan)
                 ? new Local(plan, plan.local(Long.MAX_VALUE))
@@ -117,6 +166,13 @@ public final class EngineSelect {
       LOG.info("The engine cannot plan a query", e);
       return new Refused("the engine cannot plan it: " + StatementException.describe(e));
     }
+  }
+
+  private BatchPlan plan(PlannerQueryOperation query, boolean topsUp) {
+    return BatchPlan.of(
+        BoundSelect.of(
+            query.getCalciteTree(), new QueryTables(session, topsUp), flinkParser, planner),
+        planner);
   }
 
   /** Flink's code for {@code NOW()} and its like reads a time that these calls set. */

@@ -10,6 +10,7 @@ import dev.freshet.operators.driver.LocalDriver;
 import dev.freshet.operators.engine.Step;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
@@ -19,6 +20,7 @@ import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.SavepointFormatType;
 import org.apache.flink.table.api.TableException;
+import org.apache.flink.util.OptionalFailure;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,7 +63,9 @@ final class LocalQuery implements JobClient {
         driver.run(plan, (lane, rows) -> put(rows));
       }
       end(JobStatus.FINISHED, null);
-      result.complete(new JobExecutionResult(id, System.currentTimeMillis() - start, Map.of()));
+      Map<String, OptionalFailure<Object>> counters = new HashMap<>();
+      driver.accumulators().forEach((name, value) -> counters.put(name, OptionalFailure.of(value)));
+      result.complete(new JobExecutionResult(id, System.currentTimeMillis() - start, counters));
     } catch (Throwable e) {
       // An Error too, or the reader would wait for ever.
       end(JobStatus.FAILED, e);

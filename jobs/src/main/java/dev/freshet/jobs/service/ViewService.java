@@ -1,9 +1,12 @@
 package dev.freshet.jobs.service;
 
+import dev.freshet.connectors.batch.PendingChange;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.EmbeddedCluster;
 import dev.freshet.jobs.cluster.RunningJobs;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -11,6 +14,8 @@ import java.util.function.Supplier;
 import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 
 /**
  * Owns what this process knows of its views between statements: their jobs, their pending
@@ -31,6 +36,14 @@ public final class ViewService {
   private final ScriptSettings scriptSettings = new ScriptSettings();
   private final Map<String, Object> jobLocks = new ConcurrentHashMap<>();
   private final Map<String, RelNode> definitions = new ConcurrentHashMap<>();
+
+  private final Cache<List<Object>, PendingChange> topUps =
+      Caffeine.newBuilder()
+          .softValues()
+          .maximumWeight(Runtime.getRuntime().maxMemory() / 16 >> 10)
+          .<List<Object>, PendingChange>weigher((key, change) -> 1 + (int) (change.bytes() >> 10))
+          .expireAfterAccess(Duration.ofMinutes(1))
+          .build();
 
   private ViewService() {}
 
@@ -82,6 +95,19 @@ public final class ViewService {
   /** The monitor that keeps two statements from each starting a job for one continuous view. */
   public Object jobLock(String viewUuid) {
     return jobLocks.computeIfAbsent(viewUuid, unused -> new Object());
+  }
+
+  /**
+   * The change that a stale view lacks, which serves each query until the view or a table moves.
+   */
+  public PendingChange topUp(List<Object> snapshots, Supplier<PendingChange> compute) {
+    // Not inside the cache's lock, which would hold up the queries on other views.
+    PendingChange change = topUps.getIfPresent(snapshots);
+    if (change == null) {
+      change = compute.get();
+      topUps.put(snapshots, change);
+    }
+    return change;
   }
 
   /** A view's parsed query. */

@@ -27,9 +27,6 @@ import org.apache.iceberg.flink.FlinkCatalogAccess;
  */
 @Internal
 public record Index(IndexDefinition definition, View view) {
-  /** A lookup of one key decodes about so many rows. */
-  public static final int PAGE_ROWS = 2048;
-
   private static final String MARK = "_index_";
 
   /** The table's indexes, the smallest first. */

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.session;
 
+import dev.freshet.connectors.batch.PendingChange;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -15,8 +16,26 @@ public final class QueryTables {
   private final Session session;
   private final Map<ObjectIdentifier, Optional<LakeTable>> loaded = new HashMap<>();
 
-  public QueryTables(Session session) {
+  private final boolean takesTopUps;
+  private final Map<String, PendingChange> topUps = new HashMap<>();
+
+  /** Only a query that may run on the local driver {@code takesTopUps}. */
+  public QueryTables(Session session, boolean takesTopUps) {
     this.session = session;
+    this.takesTopUps = takesTopUps;
+  }
+
+  public boolean takesTopUps() {
+    return takesTopUps;
+  }
+
+  /** Has the query read a stale view with the change that it lacks. */
+  public void topUp(LakeTable view, PendingChange change) {
+    topUps.put(view.uuid(), change);
+  }
+
+  public Optional<PendingChange> topUpOf(LakeTable table) {
+    return Optional.ofNullable(topUps.get(table.uuid()));
   }
 
   public Session session() {

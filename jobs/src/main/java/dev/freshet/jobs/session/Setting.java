@@ -20,7 +20,7 @@ public final class Setting {
   public static final ConfigOption<Boolean> INDEX_SELECTION =
       ConfigOptions.key("enable_index_selection").booleanType().defaultValue(true);
 
-  /** Whether a new continuous view orders its joins by the sizes of its tables. */
+  /** Whether a new view orders its joins, and adds up below them, by the sizes of its tables. */
   public static final ConfigOption<Boolean> JOIN_REORDER =
       ConfigOptions.key("enable_join_reorder").booleanType().defaultValue(true);
 
@@ -39,6 +39,10 @@ public final class Setting {
   /** Whether the engine runs the batch queries that it can. If not, Flink's operators run all. */
   public static final ConfigOption<Boolean> ENGINE_SELECTS =
       ConfigOptions.key("enable_engine_select").booleanType().defaultValue(true);
+
+  /** A stale view is topped up if its tables have so many rows. With 0 it is, whatever the cost. */
+  public static final ConfigOption<Long> TOP_UP_ROWS =
+      ConfigOptions.key("freshet.top-up-rows").longType().defaultValue(100_000L);
 
   private static final List<String> NAMES =
       List.of(

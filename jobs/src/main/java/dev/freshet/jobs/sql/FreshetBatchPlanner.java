@@ -81,7 +81,7 @@ final class FreshetBatchPlanner extends BatchPlanner {
     if (!explaining) {
       FlinkFaults.requireNone(root);
     }
-    QueryTables tables = new QueryTables(session());
+    QueryTables tables = new QueryTables(session(), false);
     RelNode tree = QueryRewrite.apply(tables, super.getParser(), root);
     return compiling ? tree : CorrectingOptimizer.corrected(tree, tables);
   }

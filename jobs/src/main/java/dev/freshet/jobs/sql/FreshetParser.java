@@ -5,6 +5,7 @@ import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.statement.SqlText;
 import dev.freshet.planner.statement.Statement;
+import dev.freshet.planner.statement.StatementException;
 import dev.freshet.planner.statement.StatementParser;
 import java.util.List;
 import java.util.Optional;
@@ -75,6 +76,17 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
             .remember(context.getCatalogManager(), Setting.BATCH_INSERTS_WAIT.key(), "false");
       }
       return List.of(new ExecutableSet(checked));
+    }
+    if (own.get() instanceof Statement.AnalyzeQuery analyze) {
+      if (!(flink.parse(analyze.query().inPlace()).get(0) instanceof PlannerQueryOperation query)
+          || !(planner instanceof BatchPlanner)) {
+        throw new StatementException(
+            "EXPLAIN ANALYZE takes a query in batch mode, a REFRESH, or MATERIALIZED VIEW and a name.");
+      }
+      return List.of(
+          new AnalyzeOperation(
+              new SelectOperation(
+                  query, analyze.query().text(), planner, flink, context.getExecutor())));
     }
     return List.of(
         own.get() instanceof Statement.ExplainRewrite explain

@@ -2,11 +2,13 @@ package dev.freshet.jobs.sql;
 
 import dev.freshet.jobs.select.EngineSelect;
 import dev.freshet.jobs.session.Session;
+import java.util.function.Function;
 import org.apache.flink.table.api.internal.TableResultInternal;
 import org.apache.flink.table.delegation.Executor;
 import org.apache.flink.table.delegation.Parser;
 import org.apache.flink.table.expressions.DefaultSqlFactory;
 import org.apache.flink.table.operations.ExecutableOperation;
+import org.apache.flink.table.operations.QueryOperation;
 import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
 
@@ -38,13 +40,22 @@ final class SelectOperation extends PlannerQueryOperation implements ExecutableO
 
   @Override
   public TableResultInternal execute(ExecutableOperation.Context context) {
+    return engine(context).run(query, text, asJob(context));
+  }
+
+  /** Runs the query, drops its rows, and gives its plan with the figures. */
+  String analyze(ExecutableOperation.Context context) {
+    return engine(context).analyze(query, text, asJob(context));
+  }
+
+  private EngineSelect engine(ExecutableOperation.Context context) {
     Session session =
         Session.of(
             context.getCatalogManager(), context.getFunctionCatalog(), context.getTableConfig());
-    return new EngineSelect(session, planner, flink)
-        .run(
-            query,
-            text,
-            job -> new NestedEnvironment(context, executor, planner).executeInternal(job));
+    return new EngineSelect(session, planner, flink);
+  }
+
+  private Function<QueryOperation, TableResultInternal> asJob(ExecutableOperation.Context context) {
+    return job -> new NestedEnvironment(context, executor, planner).executeInternal(job);
   }
 }

@@ -1,6 +1,8 @@
 package dev.freshet.jobs.sql;
 
 import dev.freshet.jobs.continuous.Flush;
+import dev.freshet.jobs.continuous.JobAnalysis;
+import dev.freshet.jobs.index.IndexAdvice;
 import dev.freshet.jobs.index.IndexStatements;
 import dev.freshet.jobs.index.IndexStatus;
 import dev.freshet.jobs.parameter.ParameterStatements;
@@ -60,6 +62,12 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
       return Results.of(RefreshResult.class, List.of(RefreshStatement.run(session, refresh)));
     } else if (statement instanceof Statement.ExplainRefresh explain) {
       return Results.text(RefreshStatement.explain(session, explain.refresh()));
+    } else if (statement instanceof Statement.AnalyzeRefresh analyze) {
+      return Results.text(RefreshStatement.analyze(session, analyze.refresh()));
+    } else if (statement instanceof Statement.AnalyzeView analyze) {
+      return Results.text(JobAnalysis.of(session, session.view(analyze.name())));
+    } else if (statement instanceof Statement.ShowIndexAdvice show) {
+      return Results.of(IndexAdvice.class, IndexAdvice.of(session, show));
     } else if (statement instanceof Statement.CheckView check) {
       return Results.of(
           CheckView.class, List.of(CheckView.run(session, session.view(check.name()))));

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.refresh.RefreshPlan;
@@ -46,6 +47,7 @@ public final class AlterView {
                       view.definition(),
                       view.table().schema(),
                       mode,
+                      TableSizes.of(view.properties()),
                       QueryPlanner.of(view.definition(), new Configuration())));
       boolean rescales =
           properties.containsKey(ViewProperties.PARALLELISM)

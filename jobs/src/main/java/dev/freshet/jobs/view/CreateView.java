@@ -173,17 +173,26 @@ public final class CreateView {
             inlined.stream().map(view -> view.storage().uuid()).toList());
     Optional<RefreshMode> mode = new ViewProperties(properties).refreshMode();
     String plan;
+    TableSizes sizes;
     if (mode.isPresent()) {
-      plan = RefreshPlan.of(definition, shape.schema(), mode.get(), planner).describe(definition);
+      RefreshPlan written =
+          RefreshPlan.of(definition, shape.schema(), mode.get(), TableSizes.NONE, planner);
+      sizes = written.tellingSizes(session, definition, shape.schema(), planner);
+      plan =
+          (sizes.equals(TableSizes.NONE)
+                  ? written
+                  : RefreshPlan.of(definition, shape.schema(), mode.get(), sizes, planner))
+              .describe(definition);
     } else {
       FirstPlan first = FirstPlan.choose(session, definition, planner);
       definition = first.definition();
-      if (!first.sizes().equals(TableSizes.NONE)) {
-        properties.put(ViewProperties.TABLE_SIZES, Json.write(first.sizes()));
-      }
+      sizes = first.sizes();
       plan = PlanText.of(first.plan().root());
     }
 
+    if (!sizes.equals(TableSizes.NONE)) {
+      properties.put(ViewProperties.TABLE_SIZES, Json.write(sizes));
+    }
     CheckedFunctions.require(query);
     properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.connectors.TableWriter.Deletion;
+import dev.freshet.jobs.Kind;
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.Oracle;
 import java.math.BigDecimal;
@@ -51,7 +52,9 @@ class EarlyTotalsTest {
       for (int i = 0; i < PUSHED.size(); i++) {
         assertThat(plan(lake, PUSHED.get(i)))
             .containsSubsequence("Aggregate(", "Join(", "Aggregate(", ".f,");
-        lake.sql("CREATE MATERIALIZED VIEW v" + i + " AS " + PUSHED.get(i));
+        Kind.CONTINUOUS.create(lake, "v" + i, PUSHED.get(i));
+        Kind.INCREMENTAL.create(lake, "r" + i, PUSHED.get(i));
+        assertThat(lake.load("r" + i).properties()).containsKey("freshet.table-sizes");
       }
       assertAllCurrent(lake);
 
@@ -73,6 +76,8 @@ class EarlyTotalsTest {
   private static void assertAllCurrent(Lake lake) {
     for (int i = 0; i < PUSHED.size(); i++) {
       Oracle.assertCurrent(lake, "v" + i, PUSHED.get(i));
+      lake.sql("REFRESH MATERIALIZED VIEW r" + i);
+      Oracle.assertCurrent(lake, "r" + i, PUSHED.get(i));
     }
   }
 

@@ -63,7 +63,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
         }
         // Rewrite meets views that are behind in some histories, and current in the others.
         boolean isLast = step == steps.size();
-        if (isLast && seed % 3 == 0) {
+        if (isLast && seed % 3 != 0) {
           read(lake);
         }
         for (View view : views) {
@@ -75,7 +75,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
           }
           Oracle.assertCurrentExactly(lake, view.name(), Query.forDuckDb(view.query()));
         }
-        if (isLast && seed % 3 != 0) {
+        if (isLast && seed % 3 == 0) {
           read(lake);
         }
       }
@@ -96,7 +96,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
 
   private void configure(Lake lake) {
     lake.sql(
-        "ALTER DATABASE %s SET checkpoint_frequency = 1000; SET parallelism.default = %d; SET enable_locality_backfill = %b"
+        "ALTER DATABASE %s SET checkpoint_frequency = 1000; SET parallelism.default = %d; SET enable_locality_backfill = %b; SET 'freshet.top-up-rows' = '0'"
             .formatted(lake.database, 1 + seed / 4 % 2, seed % 2 == 0));
     if (seed % 5 == 3) {
       // So little that the stages spill.

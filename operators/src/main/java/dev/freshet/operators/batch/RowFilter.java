@@ -19,7 +19,12 @@ public interface RowFilter {
    */
   int select(Batch rows, int[] kept);
 
-  /** What it looks for, if it tests one column for whole values and never fails. */
+  /** Whether it looks for a join's keys in one column, and so never fails. */
+  default boolean testsKeys() {
+    return false;
+  }
+
+  /** Those keys, if they are whole values. */
   default @Nullable WholeKeys wholeKeys() {
     return null;
   }

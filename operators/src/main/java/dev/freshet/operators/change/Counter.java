@@ -23,7 +23,9 @@ public enum Counter {
   STATE_READS,
   STATE_BYTES_WRITTEN,
   BYTES_SPILLED,
-  BYTES_SHUFFLED;
+  BYTES_SHUFFLED,
+  /** The time that a continuous view's stages have worked. */
+  BUSY_NANOS;
 
   public LongCounter in(RuntimeContext context) {
     return context.getLongCounter(key());

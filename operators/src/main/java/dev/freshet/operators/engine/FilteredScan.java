@@ -126,6 +126,11 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
         }
 
         @Override
+        public boolean testsKeys() {
+          return filter.testsKeys();
+        }
+
+        @Override
         public @Nullable WholeKeys wholeKeys() {
           return filter.wholeKeys();
         }

@@ -35,6 +35,11 @@ public record KeyFilters(List<Filter> all) {
     }
 
     @Override
+    public boolean testsKeys() {
+      return true;
+    }
+
+    @Override
     public @Nullable WholeKeys wholeKeys() {
       return keys.isWhole() ? keys : null;
     }

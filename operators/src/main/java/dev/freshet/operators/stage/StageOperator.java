@@ -58,6 +58,7 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
   private transient MailboxExecutor mailbox;
   private transient LongCounter groupsDrained;
   private transient LongCounter changesDrained;
+  private transient LongCounter busyNanos;
 
   /** The key groups that may have buffered changes. */
   private transient BitSet pending;
@@ -114,6 +115,7 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
             .getMailboxExecutorFactory()
             .createExecutor(getOperatorConfig().getChainIndex());
     changesDrained = Counter.CHANGES_DRAINED.in(context);
+    busyNanos = Counter.BUSY_NANOS.in(context);
     groupsDrained = Counter.GROUPS_DRAINED.in(context);
     dirtyLimit = limits.dirtyBytes();
     flushesWhenFull = Metric.FLUSHES_WHEN_FULL.counter(getMetricGroup());
@@ -129,6 +131,7 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
 
   @Override
   public void processElement(StreamRecord<ChangeBlock> element) throws IOException {
+    long start = System.nanoTime();
     ChangeBlock block = element.getValue();
     int group = groups.groupOfFlinkKey(block.key);
     buffers.get(block.input).add(group, block.changes);
@@ -142,6 +145,7 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
       flushesWhenFull.inc();
       buffers.forEach(InputBuffer::flush);
     }
+    busyNanos.add(System.nanoTime() - start);
   }
 
   private long dirtyBytes() {
@@ -164,6 +168,12 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
   }
 
   private void drainSlice(EpochEnd end) {
+    long start = System.nanoTime();
+    drainSome(end);
+    busyNanos.add(System.nanoTime() - start);
+  }
+
+  private void drainSome(EpochEnd end) {
     long budget = limits.sliceChanges();
     while (budget > 0) {
       if (drain == null && pending.isEmpty()) {

@@ -1,5 +1,7 @@
 package dev.freshet.planner.engine;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.connectors.batch.FileSplits;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.operators.driver.Fragment;
@@ -11,6 +13,7 @@ import dev.freshet.planner.refresh.Scan;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
@@ -19,6 +22,8 @@ import org.apache.calcite.plan.RelOptUtil;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Sort;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.Preconditions;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A tree over {@link Scan}s, with its joins ordered by today's statistics, for the local driver or
@@ -41,6 +46,7 @@ public final class BatchPlan {
   private final List<Scan> scans;
   private final Sizes sizes;
   private final RelNode root;
+  private @Nullable Analysis analysis;
 
   private BatchPlan(RelNode rows, QueryPlanner planner, boolean sortsInParts) {
     this.planner = planner;
@@ -97,7 +103,26 @@ public final class BatchPlan {
     return steps(new Exchanges(false), scan -> scan.lateSource(budget));
   }
 
+  /** Whether it reads rows that are in this process's memory, which a job cannot. */
+  public boolean isBoundToThisProcess() {
+    return scans.stream().anyMatch(Scan::isPending);
+  }
+
+  /** Has the steps that it makes from now on measure themselves. */
+  public BatchPlan measured() {
+    analysis = new Analysis();
+    return this;
+  }
+
+  /**
+   * The plan with the figures of a run, which must be of the last steps that it {@link #measured}.
+   */
+  public String explain(Map<String, Object> accumulators) {
+    return requireNonNull(analysis).print(root, accumulators);
+  }
+
   public List<Fragment> fragments() {
+    Preconditions.checkState(!isBoundToThisProcess());
     Exchanges exchanges = new Exchanges(true);
     return exchanges.finish(steps(exchanges, scan -> FileSplits.fixed(scan.sources())));
   }
@@ -108,12 +133,13 @@ public final class BatchPlan {
   }
 
   private Step steps(Exchanges exchanges, Function<Scan, Source> sources) {
-    Conversion conversion = new Conversion(planner, sizes, exchanges, sharedChanges(), sources);
+    Conversion conversion =
+        new Conversion(planner, sizes, exchanges, sharedChanges(), sources, analysis);
     if (root instanceof Sort sort) {
       if (sort.getCollation().getFieldCollations().isEmpty()) {
-        return conversion.firstRows(sort);
+        return conversion.measured(sort, conversion.firstRows(sort));
       } else if (sortsInParts && sizes.of(sort).rows() >= ROWS_TO_SORT_IN_PARTS) {
-        return conversion.sortedInParts(sort);
+        return conversion.measured(sort, conversion.sortedInParts(sort));
       }
     }
     return conversion.of(root);

@@ -5,6 +5,7 @@ import dev.freshet.operators.engine.FilteredScan;
 import dev.freshet.operators.engine.Grouping;
 import dev.freshet.operators.engine.HashAggregate;
 import dev.freshet.operators.engine.Limit;
+import dev.freshet.operators.engine.Measured;
 import dev.freshet.operators.engine.PartialAggregate;
 import dev.freshet.operators.engine.Select;
 import dev.freshet.operators.engine.Sorted;
@@ -54,6 +55,7 @@ import org.apache.calcite.util.mapping.Mappings;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.planner.plan.nodes.calcite.Expand;
 import org.apache.flink.table.types.logical.RowType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns a tree of Calcite's operators into {@link Step}s. It refuses those that it does not list.
@@ -67,6 +69,7 @@ final class Conversion {
   private final Exchanges exchanges;
   private final HashJoinRule joins;
   private final Function<Scan, Source> sources;
+  private final @Nullable Analysis analysis;
   private final IdentityHashMap<RelNode, Step> converted = new IdentityHashMap<>();
 
   /** The nodes that are computed once for several readers. */
@@ -77,7 +80,9 @@ final class Conversion {
       Sizes sizes,
       Exchanges exchanges,
       Set<RelNode> shared,
-      Function<Scan, Source> sources) {
+      Function<Scan, Source> sources,
+      @Nullable Analysis analysis) {
+    this.analysis = analysis;
     this.rex = planner.builder().getRexBuilder();
     this.expressions = ExpressionCompiler.of(planner);
     this.exchanges = exchanges;
@@ -90,10 +95,15 @@ final class Conversion {
     Step step = converted.get(node);
     if (step == null) {
       requireKnownTypes(node);
-      step = shared.contains(node) ? exchanges.once(operator(node)) : operator(node);
+      step = measured(node, operator(node));
+      step = shared.contains(node) ? exchanges.once(step) : step;
       converted.put(node, step);
     }
     return step;
+  }
+
+  Step measured(RelNode node, Step step) {
+    return analysis == null ? step : analysis.measured(node, step);
   }
 
   private static void requireKnownTypes(RelNode node) {
@@ -170,7 +180,9 @@ final class Conversion {
 
   private Step select(Step input, RelDataType type, RexNode condition) {
     List<Condition> conditions = expressions.conditions(type, condition);
-    return input instanceof FilteredScan scan
+    boolean isScan = input instanceof Measured step && step.step() instanceof FilteredScan;
+    return (analysis != null && isScan ? analysis.unmeasured(input) : input)
+            instanceof FilteredScan scan
         ? scan.and(conditions)
         : new Select(input, conditions);
   }
@@ -187,7 +199,8 @@ final class Conversion {
       List<RexNode> columns =
           RexUtil.apply(
               Mappings.target(read, join.getRowType().getFieldCount()), project.getProjects());
-      return compute(join(join, read), narrow, List.of(columns), project.getRowType());
+      return compute(
+          measured(join, join(join, read)), narrow, List.of(columns), project.getRowType());
     }
     RelNode input = project.getInput();
     return compute(

@@ -34,8 +34,8 @@ import org.apache.calcite.util.ImmutableBitSet;
 import org.apache.flink.annotation.Internal;
 
 /**
- * Adds rows up below the joins of a continuous view, which then store a row for each key and not
- * for each fact.
+ * Adds rows up below the joins of a view, which then store a row for each key and not for each
+ * fact.
  *
  * <pre>
  * Sum(city, facts ⋈ shops)     becomes     Sum(city, Sum(shop, facts) ⋈ shops)
@@ -46,8 +46,11 @@ import org.apache.flink.annotation.Internal;
  */
 @Internal
 public final class EarlyTotals {
-  /** An aggregate pays for itself from about this many rows in a group. */
-  private static final double ROWS_PER_GROUP = 3;
+  /** In a continuous view an aggregate pays for itself from about this many rows in a group. */
+  public static final double IN_STATE = 3;
+
+  /** The same in a refreshed view, where it is one more table to commit to. */
+  public static final double IN_A_COMPANION = 20;
 
   /** A subtotal that overflowed would be null, and be passed over. This leaves it 18 digits. */
   private static final int WIDEST_DECIMAL = 20;
@@ -78,15 +81,18 @@ public final class EarlyTotals {
 
   private final Sizes sizes;
 
-  private EarlyTotals(Sizes sizes) {
+  private final double rowsPerGroup;
+
+  private EarlyTotals(Sizes sizes, double rowsPerGroup) {
+    this.rowsPerGroup = rowsPerGroup;
     this.sizes = sizes;
   }
 
   public static RelNode apply(
-      RelNode query, List<ViewDefinition.BaseTable> tables, TableSizes sizes) {
+      RelNode query, List<ViewDefinition.BaseTable> tables, TableSizes sizes, double rowsPerGroup) {
     return sizes.equals(TableSizes.NONE)
         ? query
-        : new EarlyTotals(new Sizes(tables, sizes)).visit(query);
+        : new EarlyTotals(new Sizes(tables, sizes), rowsPerGroup).visit(query);
   }
 
   private RelNode visit(RelNode original) {
@@ -243,7 +249,7 @@ public final class EarlyTotals {
         groupColumns.asList().stream()
             .mapToDouble(column -> columns.get(column).distinct())
             .reduce(1, (a, b) -> a * b);
-    return groups * ROWS_PER_GROUP <= own.rows();
+    return groups * rowsPerGroup <= own.rows();
   }
 
   /**

@@ -1,7 +1,6 @@
 package dev.freshet.planner.refresh;
 
 import dev.freshet.connectors.batch.TableStep;
-import dev.freshet.connectors.diff.FileChange;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -66,8 +65,8 @@ final class DeltaRules {
   }
 
   private static Optional<Delta> leaf(Leaf leaf, Reads reads) {
-    List<FileChange> files = reads.files(leaf, TableStep.Side.CHANGES);
-    if (files.isEmpty()) {
+    TableStep step = reads.step(leaf);
+    if (!step.changes(leaf.selection())) {
       return Optional.empty();
     }
     Map<Integer, Set<Reads.Origin>> origins = new HashMap<>();
@@ -77,13 +76,15 @@ final class DeltaRules {
     Delta delta =
         new Delta(
             reads.scan(leaf, TableStep.Side.CHANGES, Expressions.alwaysTrue()),
-            files.stream().allMatch(file -> file.before() == null),
+            step.onlyAdds(leaf.selection()),
             origins);
     // Copy-on-write removes and adds mostly equal rows. Around a compaction, a row may come and
     // then go.
     boolean cancels =
-        (!leaf.isCompanion() && files.stream().anyMatch(file -> file.before() == null))
-            || reads.step(leaf).passesACompaction();
+        (!leaf.isCompanion()
+                && reads.files(leaf, TableStep.Side.CHANGES).stream()
+                    .anyMatch(file -> file.before() == null))
+            || step.passesACompaction();
     return Optional.of(cancels ? retyped(delta.netted(), leaf) : delta);
   }
 

@@ -3,6 +3,7 @@ package dev.freshet.planner.refresh;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.diff.ChangeSize;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
@@ -77,6 +78,19 @@ public final class Reads {
             .files(
                 TableStep.Side.AFTER,
                 leaf.selection().and(pruning.getOrDefault(leaf, Expressions.alwaysTrue()))));
+  }
+
+  public long liveRows(Leaf leaf) {
+    return step(leaf).liveRows(leaf.selection());
+  }
+
+  public ChangeSize changeSize(Leaf leaf) {
+    return step(leaf).changeSize(leaf.selection());
+  }
+
+  /** As {@link TableStep#netChangeSize}, which may read the change. */
+  public ChangeSize netChangeSize(Leaf leaf) {
+    return step(leaf).netChangeSize(leaf.selection());
   }
 
   TableStep step(Leaf leaf) {

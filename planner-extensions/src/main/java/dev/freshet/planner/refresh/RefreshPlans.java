@@ -14,6 +14,7 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.Filter;
 import org.apache.calcite.rel.core.Project;
+import org.apache.calcite.rel.core.Sort;
 import org.apache.calcite.rel.logical.LogicalFilter;
 import org.apache.calcite.rel.logical.LogicalSort;
 import org.apache.calcite.rel.type.RelDataType;
@@ -53,6 +54,14 @@ public final class RefreshPlans {
             : DeltaRules.of(operatorOf(layer).getInput(0), reads)
                 .map(input -> touchedKeys(layer, self, input, reads));
     return change.map(rows -> stored(rows, layer));
+  }
+
+  /**
+   * The same for the last of the layers, where the others are not stored: see {@link ViewTotals}.
+   */
+  public static Optional<RelNode> changeByOwnTotals(List<Layer> layers, int self, Reads reads) {
+    return ViewTotals.change(layers, self, reads)
+        .map(rows -> stored(rows, layers.get(layers.size() - 1)));
   }
 
   /** The same rows in a table's sort order, which may name only columns, ascending. */
@@ -153,6 +162,17 @@ public final class RefreshPlans {
           .change(fewGroups ? old : Weights.withKeys(old, keys, touched), input);
     }
     RelNode operator = operatorOf(layer);
+    if (operator instanceof Sort top
+        && top.offset == null
+        && input.insertsOnly()
+        && Leaf.allIn(top).stream().allMatch(leaf -> reads.step(leaf).pending() == null)) {
+      // A row that has missed the limit once misses it again. Each row of a new file weighs one.
+      RelNode added =
+          Weights.pick(
+              input.rows(), ImmutableBitSet.range(top.getRowType().getFieldCount()).asList());
+      RelNode candidates = Weights.union(List.of(old, added));
+      return Weights.net(Weights.difference(top.copy(top.getTraitSet(), List.of(candidates)), old));
+    }
     RelNode after =
         operator.copy(
             operator.getTraitSet(),
@@ -171,7 +191,7 @@ public final class RefreshPlans {
     return layer.query() instanceof Filter filter ? filter.getInput() : layer.query();
   }
 
-  private static Leaf ownRows(Layer layer, int self) {
+  static Leaf ownRows(Layer layer, int self) {
     RelDataTypeFactory types = layer.query().getCluster().getTypeFactory();
     RelDataTypeFactory.Builder nullable = types.builder();
     layer

@@ -86,6 +86,11 @@ public final class Scan extends AbstractRelNode {
     return step.sources(side, leaf.selection(), pruning);
   }
 
+  /** Whether some of its rows are in this process's memory. */
+  public boolean isPending() {
+    return step.pending() != null;
+  }
+
   /** For the local driver, which picks files as it runs. It tells the budget their rows. */
   public Source lateSource(LongConsumer budget) {
     return FileSplits.late(step, side, leaf.selection(), pruning, budget);
@@ -105,6 +110,8 @@ public final class Scan extends AbstractRelNode {
       sources()
           .forEach(source -> writer.item("table", String.join(", ", nameOf(source, "").toList())));
     }
-    return writer.item("columns", getRowType().getFieldNames());
+    return writer
+        .itemIf("toppedUp", true, isPending())
+        .item("columns", getRowType().getFieldNames());
   }
 }

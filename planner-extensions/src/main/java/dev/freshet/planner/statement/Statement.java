@@ -131,4 +131,18 @@ public sealed interface Statement {
   record ShowRefreshHistory(List<String> name) implements Statement {}
 
   record ExplainRewrite(Query query) implements Statement {}
+
+  record AnalyzeQuery(Query query) implements Statement {}
+
+  record AnalyzeRefresh(RefreshView refresh) implements Statement {
+    @Override
+    public Optional<List<String>> loadedName() {
+      return refresh.loadedName();
+    }
+  }
+
+  record AnalyzeView(List<String> name) implements Statement {}
+
+  /** Without a view it is for those of the current database. */
+  record ShowIndexAdvice(@Nullable List<String> view) implements Statement {}
 }

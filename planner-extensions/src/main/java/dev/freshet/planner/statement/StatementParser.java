@@ -54,6 +54,13 @@ public final class StatementParser {
       if (in.accept("REFRESH")) {
         return new Statement.ExplainRefresh(refresh());
       }
+      if (in.accept("ANALYZE REFRESH")) {
+        return new Statement.AnalyzeRefresh(refresh());
+      } else if (in.accept("ANALYZE MATERIALIZED VIEW")) {
+        return new Statement.AnalyzeView(in.qualifiedName());
+      } else if (in.accept("ANALYZE")) {
+        return new Statement.AnalyzeQuery(in.query());
+      }
       if (in.accept("REWRITE")) {
         return new Statement.ExplainRewrite(in.query());
       }
@@ -88,6 +95,8 @@ public final class StatementParser {
       return new Statement.RefreshIndex(indexName(), in.accept("FORCE"));
     } else if (in.accept("DROP INDEX")) {
       return new Statement.DropIndex(in.accept("IF EXISTS"), indexName());
+    } else if (in.accept("SHOW INDEX ADVICE")) {
+      return new Statement.ShowIndexAdvice(in.accept("FOR") ? in.qualifiedName() : null);
     } else if (in.accept("SHOW INDEXES") || in.accept("SHOW INDEX")) {
       if (!in.accept("ON")) {
         in.expect("FROM");
