@@ -61,7 +61,7 @@ public final class TableStep {
   private Supplier<Map<IndexDefinition, Table>> indexes = Map::of;
   private @Nullable PendingChange pending;
   private final List<WatchedLookup> lookups = new CopyOnWriteArrayList<>();
-  private final Map<List<FileChange>, ChangeSize> sizes = new IdentityHashMap<>();
+  private final IdentityHashMap<List<FileChange>, ChangeSize> sizes = new IdentityHashMap<>();
   private final Map<String, List<FileChange>> planned = new HashMap<>();
   private final Map<Types.StructType, Map<Integer, ValueRange>> ranges = new HashMap<>();
 

@@ -92,12 +92,12 @@ final class JobPlan {
                       path.index() == null ? null : indexOf(view, base, path.index())));
             });
     baseRows =
-        JobSize.rowsOf(
+        LakeTable.rowsOf(
             reads.stream()
                 .filter(read -> read.selection().filter().op() != Expression.Operation.FALSE)
                 .map(read -> bases.get(read.table()))
                 .toList());
-    allRows = JobSize.rowsOf(bases);
+    allRows = LakeTable.rowsOf(bases);
     ViewWriter.Spec writer =
         new ViewWriter.Spec(address, view.table().schema(), view.table().spec());
     dataflow = new Dataflow(plan, planner, writer::entry);

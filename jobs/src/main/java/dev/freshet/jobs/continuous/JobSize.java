@@ -5,14 +5,10 @@ import dev.freshet.jobs.cluster.EmbeddedCluster;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
-import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
-import org.apache.iceberg.SnapshotSummary;
-import org.apache.iceberg.util.PropertyUtil;
 
 /**
  * How many tasks a continuous view's stages get. Each costs threads, files and network memory, so
@@ -36,21 +32,11 @@ public final class JobSize {
                     .map(most -> (int) Math.min(most, 1 + baseRows / ROWS_PER_TASK)));
   }
 
-  static long rowsOf(List<LakeTable> tables) {
-    return tables.stream()
-        .flatMap(table -> Stream.ofNullable(table.table().currentSnapshot()))
-        .mapToLong(
-            snapshot ->
-                PropertyUtil.propertyAsLong(
-                    snapshot.summary(), SnapshotSummary.TOTAL_RECORDS_PROP, 0))
-        .sum();
-  }
-
   /** Whether a new job would have more tasks than the present one. */
   public static boolean isOutgrown(Session session, View view) {
     ViewProperties properties = view.properties();
     return properties.text(ViewProperties.SIZED_TO).isPresent()
-        && of(properties, session.config(), rowsOf(view.baseTables(session))).orElse(0)
+        && of(properties, session.config(), LakeTable.rowsOf(view.baseTables(session))).orElse(0)
             > properties.number(ViewProperties.SIZED_TO, 0);
   }
 }

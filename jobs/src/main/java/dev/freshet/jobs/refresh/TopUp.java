@@ -34,7 +34,6 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.jspecify.annotations.Nullable;
@@ -67,16 +66,6 @@ public final class TopUp {
    * @throws Unsupported with the reason, if it cannot be had or would cost too much
    */
   public static PendingChange of(Session session, View view, List<LakeTable> bases) {
-    long tableRows =
-        bases.stream()
-            .mapToLong(
-                base ->
-                    TableStep.count(
-                        base.table().currentSnapshot(), SnapshotSummary.TOTAL_RECORDS_PROP))
-            .sum();
-    if (tableRows < session.config().get(Setting.TOP_UP_ROWS)) {
-      throw refusal("its tables are small enough to read");
-    }
     return ViewService.get()
         .topUp(
             List.of(
@@ -84,6 +73,13 @@ public final class TopUp {
                 view.table().currentSnapshot().snapshotId(),
                 view.positionOf(bases)),
             () -> new TopUp(session, view).compute(bases));
+  }
+
+  /** Throws {@link Unsupported} if reading the tables is quicker than planning a top-up. */
+  public static void requireLargeTables(Session session, List<LakeTable> bases) {
+    if (LakeTable.rowsOf(bases) < session.config().get(Setting.TOP_UP_ROWS)) {
+      throw refusal("its tables are small enough to read");
+    }
   }
 
   private static Unsupported refusal(String reason) {

@@ -6,6 +6,7 @@ import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.refresh.TopUp;
+import dev.freshet.jobs.service.ViewHints;
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
@@ -38,6 +39,7 @@ import org.apache.calcite.rex.RexSubQuery;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.catalog.ContextResolvedTable;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.delegation.Parser;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
 import org.apache.iceberg.Schema;
@@ -52,6 +54,11 @@ import org.slf4j.LoggerFactory;
 @Internal
 public final class QueryRewrite {
   private static final Logger LOG = LoggerFactory.getLogger(QueryRewrite.class);
+
+  private static final int LEAST_TRIES = 12;
+
+  /** Trying a view takes as long as reading about so many rows. */
+  private static final long ROWS_PER_TRY = 100_000;
 
   /** A row of {@code EXPLAIN REWRITE}. */
   public record Verdict(String view, String outcome, String reason) {}
@@ -109,6 +116,9 @@ public final class QueryRewrite {
       }
       Optional<RelNode> rewritten = Optional.empty();
       try {
+        if (obstacle.isEmpty() && stale.isPresent()) {
+          TopUp.requireLargeTables(session, basesOf(view));
+        }
         Optional<RelNode> match = obstacle.isPresent() ? rewritten : matcher(view).rewrite(result);
         if (match.isPresent() && stale.isPresent()) {
           tables.topUp(view.storage(), TopUp.of(session, view, basesOf(view)));
@@ -173,14 +183,8 @@ public final class QueryRewrite {
     node.getInputs().forEach(this::findScans);
   }
 
-  /**
-   * The views in the current database and in those of the query's tables: the current ones first,
-   * and then by size.
-   */
-  private List<View> candidates(boolean all) {
-    if (scanned.isEmpty() && !all) {
-      return List.of();
-    }
+  /** The views in the current database and in those of the query's tables, the smallest first. */
+  private List<Map.Entry<ObjectIdentifier, ViewHints.Hint>> knownViews() {
     return Stream.concat(
             scanned.values().stream().map(found -> found.table().name()),
             Stream.of(session.qualify(List.of("any"))))
@@ -188,15 +192,38 @@ public final class QueryRewrite {
         .distinct()
         .flatMap(
             database ->
-                KnownViews.in(
-                    session,
-                    database.get(0),
-                    database.get(1),
-                    reads -> all || (!reads.isEmpty() && scanned.keySet().containsAll(reads)))
+                KnownViews.in(session, database.get(0), database.get(1), ViewHints.TRUSTED_MILLIS)
+                    .entrySet()
                     .stream())
-        .flatMap(name -> tables.find(name).flatMap(View::of).stream())
-        .sorted(Comparator.comparing(this::isBehind).thenComparingLong(View::bytes))
+        .sorted(Comparator.comparingLong(view -> view.getValue().bytes()))
         .toList();
+  }
+
+  /** The views to try: the current ones first, and then by size. */
+  private List<View> candidates(boolean all) {
+    if (scanned.isEmpty() && !all) {
+      return List.of();
+    }
+    long tries =
+        LEAST_TRIES
+            + LakeTable.rowsOf(scanned.values().stream().map(Scanned::table).toList())
+                / ROWS_PER_TRY;
+    List<View> views = new ArrayList<>();
+    for (Map.Entry<ObjectIdentifier, ViewHints.Hint> known : knownViews()) {
+      Set<String> reads = known.getValue().reads();
+      boolean mayFit = !reads.isEmpty() && scanned.keySet().containsAll(reads);
+      if (mayFit ? tries-- > 0 : all) {
+        tables.find(known.getKey()).flatMap(View::of).ifPresent(views::add);
+      } else if (mayFit) {
+        verdicts.add(
+            new Verdict(
+                LakeTable.label(known.getKey()),
+                "PASSED OVER",
+                "reading the tables is quicker than trying more views"));
+      }
+    }
+    views.sort(Comparator.comparing(this::isBehind).thenComparingLong(View::bytes));
+    return views;
   }
 
   private Optional<String> obstacle(View view) {

@@ -2,6 +2,7 @@ package dev.freshet.jobs.serve;
 
 import dev.freshet.connectors.catalog.Threads;
 import dev.freshet.jobs.service.Turns;
+import dev.freshet.jobs.service.ViewHints;
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Index;
 import dev.freshet.jobs.session.KnownViews;
@@ -39,6 +40,9 @@ public final class Supervisor implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
   private static final long ROUND_MILLIS = 1000;
   private static final long SEARCH_MILLIS = 10_000;
+
+  /** It renews the hints before a query would have to. */
+  private static final long HINT_MILLIS = ViewHints.TRUSTED_MILLIS - 2 * SEARCH_MILLIS;
 
   private final Session session;
 
@@ -107,7 +111,8 @@ public final class Supervisor implements AutoCloseable {
           if (unresumed.contains(catalog)) {
             Recovery.run(session, catalog, database);
           }
-          for (ObjectIdentifier name : KnownViews.in(session, catalog, database, reads -> true)) {
+          for (ObjectIdentifier name :
+              KnownViews.in(session, catalog, database, HINT_MILLIS).keySet()) {
             if (!supervised.containsKey(name.asSerializableString())) {
               session
                   .findTable(name)

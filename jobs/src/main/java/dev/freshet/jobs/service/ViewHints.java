@@ -14,14 +14,14 @@ import org.apache.flink.table.catalog.ObjectIdentifier;
  */
 @Internal
 public final class ViewHints {
-  private static final long TRUSTED_MILLIS = 60_000;
+  public static final long TRUSTED_MILLIS = 60_000;
 
   /**
    * What a table was when it was last loaded.
    *
    * @param reads the UUIDs of its base tables; none for a table that is no view
    */
-  public record Hint(boolean isView, Set<String> reads, long atMillis) {}
+  public record Hint(boolean isView, Set<String> reads, long bytes, long atMillis) {}
 
   private final Map<ObjectIdentifier, Hint> hints = new ConcurrentHashMap<>();
   private final AtomicLong changes = new AtomicLong();
@@ -39,10 +39,10 @@ public final class ViewHints {
     return changes.get();
   }
 
-  /** Loads the hint if there is none, or only an old one. */
-  public Hint of(ObjectIdentifier name, Supplier<Hint> load) {
+  /** Loads the hint if there is none, or only one that is older than that. */
+  public Hint of(ObjectIdentifier name, long oldestMillis, Supplier<Hint> load) {
     Hint hint = hints.get(name);
-    if (hint == null || System.currentTimeMillis() - hint.atMillis() > TRUSTED_MILLIS) {
+    if (hint == null || System.currentTimeMillis() - hint.atMillis() > oldestMillis) {
       hint = load.get();
       hints.put(name, hint);
     }

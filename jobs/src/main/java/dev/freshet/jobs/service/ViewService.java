@@ -40,7 +40,7 @@ public final class ViewService {
   private final Cache<List<Object>, PendingChange> topUps =
       Caffeine.newBuilder()
           .softValues()
-          .maximumWeight(Runtime.getRuntime().maxMemory() / 16 >> 10)
+          .maximumWeight((Runtime.getRuntime().maxMemory() / 16) >> 10)
           .<List<Object>, PendingChange>weigher((key, change) -> 1 + (int) (change.bytes() >> 10))
           .expireAfterAccess(Duration.ofMinutes(1))
           .build();

@@ -3,11 +3,9 @@ package dev.freshet.jobs.session;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.service.ViewHints;
 import dev.freshet.jobs.service.ViewService;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
@@ -17,18 +15,19 @@ import org.apache.flink.table.catalog.ObjectIdentifier;
 public final class KnownViews {
   private KnownViews() {}
 
-  /** The names of a database's views for whose base tables' UUIDs the test holds. */
-  public static List<ObjectIdentifier> in(
-      Session session, String catalog, String database, Predicate<Set<String>> reads) {
-    List<ObjectIdentifier> names = new ArrayList<>();
+  /** A database's views, by hints that are no older than that. */
+  public static Map<ObjectIdentifier, ViewHints.Hint> in(
+      Session session, String catalog, String database, long oldestMillis) {
+    Map<ObjectIdentifier, ViewHints.Hint> views = new LinkedHashMap<>();
     for (String table : session.tableNames(catalog, database)) {
       ObjectIdentifier name = ObjectIdentifier.of(catalog, database, table);
-      ViewHints.Hint hint = ViewService.get().hints().of(name, () -> load(session, name));
-      if (hint.isView() && reads.test(hint.reads())) {
-        names.add(name);
+      ViewHints.Hint hint =
+          ViewService.get().hints().of(name, oldestMillis, () -> load(session, name));
+      if (hint.isView()) {
+        views.put(name, hint);
       }
     }
-    return names;
+    return views;
   }
 
   private static ViewHints.Hint load(Session session, ObjectIdentifier name) {
@@ -39,6 +38,7 @@ public final class KnownViews {
             .flatMap(found -> found.definition().tables().stream())
             .map(ViewDefinition.BaseTable::uuid)
             .collect(Collectors.toSet()),
+        view.map(View::bytes).orElse(0L),
         System.currentTimeMillis());
   }
 }

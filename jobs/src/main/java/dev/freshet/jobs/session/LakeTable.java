@@ -1,11 +1,14 @@
 package dev.freshet.jobs.session;
 
+import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.ViewDefinition;
+import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.SchemaParser;
+import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -34,6 +37,15 @@ public record LakeTable(
   /** How messages name a table or a view. */
   public static String label(ObjectIdentifier name) {
     return name.getDatabaseName() + "." + name.getObjectName();
+  }
+
+  /** The rows in the tables' files, as their snapshots count them. */
+  public static long rowsOf(List<LakeTable> tables) {
+    return tables.stream()
+        .mapToLong(
+            each ->
+                TableStep.count(each.table.currentSnapshot(), SnapshotSummary.TOTAL_RECORDS_PROP))
+        .sum();
   }
 
   /** The table's catalog, without Flink's cache. */

@@ -43,7 +43,7 @@ final class FreshetStreamPlanner extends StreamPlanner {
     return root instanceof Sink sink && !(sink.tableSink() instanceof CollectDynamicSink)
         ? root
         : CorrectingOptimizer.corrected(
-            root, new QueryTables(FreshetPlannerFactory.session(context)));
+            root, new QueryTables(FreshetPlannerFactory.session(context), false));
   }
 
   @Override

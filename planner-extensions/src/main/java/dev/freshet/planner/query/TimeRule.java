@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.math.BigDecimal;
 import java.time.Duration;
 import java.time.LocalDateTime;
+import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.util.EnumSet;
 import java.util.List;
@@ -94,7 +95,8 @@ final class TimeRule extends RexShuttle {
               "FLOOR_TO_DIGITS_" + digits,
               values -> {
                 LocalDateTime time = timeOf(values[0]);
-                return TimestampData.fromLocalDateTime(time.minusNanos(time.getNano() % step));
+                return TimestampData.fromLocalDateTime(
+                    time.minusNanos(time.get(ChronoField.NANO_OF_SECOND) % step));
               },
               value.getType(),
               List.of(value));
@@ -114,7 +116,7 @@ final class TimeRule extends RexShuttle {
   private RexNode toInterval(RexCall call, RexNode number) {
     SqlIntervalQualifier units = requireNonNull(call.getType().getIntervalQualifier());
     BigDecimal one = call.getType().getSqlTypeName().getEndUnit().multiplier;
-    return one.equals(BigDecimal.ONE)
+    return one.compareTo(BigDecimal.ONE) == 0
         ? call
         : rex.makeCall(
             call.getType(),
