@@ -40,6 +40,7 @@ import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -47,6 +48,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 /**
  * Statements whose process dies after each of their writes to the catalog, and that run at once.
  */
+@Tag("slow")
 class CutShortTest {
   private static final String OLD = "SELECT k, SUM(v) AS s FROM t GROUP BY k";
   private static final String NEW = "SELECT k, MAX(v) AS s FROM t GROUP BY k";

@@ -38,11 +38,13 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Run the long form with {@code -Dfaults=300}, and another history with {@code -Dseed=N}. */
+@Tag("slow")
 class FaultTest {
   private static final String JOIN =
       "SELECT t.k, COUNT(*) AS n, SUM(%s) AS total, MIN(w) AS low FROM t JOIN u ON t.k = u.k GROUP BY t.k";
@@ -173,19 +175,22 @@ class FaultTest {
   private void write(List<TableWriter> tables, Random writes, AtomicBoolean stop) {
     while (!stop.get()) {
       writing.lock();
-      for (TableWriter table : tables) {
-        int salt = writes.nextInt(40);
-        table.update(
-            writes.nextInt(4) == 0
-                ? TableWriter.Deletion.COPY_ON_WRITE
-                : TableWriter.Deletion.POSITION,
-            row -> row.get(1).equals((long) salt),
-            Stream.generate(() -> newRow(writes)).limit(6).toList());
-        if (writes.nextInt(6) == 0) {
-          table.compact();
+      try {
+        for (TableWriter table : tables) {
+          int salt = writes.nextInt(40);
+          table.update(
+              writes.nextInt(4) == 0
+                  ? TableWriter.Deletion.COPY_ON_WRITE
+                  : TableWriter.Deletion.POSITION,
+              row -> row.get(1).equals((long) salt),
+              Stream.generate(() -> newRow(writes)).limit(6).toList());
+          if (writes.nextInt(6) == 0) {
+            table.compact();
+          }
         }
+      } finally {
+        writing.unlock();
       }
-      writing.unlock();
       long seen = commits("copied") + commits("joined");
       long patience = System.nanoTime() + 2_000_000_000L;
       Polling.until(

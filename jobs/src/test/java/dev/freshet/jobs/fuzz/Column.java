@@ -18,6 +18,7 @@ import org.apache.iceberg.types.Types;
  * A column of {@link ForeignTable} for each flat type, with a few values that are easy to misorder.
  * NaN and negative zero are left out, since DuckDB means other things by them.
  */
+@SuppressWarnings("ImmutableEnumChecker") // Its type and its values never change.
 enum Column {
   N("int", "0|1|2|3|4|5", "%s", "SMALLINT"),
   BIG("long", "-3|0|1|2|7|2000000000", "%s", "INT"),
