@@ -3,6 +3,7 @@ package dev.freshet.connectors.catalog;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.operators.expression.ViewFailure;
 import java.util.Map;
+import java.util.Optional;
 import java.util.UUID;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.HasTableOperations;
@@ -103,6 +104,13 @@ public final class OwnedTables {
   /** Whether no other table can have files under this one's location. */
   public static boolean ownsLocation(Table table) {
     return table.properties().containsKey(OWNS_LOCATION);
+  }
+
+  /** Removes the table's folder when run, by when the table may be gone. Empty if it owns none. */
+  public static Optional<Runnable> removalOfFiles(Table table) {
+    FileIO io = table.io();
+    String location = table.location();
+    return ownsLocation(table) ? Optional.of(() -> deleteFolder(io, location)) : Optional.empty();
   }
 
   public static void purge(Catalog catalog, TableIdentifier name) {

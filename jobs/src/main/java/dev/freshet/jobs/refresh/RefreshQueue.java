@@ -1,6 +1,7 @@
 package dev.freshet.jobs.refresh;
 
 import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.connectors.commit.CannotContinue;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.RefreshRecord;
@@ -21,6 +22,7 @@ import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
@@ -108,11 +110,18 @@ public final class RefreshQueue {
             .request(target.address().uuid(), target.cluster().config().get(Turns.LIMIT))) {
       await(turn, target);
       try (OpenCatalogs catalogs = new OpenCatalogs()) {
+        Table table = catalogs.current(target.address());
+        Optional<Runnable> indexFiles =
+            OwnedTables.removalOfFiles(table)
+                .filter(unused -> table.properties().containsKey(ViewProperties.INDEX));
         try {
           return attempts(() -> new Attempt(target, catalogs, statement, analysis), start);
         } catch (IOException | RuntimeException | Error e) {
           LOG.warn("The refresh of {} failed", target.name(), e);
-          if (!(e instanceof StatementException && statement.range() != null)) {
+          // An index goes with its view, even while it is being written. No index is ever renamed.
+          if (indexFiles.isPresent() && catalogs.find(target.address()).isEmpty()) {
+            indexFiles.get().run();
+          } else if (!(e instanceof StatementException && statement.range() != null)) {
             recordFailure(catalogs.current(target.address()), start, e);
           }
           throw e;
