@@ -49,6 +49,7 @@ class RefusalsTest {
           SELECT k * 1_000 FROM t                                                  | The number 1_000
           SELECT ARRAY_AGG(k ORDER BY k DESC) AS a FROM t GROUP BY v               | ORDER BY inside ARRAY_AGG
           SELECT NTILE(2) OVER (ORDER BY k) AS a, LAG(v) IGNORE NULLS OVER (ORDER BY k) AS b FROM t | LAG with IGNORE NULLS
+          SELECT NTILE(2) OVER (ORDER BY k) AS a, RANK() OVER (ORDER BY k) AS r, CUME_DIST() OVER (ORDER BY k) AS b FROM t | CUME_DIST after a rank
           SELECT NTILE(2) OVER (ORDER BY k) AS a, FIRST_VALUE(v) OVER (ORDER BY k) AS b FROM t      | FIRST_VALUE of a value that can be null
           SELECT JSON_OBJECTAGG(KEY s VALUE s) AS a FROM (SELECT CAST(k AS STRING) AS s FROM t)     | JSON_OBJECTAGG gives wrong keys
           """)

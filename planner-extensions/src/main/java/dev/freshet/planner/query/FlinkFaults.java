@@ -2,8 +2,10 @@ package dev.freshet.planner.query;
 
 import dev.freshet.planner.statement.StatementException;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.AggregateCall;
@@ -23,6 +25,9 @@ import org.apache.flink.annotation.Internal;
 @Internal
 public final class FlinkFaults extends RexShuttle {
   private final List<String> found = new ArrayList<>();
+
+  /** The present node's ranks so far. */
+  private final Set<SqlKind> ranks = EnumSet.noneOf(SqlKind.class);
 
   private FlinkFaults() {}
 
@@ -50,6 +55,7 @@ public final class FlinkFaults extends RexShuttle {
       aggregate.getAggCallList().forEach(this::checkJson);
     }
     node.accept(this);
+    ranks.clear();
     node.getInputs().forEach(this::visit);
   }
 
@@ -76,6 +82,20 @@ public final class FlinkFaults extends RexShuttle {
 
   /** Flink's shifts always count nulls, and its first and last values always skip them. */
   private void checkNulls(RexCall call, boolean ignoreNulls) {
+    // Flink would compute it as it does the first, and give rows that tie different values.
+    if (call.isA(SqlKind.CUME_DIST) && !ranks.isEmpty() && !ranks.contains(SqlKind.CUME_DIST)) {
+      found.add(
+          "CUME_DIST after a rank gives wrong rows on Flink's own operators, which this statement needs. Write it before the rank.");
+    }
+    if (call.isA(
+        List.of(
+            SqlKind.CUME_DIST,
+            SqlKind.RANK,
+            SqlKind.DENSE_RANK,
+            SqlKind.PERCENT_RANK,
+            SqlKind.ROW_NUMBER))) {
+      ranks.add(call.getKind());
+    }
     boolean skips = ignoreNulls && call.isA(List.of(SqlKind.LAG, SqlKind.LEAD));
     boolean picks = call.isA(List.of(SqlKind.FIRST_VALUE, SqlKind.LAST_VALUE));
     if ((skips || picks) && call.getOperands().get(0).getType().isNullable()) {
