@@ -34,6 +34,7 @@
     <flink-extras.version>2.1.0</flink-extras.version>
     <iceberg.version>1.12.0</iceberg.version>
     <hadoop.version>3.4.1</hadoop.version>
+    <hive.version>2.3.10</hive.version>
     <log4j.version>2.24.3</log4j.version>
     <duckdb.version>1.4.4.0</duckdb.version>
     <!-- .ci/run also runs these tests. -->

@@ -9,6 +9,10 @@ conda() {
 }
 conda freshet-ci bin/spark-submit python=3.13 pyiceberg pyarrow pyspark=4.1 sqlalchemy python-duckdb pytest ruff shellcheck
 conda freshet-servers bin/kubectl kubernetes-helm kubernetes-server kubernetes-client etcd seaweedfs openssl
+conda freshet-moto bin/moto_server python=3.13 moto flask flask-cors
+export MOTO_SERVER=$cache/freshet-moto/bin/moto_server
+export TRINO_HOME=$cache/freshet-trino
+conda freshet-trino bin/trino-server trino-server=434
 # These two packages hold a whole Flink distribution. Its Python half is not used.
 export STOCK_FLINK=$cache/freshet-flink/lib/python3.11/site-packages/pyflink
 conda freshet-flink lib/python3.11/site-packages/pyflink/bin/flink \

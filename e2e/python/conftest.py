@@ -13,6 +13,8 @@ from pyiceberg.catalog.sql import SqlCatalog
 from clients import ROOT, Serve
 from servers import Processes, Storage
 
+pytest.register_assert_rewrite("lifecycle")
+
 
 @pytest.fixture(scope="module")
 def catalog(tmp_path_factory: pytest.TempPathFactory) -> SqlCatalog:

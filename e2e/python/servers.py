@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import Any, Self
 
-from clients import fetch, free_port, wait_until
+from clients import ROOT, fetch, free_port, wait_until
 
 # Static credentials and no look-up of others, so that no client asks a cloud for any.
 SECRETS = {
@@ -50,6 +50,21 @@ class Processes:
                 **more,
             )
 
+    def start_java(self, name: str, server: str, *arguments: Any) -> None:
+        """One of the servers in e2e/servers."""
+        target = ROOT / "e2e/servers/target"
+        self.start(
+            name,
+            "java",
+            QUICK_JVM,
+            "--add-opens=java.base/java.lang=ALL-UNNAMED",
+            "-cp",
+            f"{target}/classes:{(target / 'classpath.txt').read_text()}",
+            f"dev.freshet.servers.{server}",
+            *arguments,
+            env=SECRETS,
+        )
+
     def log(self, name: str) -> str:
         return (self.folder / f"{name}.log").read_text()
 
@@ -69,6 +84,21 @@ class Processes:
     def __exit__(self, *_: object) -> None:
         for name in reversed(list(self.running)):
             self.kill(name)
+
+
+def s3_options(endpoint: str) -> dict[str, Any]:
+    return {"s3.endpoint": endpoint, "s3.path-style-access": True, "client.region": "us-east-1"}
+
+
+def checkpoints_in_s3(endpoint: str) -> dict[str, Any]:
+    return {
+        "checkpoints": "s3://lake/checkpoints",
+        "flink": {
+            "s3.endpoint": endpoint,
+            "s3.endpoint.region": "us-east-1",
+            "s3.path.style.access": True,
+        },
+    }
 
 
 class Storage:
@@ -170,14 +200,7 @@ class Storage:
                 "warehouse": f"s3://{bucket}/warehouse",
                 "jdbc.user": "freshet",
                 "jdbc.password": "${CATALOG_PASSWORD}",
-                "s3.endpoint": self.endpoint,
-                "s3.path-style-access": True,
-                "client.region": "us-east-1",
+                **s3_options(self.endpoint),
             },
-            "checkpoints": "s3://lake/checkpoints",
-            "flink": {
-                "s3.endpoint": self.endpoint,
-                "s3.endpoint.region": "us-east-1",
-                "s3.path.style.access": True,
-            },
+            **checkpoints_in_s3(self.endpoint),
         }

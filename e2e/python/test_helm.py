@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+import yaml
 
 from clients import ROOT, Gateway, fetch, free_port, wait_until
 from servers import QUICK_JVM, SECRETS, Processes, Storage
@@ -127,6 +128,21 @@ def test_an_example_is_accepted(kubernetes: Kubernetes, example: Path) -> None:
         service["spec"]["type"] for service in kubernetes.get(example.stem, "services")["items"]
     } == {"ClusterIP"}
     assert len(kubernetes.get(example.stem, "deployments,networkpolicies")["items"]) == 4
+
+
+def test_a_role_covers_checkpoints_and_rocksdb_has_room() -> None:
+    text = output("helm", "template", CHART, "-f", CHART / "ci/glue-values.yaml")
+    objects = {each["metadata"]["name"] + each["kind"]: each for each in yaml.safe_load_all(text)}
+    files = objects["release-name-freshetConfigMap"]["data"]
+    gateway = yaml.safe_load(files["freshet.yaml"])
+    assert "uri" not in gateway["catalog"]
+    assert gateway["databases"] == ["shop", "web"]
+    for options in (gateway["flink"], yaml.safe_load(files["config.yaml"])):
+        assert options["s3.aws.credentials.provider"].endswith("DefaultAWSCredentialsProviderChain")
+    pod = objects["release-name-freshet-taskmanagerDeployment"]["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    assert container["resources"]["limits"]["memory"] == "4608Mi"
+    assert {"name": "LD_PRELOAD", "value": "libjemalloc.so"} in container["env"]
 
 
 @pytest.mark.parametrize("value", ["taskManager.replica=3", "parameters.barrier_interval_ms=10"])

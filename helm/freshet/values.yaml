@@ -6,12 +6,16 @@ image:
   pullSecrets: []
 
 catalog:
-  # jdbc (PostgreSQL) or rest.
+  # jdbc (PostgreSQL), rest, glue or hive. Leave it empty for a class in options.catalog-impl.
   type: jdbc
+  # Glue has none, and a catalog-impl takes its own from options.
   uri: jdbc:postgresql://postgres:5432/iceberg
   warehouse: s3://freshet/warehouse
   # More of Iceberg's options. Write a secret as ${NAME}, for a key of one of the existingSecrets.
   options: {}
+
+# The databases whose views are kept fresh. None stands for all.
+databases: []
 
 storage:
   checkpoints: s3://freshet/checkpoints
@@ -46,6 +50,7 @@ jobManager:
 taskManager:
   replicas: 2
   slots: 4
+  # Flink's process size. The pod's limit is an eighth more, since RocksDB may pass its share.
   memoryMb: 4096
   cpu: "2"
 
@@ -75,7 +80,7 @@ networkPolicy:
   monitors: []
 
 serviceAccount:
-  # For a cloud's workload identity.
+  # For a cloud's workload identity, such as eks.amazonaws.com/role-arn.
   annotations: {}
 
 nodeSelector: {}

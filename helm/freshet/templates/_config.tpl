@@ -3,6 +3,10 @@
 {{- $options := dict "parallelism.default" .Values.parallelism "rest.port" .Values.ports.rest -}}
 {{- $_ := set $options "s3.endpoint.region" .Values.storage.s3.region -}}
 {{- $_ := set $options "s3.path.style.access" .Values.storage.s3.pathStyleAccess -}}
+{{- /* The S3 plugin's own list of providers lacks web identity, which a role on EKS needs. */ -}}
+{{- if hasKey .Values.serviceAccount.annotations "eks.amazonaws.com/role-arn" -}}
+{{- $_ := set $options "s3.aws.credentials.provider" "com.amazonaws.auth.DefaultAWSCredentialsProviderChain" -}}
+{{- end -}}
 {{- with .Values.storage.s3.endpoint }}{{ $_ := set $options "s3.endpoint" . }}{{ end -}}
 {{- toJson $options -}}
 {{- end -}}
@@ -36,7 +40,8 @@
 
 {{- define "freshet.gatewayFiles" -}}
 {{- $s3 := .Values.storage.s3 -}}
-{{- $catalog := dict "type" .Values.catalog.type "uri" .Values.catalog.uri "client.region" $s3.region "s3.path-style-access" $s3.pathStyleAccess -}}
+{{- $catalog := dict "type" .Values.catalog.type "client.region" $s3.region "s3.path-style-access" $s3.pathStyleAccess -}}
+{{- if has .Values.catalog.type (list "jdbc" "rest" "hive") }}{{ $_ := set $catalog "uri" .Values.catalog.uri }}{{ end -}}
 {{- with .Values.catalog.warehouse }}{{ $_ := set $catalog "warehouse" . }}{{ end -}}
 {{- with $s3.endpoint }}{{ $_ := set $catalog "s3.endpoint" . }}{{ end -}}
 {{- $flink := include "freshet.sharedOptions" . | fromJson -}}
@@ -46,6 +51,7 @@ freshet.yaml: |
   catalog:
     {{- include "freshet.options" (mergeOverwrite $catalog .Values.catalog.options) | trim | nindent 4 }}
   checkpoints: {{ .Values.storage.checkpoints | quote }}
+  databases: {{ toJson .Values.databases }}
   flink:
     {{- include "freshet.options" (mergeOverwrite $flink .Values.flink) | trim | nindent 4 }}
   parameters:

@@ -20,6 +20,7 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- $values := .root.Values -}}
 {{- $name := include "freshet.name" .root -}}
 {{- $isFlink := ne .component "gateway" -}}
+{{- $holdsState := eq .component "taskmanager" -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -82,7 +83,7 @@ spec:
               cpu: {{ .own.cpu | quote }}
               memory: {{ int .own.memoryMb }}Mi
             limits:
-              memory: {{ int .own.memoryMb }}Mi
+              memory: {{ add (int .own.memoryMb) (ternary (div (int .own.memoryMb) 8) 0 $holdsState) }}Mi
           volumeMounts:
             - name: config
               mountPath: /etc/freshet
@@ -98,6 +99,11 @@ spec:
               valueFrom:
                 fieldRef:
                   fieldPath: status.podIP
+            {{- if $holdsState }}
+            # The image's entry point would load it, but also writes to the read-only file system.
+            - name: LD_PRELOAD
+              value: libjemalloc.so
+            {{- end }}
             {{- if $isFlink }}
             - name: FLINK_CONF_DIR
               value: /etc/freshet

@@ -36,7 +36,12 @@ final class FileBatches implements AutoCloseable {
   private final LongCounter bytesRead;
   private long counted;
 
-  FileBatches(FileSource source, FileChange file, List<RowFilter> filters, RuntimeContext context) {
+  FileBatches(
+      FileSource source,
+      ChangeReader reader,
+      FileChange file,
+      List<RowFilter> filters,
+      RuntimeContext context) {
     List<RowFilter> all = new ArrayList<>(filters);
     this.part = source.part();
     if (part == FileSource.Part.ADDED || part == FileSource.Part.REMOVED) {
@@ -45,7 +50,7 @@ final class FileBatches implements AutoCloseable {
     this.columns = Batch.range(0, source.rowType().getFieldCount());
     this.rowsRead = Counter.ROWS_READ.in(context);
     this.bytesRead = Counter.BYTES_READ.in(context);
-    this.batches = new ChangeReader(source.table(), source.selection()).batches(file, all, 0);
+    this.batches = reader.batches(file, all, 0);
   }
 
   /** The selection's filter, which otherwise only prunes. */

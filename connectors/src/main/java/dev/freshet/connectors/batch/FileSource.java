@@ -2,6 +2,7 @@ package dev.freshet.connectors.batch;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.operators.batch.Batch;
@@ -56,6 +57,10 @@ public record FileSource(
 
   FileSource pruned(Expression more) {
     return new FileSource(name, table, selection.and(more), files, part);
+  }
+
+  ChangeReader newReader() {
+    return new ChangeReader(table, selection);
   }
 
   public boolean weighted() {
@@ -133,7 +138,8 @@ public record FileSource(
 
     @Override
     public void open(Split split) {
-      batches = new FileBatches(source, split.file(), List.of(), getRuntimeContext());
+      batches =
+          new FileBatches(source, source.newReader(), split.file(), List.of(), getRuntimeContext());
       row = new BatchRow(source.rowType());
       advance();
     }

@@ -1,6 +1,5 @@
 package dev.freshet.connectors.batch;
 
-import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SoughtRows;
 import dev.freshet.operators.batch.Batch;
@@ -66,22 +65,10 @@ public final class FileSplits {
       return List.of(new Difference(sources));
     }
     return sources.stream()
-        .flatMap(source -> source.files().stream().<Source.Split>map(file -> new One(source, file)))
+        .flatMap(
+            source ->
+                source.files().stream().<Source.Split>map(file -> new FileSplit(source, file)))
         .toList();
-  }
-
-  private record One(FileSource source, FileChange file) implements Source.Split {
-    @Override
-    public long rows() {
-      return file.rows();
-    }
-
-    @Override
-    public void read(List<RowFilter> filters, RuntimeContext counters, Consumer<Batch> out) {
-      try (FileBatches batches = new FileBatches(source, file, filters, counters)) {
-        batches.forEach(out);
-      }
-    }
   }
 
   /**
@@ -112,7 +99,7 @@ public final class FileSplits {
               source ->
                   source
                       .files()
-                      .forEach(file -> new One(source, file).read(List.of(), counters, out)));
+                      .forEach(file -> new FileSplit(source, file).read(List.of(), counters, out)));
     }
   }
 }

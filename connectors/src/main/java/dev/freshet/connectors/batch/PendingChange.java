@@ -91,6 +91,11 @@ public record PendingChange(Schema schema, List<Batch> netted) {
    */
   private record Less(Source.Split stored, SoughtRows removed) implements Source.Split {
     @Override
+    public void prepare() {
+      stored.prepare();
+    }
+
+    @Override
     public long rows() {
       return stored.rows();
     }

@@ -47,6 +47,11 @@ final class WatchedLookup {
       }
 
       @Override
+      public void prepare() {
+        split.prepare();
+      }
+
+      @Override
       public void read(List<RowFilter> tests, RuntimeContext counters, Consumer<Batch> out) {
         split.read(
             tests.stream().map(test -> counted(test, test.equals(tests.get(0)))).toList(),

@@ -12,9 +12,6 @@ import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.hadoop.HadoopConfigurable;
 import org.apache.iceberg.hadoop.SerializableConfiguration;
 import org.apache.iceberg.io.DelegateFileIO;
-import org.apache.iceberg.io.FileInfo;
-import org.apache.iceberg.io.InputFile;
-import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.io.StorageCredential;
 import org.apache.iceberg.io.SupportsStorageCredentials;
 import org.apache.iceberg.util.PropertyUtil;
@@ -24,11 +21,12 @@ import org.jspecify.annotations.Nullable;
 /**
  * The files of an {@link EnvironmentCatalogs environment catalog}. A table's {@link FileIO} holds
  * all the catalog's options, and travels in job graphs, which high availability stores. This one
- * holds the variables' names, and each process makes the real one from their values.
+ * holds the variables' names, and each process makes the real one from their values. It also lets
+ * the catalog's own reads of metadata go through the {@link CachingFileIO cache}.
  */
 @Internal
-public final class EnvironmentFileIO
-    implements DelegateFileIO, HadoopConfigurable, SupportsStorageCredentials {
+public final class EnvironmentFileIO extends ForwardingFileIO
+    implements HadoopConfigurable, SupportsStorageCredentials {
   /** Followed by an option's key, and holds that option as it was written. */
   private static final String WRITTEN = "freshet.written.";
 
@@ -41,7 +39,7 @@ public final class EnvironmentFileIO
   static Map<String, String> optionsFor(Map<String, String> written, String defaultClass) {
     Map<String, String> options = EnvironmentCatalogs.resolve(written);
     String chosen = options.getOrDefault(CatalogProperties.FILE_IO_IMPL, defaultClass);
-    if (!options.equals(written) && canStandFor(chosen)) {
+    if (canStandFor(chosen)) {
       written.forEach(
           (key, value) -> {
             if (!value.equals(options.get(key))) {
@@ -77,56 +75,18 @@ public final class EnvironmentFileIO
     return PropertyUtil.propertiesWithPrefix(options, WRITTEN);
   }
 
-  private synchronized DelegateFileIO files() {
+  @Override
+  synchronized DelegateFileIO files() {
     if (files == null) {
       Map<String, String> all = EnvironmentCatalogs.resolve(written(options));
       all.putAll(options);
       files =
-          (DelegateFileIO)
-              CatalogUtil.loadFileIO(
-                  all.get(CatalogProperties.FILE_IO_IMPL), all, getConf(), credentials);
+          new CachingFileIO(
+              (DelegateFileIO)
+                  CatalogUtil.loadFileIO(
+                      all.get(CatalogProperties.FILE_IO_IMPL), all, getConf(), credentials));
     }
     return files;
-  }
-
-  @Override
-  public InputFile newInputFile(String path) {
-    return files().newInputFile(path);
-  }
-
-  @Override
-  public InputFile newInputFile(String path, long length) {
-    return files().newInputFile(path, length);
-  }
-
-  @Override
-  public OutputFile newOutputFile(String path) {
-    return files().newOutputFile(path);
-  }
-
-  @Override
-  public void deleteFile(String path) {
-    files().deleteFile(path);
-  }
-
-  @Override
-  public void deleteFiles(Iterable<String> paths) {
-    files().deleteFiles(paths);
-  }
-
-  @Override
-  public Iterable<FileInfo> listPrefix(String prefix) {
-    return files().listPrefix(prefix);
-  }
-
-  @Override
-  public void deletePrefix(String prefix) {
-    files().deletePrefix(prefix);
-  }
-
-  @Override
-  public Map<String, String> properties() {
-    return files().properties();
   }
 
   @Override

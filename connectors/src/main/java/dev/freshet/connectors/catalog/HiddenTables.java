@@ -1,8 +1,11 @@
 package dev.freshet.connectors.catalog;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.PartitionSpec;
@@ -13,25 +16,31 @@ import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.LoadingCache;
+import org.apache.iceberg.types.Types;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Freshet's tables that {@code SHOW TABLES} does not list. They lie in a namespace below their
- * database.
+ * database where the catalog surely allows that, and otherwise in the database, behind a prefix.
+ * The first release nested them in every catalog, and those stay where they are.
  */
 @Internal
 public final class HiddenTables {
+  static final String PREFIX = "freshet_hidden_";
   private static final String LEVEL = "_freshet";
+  private static final Logger LOG = LoggerFactory.getLogger(HiddenTables.class);
+
+  /** The databases that are known to have no nested namespace, and so will never get one. */
+  private static final LoadingCache<Catalog, Set<Namespace>> FLAT =
+      Caffeine.newBuilder().weakKeys().build(catalog -> ConcurrentHashMap.newKeySet());
 
   private HiddenTables() {}
-
-  /** The same for a hidden table's namespace as for its database. */
-  public static Namespace below(Namespace database) {
-    return Namespace.of(
-        Stream.concat(Arrays.stream(databaseOf(database).levels()), Stream.of(LEVEL))
-            .toArray(String[]::new));
-  }
 
   /** The database of a table in this namespace, hidden or not. */
   public static Namespace databaseOf(Namespace namespace) {
@@ -41,9 +50,74 @@ public final class HiddenTables {
         : namespace;
   }
 
+  private static Namespace below(Namespace database) {
+    return Namespace.of(
+        Stream.concat(Arrays.stream(databaseOf(database).levels()), Stream.of(LEVEL))
+            .toArray(String[]::new));
+  }
+
+  /** Whether a table of a database is one of these. */
+  public static boolean isHidden(String table) {
+    return table.startsWith(PREFIX);
+  }
+
+  /** Whether it is one of these, in either layout. */
+  public static boolean contains(TableIdentifier table) {
+    return isHidden(table.name()) || !databaseOf(table.namespace()).equals(table.namespace());
+  }
+
+  /** What a hidden table is called in either layout, from its name in the catalog. */
+  public static String nameOf(String table) {
+    return isHidden(table)
+        ? table
+            .substring(PREFIX.length())
+            .replaceFirst(
+                "^(\\p{XDigit}{8})_(\\p{XDigit}{4})_(\\p{XDigit}{4})_(\\p{XDigit}{4})_",
+                "$1-$2-$3-$4-")
+        : table;
+  }
+
+  /** Where the hidden table of that name is, or would be created. */
+  public static TableIdentifier locate(Catalog catalog, Namespace database, String name) {
+    TableIdentifier nested = TableIdentifier.of(below(database), name);
+    return new CatalogSupport(catalog).nestsNamespaces()
+            || (hasOldNamespace(catalog, database) && catalog.tableExists(nested))
+        ? nested
+        : TableIdentifier.of(databaseOf(database), PREFIX + name.replace('-', '_'));
+  }
+
+  private static boolean hasOldNamespace(Catalog catalog, Namespace database) {
+    if (!new CatalogSupport(catalog).mayHoldVersion1()
+        || !(catalog instanceof SupportsNamespaces namespaces)
+        || FLAT.get(catalog).contains(below(database))) {
+      return false;
+    }
+    if (CatalogFault.unlessRefused(() -> namespaces.namespaceExists(below(database)))
+        .orElse(false)) {
+      return true;
+    }
+    FLAT.get(catalog).add(below(database));
+    return false;
+  }
+
   public static List<TableIdentifier> list(Catalog catalog, Namespace database) {
+    boolean nests = new CatalogSupport(catalog).nestsNamespaces();
+    List<TableIdentifier> found = new ArrayList<>();
+    if (nests || hasOldNamespace(catalog, database)) {
+      found.addAll(tablesIn(catalog, below(database)));
+    }
+    if (!nests) {
+      tablesIn(catalog, databaseOf(database)).stream()
+          .filter(table -> isHidden(table.name()))
+          .forEach(found::add);
+    }
+    return found;
+  }
+
+  /** None if there is no such namespace. */
+  public static List<TableIdentifier> tablesIn(Catalog catalog, Namespace namespace) {
     try {
-      return catalog.listTables(below(database));
+      return catalog.listTables(namespace);
     } catch (NoSuchNamespaceException e) {
       return List.of();
     }
@@ -60,8 +134,25 @@ public final class HiddenTables {
         catalog, name, name, schema, PartitionSpec.unpartitioned(), order, properties);
   }
 
+  /** A table that never has rows. One that another process has just created does as well. */
+  public static Table createEmpty(
+      Catalog catalog, TableIdentifier name, Map<String, String> properties) {
+    try {
+      return create(
+          catalog,
+          name,
+          new Schema(Types.NestedField.optional(1, "unused", Types.BooleanType.get())),
+          SortOrder.unsorted(),
+          properties);
+    } catch (AlreadyExistsException meanwhile) {
+      return catalog.loadTable(name);
+    }
+  }
+
   public static void makeRoomFor(Catalog catalog, TableIdentifier name) {
-    if (catalog instanceof SupportsNamespaces namespaces && !keepsNamespacesItself(catalog)) {
+    if (!isHidden(name.name())
+        && catalog instanceof SupportsNamespaces namespaces
+        && !new CatalogSupport(catalog).hasImplicitNamespaces()) {
       for (int depth = 1; depth <= name.namespace().length(); depth++) {
         Namespace level = Namespace.of(Arrays.copyOf(name.namespace().levels(), depth));
         if (!namespaces.namespaceExists(level)) {
@@ -71,28 +162,28 @@ public final class HiddenTables {
     }
   }
 
-  /** Drops those whose names start so, and their namespace with its last table. */
+  /** Drops those whose names start so, and a nested namespace with its last table. */
   public static void drop(Catalog catalog, Namespace database, String prefix) {
-    list(catalog, database).stream()
-        .filter(table -> table.name().startsWith(prefix))
-        .forEach(
-            table -> {
-              try {
-                OwnedTables.purge(catalog, table);
-              } catch (NoSuchTableException droppedMeanwhile) {
-                // It is gone, which is all that was wanted.
-              }
-            });
-    if (catalog instanceof SupportsNamespaces namespaces
-        && !keepsNamespacesItself(catalog)
-        && namespaces.namespaceExists(below(database))
-        && list(catalog, database).isEmpty()) {
-      namespaces.dropNamespace(below(database));
+    for (TableIdentifier table : list(catalog, database)) {
+      try {
+        if (nameOf(table.name()).startsWith(prefix)) {
+          OwnedTables.purge(catalog, table);
+        }
+      } catch (NoSuchTableException droppedMeanwhile) {
+        // It is gone, which is all that was wanted.
+      }
     }
-  }
-
-  /** A JDBC catalog's namespace lasts as long as it has tables, unless it is created. */
-  private static boolean keepsNamespacesItself(Catalog catalog) {
-    return OwnedTables.isJdbc(catalog);
+    CatalogSupport support = new CatalogSupport(catalog);
+    if (catalog instanceof SupportsNamespaces namespaces
+        && !support.hasImplicitNamespaces()
+        && (support.nestsNamespaces() || hasOldNamespace(catalog, database))
+        && tablesIn(catalog, below(database)).isEmpty()) {
+      try {
+        namespaces.dropNamespace(below(database));
+      } catch (RuntimeException e) {
+        // A catalog may still count the dropped tables. An empty namespace does no harm.
+        LOG.info("Cannot drop namespace {}: {}", below(database), e.toString());
+      }
+    }
   }
 }

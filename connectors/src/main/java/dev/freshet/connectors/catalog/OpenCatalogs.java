@@ -3,8 +3,10 @@ package dev.freshet.connectors.catalog;
 import dev.freshet.operators.expression.ViewFailure;
 import java.io.Closeable;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.IdentityHashMap;
 import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.apache.iceberg.Table;
@@ -13,11 +15,12 @@ import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.flink.CatalogLoader;
 import org.apache.iceberg.util.ThreadPools;
 
-/** The catalog connections of one task or coordinator. */
+/** The tables of one task, coordinator or refresh, and its shares of their catalogs. */
 @Internal
 public final class OpenCatalogs implements Closeable {
-  private final IdentityHashMap<CatalogLoader, Catalog> catalogs = new IdentityHashMap<>();
+  private final IdentityHashMap<CatalogLoader, SharedCatalog> catalogs = new IdentityHashMap<>();
   private final IdentityHashMap<TableAddress, Table> tables = new IdentityHashMap<>();
+  private boolean closed;
 
   // Iceberg's shared threads would otherwise keep the class loader of the first job that needs
   // them, which Flink closes when that job ends.
@@ -35,6 +38,10 @@ public final class OpenCatalogs implements Closeable {
 
   /** The table as it is now. It fails if the table is gone, or if another has taken its name. */
   public synchronized Table current(TableAddress address) {
+    return CatalogFault.asking("load table " + address, () -> refreshOrLoad(address));
+  }
+
+  private Table refreshOrLoad(TableAddress address) {
     Table known = tables.get(address);
     if (known != null) {
       try {
@@ -46,15 +53,62 @@ public final class OpenCatalogs implements Closeable {
     }
     Table table;
     try {
-      table = catalog(address).loadTable(address.identifier());
+      table = required(address, Optional.of(load(address)));
     } catch (NoSuchTableException e) {
-      throw new ViewFailure("table " + address + " no longer exists");
-    }
-    if (!table.uuid().toString().equals(address.uuid())) {
-      throw replaced(address);
+      throw missing(address);
     }
     tables.put(address, table);
     return table;
+  }
+
+  private Table load(TableAddress address) {
+    return RemoteTables.adapt(catalog(address).loadTable(address.identifier()), address);
+  }
+
+  private static Table required(TableAddress address, Optional<Table> found) {
+    Table table = found.orElseThrow(() -> missing(address));
+    if (!table.uuid().toString().equals(address.uuid())) {
+      throw replaced(address);
+    }
+    return table;
+  }
+
+  private static ViewFailure missing(TableAddress address) {
+    return new ViewFailure("table " + address + " no longer exists");
+  }
+
+  /**
+   * A read-only copy of the table that is no older than that, from a poll that the whole process
+   * shares. It fails as {@link #current} does.
+   */
+  public Table recent(TableAddress address, long oldestMillis) {
+    return required(
+        address,
+        polled(address, oldestMillis)
+            .filter(table -> table.uuid().toString().equals(address.uuid()))
+            // The poll may be from before the table was created.
+            .or(() -> polled(address, 0)));
+  }
+
+  /** The same for a table that seldom changes. The more of those there are, the older it may be. */
+  public Table quiet(TableAddress address) {
+    return recent(address, shared(address.catalog()).polls.quietMillis(address.identifier()));
+  }
+
+  /** Whichever table has the name, if any has. */
+  public Optional<Table> polled(TableAddress address, long oldestMillis) {
+    SharedCatalog shared = shared(address.catalog());
+    return shared.polls.recent(
+        shared.catalog(), address.identifier(), oldestMillis, () -> load(address));
+  }
+
+  /** Tells this process's polls of a commit, so that none of them gives what was before it. */
+  public static void changed(TableAddress address) {
+    try (SharedCatalog shared = SharedCatalog.use(address.catalog())) {
+      shared.polls.forget(address.identifier());
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** As {@link #current}, for a table that may be gone. */
@@ -66,8 +120,15 @@ public final class OpenCatalogs implements Closeable {
     }
   }
 
-  public synchronized Catalog catalog(TableAddress address) {
-    return catalogs.computeIfAbsent(address.catalog(), CatalogLoader::loadCatalog);
+  public Catalog catalog(TableAddress address) {
+    return shared(address.catalog()).catalog();
+  }
+
+  private synchronized SharedCatalog shared(CatalogLoader loader) {
+    if (closed) {
+      throw new CancellationException("The job has ended");
+    }
+    return catalogs.computeIfAbsent(loader, SharedCatalog::use);
   }
 
   public static ViewFailure replaced(Object table) {
@@ -85,10 +146,9 @@ public final class OpenCatalogs implements Closeable {
 
   @Override
   public synchronized void close() throws IOException {
-    for (Catalog catalog : catalogs.values()) {
-      if (catalog instanceof Closeable closeable) {
-        closeable.close();
-      }
+    closed = true;
+    for (SharedCatalog catalog : catalogs.values()) {
+      catalog.close();
     }
     catalogs.clear();
     tables.clear();

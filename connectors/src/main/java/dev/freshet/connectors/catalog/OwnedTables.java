@@ -1,11 +1,12 @@
 package dev.freshet.connectors.catalog;
 
 import dev.freshet.connectors.format.ViewProperties;
-import dev.freshet.operators.expression.ViewFailure;
 import java.util.Map;
 import java.util.Optional;
 import java.util.UUID;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.CatalogUtil;
 import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
@@ -20,7 +21,8 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.AlreadyExistsException;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.SupportsPrefixOperations;
-import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** Creates and removes the tables that are Freshet's own, files and all. */
 @Internal
@@ -30,12 +32,9 @@ public final class OwnedTables {
    */
   private static final String OWNS_LOCATION = ViewProperties.PREFIX + "owns-location";
 
-  private OwnedTables() {}
+  private static final Logger LOG = LoggerFactory.getLogger(OwnedTables.class);
 
-  /** Such a catalog lets a table lie anywhere. */
-  public static boolean isJdbc(Catalog catalog) {
-    return catalog instanceof JdbcCatalog;
-  }
+  private OwnedTables() {}
 
   /** Where Freshet chooses the folder, it is named and placed as for a table {@code like}. */
   public static Table create(
@@ -46,6 +45,7 @@ public final class OwnedTables {
       PartitionSpec partitioning,
       SortOrder order,
       Map<String, String> properties) {
+    CatalogSupport support = new CatalogSupport(catalog);
     Catalog.TableBuilder builder =
         catalog
             .buildTable(name, schema)
@@ -59,32 +59,39 @@ public final class OwnedTables {
             .withProperty(TableProperties.COMMIT_NUM_RETRIES, "20")
             .withProperty(TableProperties.COMMIT_MIN_RETRY_WAIT_MS, "10")
             .withProperty(TableProperties.COMMIT_MAX_RETRY_WAIT_MS, "1000")
+            .withProperty(
+                ViewProperties.VERSION,
+                support.nestsNamespaces()
+                    ? ViewProperties.FIRST_VERSION
+                    : ViewProperties.FLAT_VERSION)
             .withProperties(properties);
-    if (isJdbc(catalog)) {
-      // The default location may hold the files of a renamed table, and a name may not be fit for a
-      // path.
-      String folder =
-          like.name().replaceAll("\\W", "_").replaceFirst("(?<=^.{64}).+", "")
-              + "-"
-              + UUID.randomUUID().toString().substring(0, 8);
-      Table place = unsaved(catalog, like.namespace(), folder);
-      // The catalog writes the first metadata file before it enters the name, or finds it taken.
-      Namespace database = HiddenTables.databaseOf(like.namespace());
-      Removal unlessEntered = Removal.begin(catalog, database, place, true);
-      try {
-        Table table =
-            builder.withLocation(place.location()).withProperty(OWNS_LOCATION, "true").create();
-        unlessEntered.forget(catalog, database);
-        return table;
-      } catch (AlreadyExistsException overtaken) {
-        unlessEntered.finish(catalog, database);
-        throw overtaken;
-      }
-    } else if (name.name().contains("/") || name.name().startsWith(".")) {
-      throw new ViewFailure(
-          "This catalog makes a path of a table's name, so the name may not start with a dot or hold a slash.");
+    return CatalogFault.asking(
+        "create table " + name,
+        () ->
+            support.holdsPointers() ? inOwnFolder(catalog, name, like, builder) : builder.create());
+  }
+
+  private static Table inOwnFolder(
+      Catalog catalog, TableIdentifier name, TableIdentifier like, Catalog.TableBuilder builder) {
+    // The default location may hold the files of a renamed table, and a name may not be fit for a
+    // path.
+    String folder =
+        like.name().replaceAll("\\W", "_").replaceFirst("(?<=^.{64}).+", "")
+            + "_"
+            + UUID.randomUUID().toString().substring(0, 8);
+    Table place = unsaved(catalog, like.namespace(), folder);
+    // The catalog writes the first metadata file before it enters the name, or finds it taken.
+    Namespace database = HiddenTables.databaseOf(like.namespace());
+    Removal unlessEntered = Removal.begin(catalog, name, place, true);
+    try {
+      Table table =
+          builder.withLocation(place.location()).withProperty(OWNS_LOCATION, "true").create();
+      unlessEntered.forget(catalog, database);
+      return table;
+    } catch (AlreadyExistsException overtaken) {
+      unlessEntered.finish(catalog, database);
+      throw overtaken;
     }
-    return builder.create();
   }
 
   static void deleteFolder(FileIO io, String location) {
@@ -101,9 +108,14 @@ public final class OwnedTables {
         .table();
   }
 
-  /** Whether no other table can have files under this one's location. */
-  public static boolean ownsLocation(Table table) {
+  private static boolean ownsLocation(Table table) {
     return table.properties().containsKey(OWNS_LOCATION);
+  }
+
+  /** Whether no other table can have files under this one's location. */
+  public static boolean isAloneInItsFolder(Table table) {
+    return ownsLocation(table)
+        || table.location().replace("-", "").endsWith(table.uuid().toString().replace("-", ""));
   }
 
   /** Removes the table's folder when run, by when the table may be gone. Empty if it owns none. */
@@ -119,30 +131,71 @@ public final class OwnedTables {
 
   /** Takes the table out of the catalog. The caller finishes the removal. */
   public static Removal drop(Catalog catalog, TableIdentifier name) {
-    Removal removal =
-        Removal.begin(catalog, HiddenTables.databaseOf(name.namespace()), catalog.loadTable(name));
-    catalog.dropTable(name, true);
-    return removal;
+    return CatalogFault.asking(
+        "drop table " + name,
+        () -> {
+          // A cached answer could hold credentials that expire before the files are gone.
+          catalog.invalidateTable(name);
+          Table table = catalog.loadTable(name);
+          Removal removal = Removal.begin(catalog, name, table, ownsLocation(table));
+          try {
+            dropWithFiles(catalog, name, table);
+          } catch (RuntimeException e) {
+            if (CatalogFault.isRefusal(e)) {
+              removal.forget(catalog, HiddenTables.databaseOf(name.namespace()));
+            }
+            throw e;
+          }
+          return removal;
+        });
+  }
+
+  /** Some servers drop only with a purge, and others only without. None says which it is. */
+  private static void dropWithFiles(Catalog catalog, TableIdentifier name, Table table) {
+    try {
+      catalog.dropTable(name, true);
+    } catch (RuntimeException e) {
+      if (!CatalogFault.isRefusal(e)) {
+        throw e;
+      }
+      TableMetadata last = ((HasTableOperations) table).operations().current();
+      catalog.dropTable(name, false);
+      try {
+        CatalogUtil.dropTableData(table.io(), last);
+      } catch (RuntimeException kept) {
+        LOG.warn("Cannot remove the files of {} in {}", name, table.location(), kept);
+      }
+    }
   }
 
   /**
-   * Gives one table's name to another, and drops the first. In a JDBC catalog the name is never
-   * missing, but the successor has both names for a moment. In others the first steps {@link
-   * #aside}.
+   * Gives one table's name to another, and drops the first. Where the catalog holds pointers the
+   * name is never missing, but the successor has both names for a moment. Elsewhere the first steps
+   * {@link #aside}.
+   *
+   * @return empty, with nothing done, if the catalog cannot rename
    */
-  public static Removal replace(Catalog catalog, TableIdentifier name, TableIdentifier successor) {
-    if (!isJdbc(catalog)) {
-      catalog.renameTable(name, aside(successor));
+  public static Optional<Removal> replace(
+      Catalog catalog, TableIdentifier name, TableIdentifier successor) {
+    if (!new CatalogSupport(catalog).holdsPointers()) {
+      Supplier<Boolean> stepAside =
+          () -> {
+            catalog.renameTable(name, aside(successor));
+            return true;
+          };
+      if (CatalogFault.unlessRefused(stepAside).isEmpty()) {
+        return Optional.empty();
+      }
       catalog.renameTable(successor, name);
-      return drop(catalog, aside(successor));
+      return Optional.of(drop(catalog, aside(successor)));
     }
     Table old = catalog.loadTable(name);
-    Removal removal = Removal.begin(catalog, name.namespace(), old);
+    Removal removal = Removal.begin(catalog, name, old, ownsLocation(old));
     TableMetadata next = ((HasTableOperations) catalog.loadTable(successor)).operations().current();
     TableOperations pointer = ((HasTableOperations) old).operations();
     pointer.commit(pointer.current(), next);
     catalog.dropTable(successor, false);
-    return removal;
+    return Optional.of(removal);
   }
 
   public static TableIdentifier aside(TableIdentifier successor) {

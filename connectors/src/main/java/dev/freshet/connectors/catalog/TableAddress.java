@@ -18,6 +18,11 @@ public record TableAddress(CatalogLoader catalog, List<String> namespace, String
         catalog, List.of(identifier.namespace().levels()), identifier.name(), uuid);
   }
 
+  /** Of whichever table has the name. */
+  public static TableAddress ofName(CatalogLoader catalog, TableIdentifier identifier) {
+    return of(catalog, identifier, "");
+  }
+
   public TableIdentifier identifier() {
     return TableIdentifier.of(Namespace.of(namespace.toArray(String[]::new)), name);
   }

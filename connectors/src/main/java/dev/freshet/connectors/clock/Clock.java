@@ -6,10 +6,12 @@ import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.catalog.Threads;
+import dev.freshet.connectors.catalog.WatchedView;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.Serializable;
 import java.time.Duration;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
@@ -40,14 +42,19 @@ public class Clock implements OperatorCoordinator {
   private static final Logger LOG = LoggerFactory.getLogger(Clock.class);
   private static final long POLL_MILLIS = 1500;
 
+  /** At the default pace the barriers' own polls are this fresh, so these cost no request. */
+  private static final long OLDEST_MILLIS = 1200;
+
   /**
    * Where a clock reads its cadence.
    *
+   * @param bases those of a view; none for a plain sink
    * @param commitInterval that of a plain sink; a view keeps its own in its table
    * @param ticks false for a job whose user has set Flink's own checkpoint interval
    */
   public record Settings(
       TableAddress table,
+      List<TableAddress> bases,
       Map<Parameter, String> defaults,
       @Nullable Long commitInterval,
       boolean ticks,
@@ -98,8 +105,17 @@ public class Clock implements OperatorCoordinator {
   @Override
   public synchronized void start() {
     tickAnew();
-    Future<?> unused =
-        timer.scheduleWithFixedDelay(this::poll, 0, POLL_MILLIS, TimeUnit.MILLISECONDS);
+    Future<?> unused = inStep(this::poll, POLL_MILLIS);
+  }
+
+  /**
+   * Runs at the multiples of the period, as all the process's clocks do. The first to look at a
+   * table then polls it for the others, and none works with an answer that is nearly a period old.
+   */
+  private Future<?> inStep(Runnable task, long periodMillis) {
+    long now = TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+    return timer.scheduleAtFixedRate(
+        task, periodMillis - Math.floorMod(now, periodMillis), periodMillis, TimeUnit.MILLISECONDS);
   }
 
   private void tickAnew() {
@@ -107,16 +123,19 @@ public class Clock implements OperatorCoordinator {
       ticking.cancel(false);
     }
     if (settings.ticks()) {
-      ticking =
-          timer.scheduleAtFixedRate(
-              this::tick, cadence.barrierMillis(), cadence.barrierMillis(), TimeUnit.MILLISECONDS);
+      ticking = inStep(this::tick, cadence.barrierMillis());
     }
   }
 
   private void poll() {
     try {
       if (parameters == null) {
-        parameters = new ParameterStore(catalogs.catalog(settings.table()), settings.defaults());
+        parameters =
+            new ParameterStore(
+                catalogs.catalog(settings.table()),
+                settings.table().catalog(),
+                settings.defaults(),
+                table -> catalogs.polled(table, POLL_MILLIS / 2));
       }
       Map<Parameter, ParameterStore.Value> values =
           parameters.read(HiddenTables.databaseOf(settings.table().identifier().namespace()));
@@ -124,7 +143,9 @@ public class Clock implements OperatorCoordinator {
         adopt(Cadence.of(values, settings.commitInterval(), 0));
         return;
       }
-      ViewProperties view = ViewProperties.of(catalogs.current(settings.table()));
+      ViewProperties view =
+          ViewProperties.of(
+              WatchedView.look(catalogs, settings.table(), settings.bases(), OLDEST_MILLIS).view());
       adopt(Cadence.of(values, view));
       // FLUSH does not wait out a long interval.
       if (view.number(ViewProperties.FLUSH_REQUESTED, 0)

@@ -1,30 +1,35 @@
 package dev.freshet.connectors.clock;
 
+import dev.freshet.connectors.catalog.CatalogFault;
 import dev.freshet.connectors.catalog.HiddenTables;
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.operators.expression.ViewFailure;
 import java.util.EnumMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
-import org.apache.iceberg.Schema;
-import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
-import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
-import org.apache.iceberg.exceptions.NoSuchTableException;
-import org.apache.iceberg.types.Types;
+import org.apache.iceberg.flink.CatalogLoader;
+import org.apache.iceberg.flink.FlinkCatalogAccess;
+import org.apache.iceberg.flink.FlinkCatalogFactory;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The values of the {@link Parameter}s in one catalog. They are the properties of one hidden table,
- * since not every catalog keeps properties for a namespace.
+ * since not every catalog keeps properties for a namespace. It lies in the database {@code
+ * default}, or in the catalog's {@code default-database} for a user who has no right to that.
  */
 @Internal
 public final class ParameterStore {
-  private static final TableIdentifier TABLE =
-      TableIdentifier.of(HiddenTables.below(Namespace.of("default")), "parameters");
+  private static final String TABLE = "parameters";
 
   /**
    * A value, and whether the {@code database}, the {@code system} or the {@code default} gave it.
@@ -32,13 +37,24 @@ public final class ParameterStore {
   public record Value(String text, String source) {}
 
   private final Catalog catalog;
+  private final CatalogLoader loader;
   private final Map<Parameter, String> defaults;
-  private @Nullable Table table;
+  private final Function<TableAddress, Optional<Table>> tables;
 
-  /** The given defaults stand in for the parameters' own. */
-  public ParameterStore(Catalog catalog, Map<Parameter, String> defaults) {
+  /**
+   * The given defaults stand in for the parameters' own.
+   *
+   * @param tables gives the table of a name, if there is one
+   */
+  public ParameterStore(
+      Catalog catalog,
+      CatalogLoader loader,
+      Map<Parameter, String> defaults,
+      Function<TableAddress, Optional<Table>> tables) {
     this.catalog = catalog;
+    this.loader = loader;
     this.defaults = defaults;
+    this.tables = tables;
   }
 
   /** As they apply to a database now. */
@@ -69,6 +85,7 @@ public final class ParameterStore {
           .filter(stored -> stored.properties().containsKey(key))
           .ifPresent(stored -> stored.updateProperties().remove(key).commit());
     }
+    homes().forEach(home -> OpenCatalogs.changed(addressIn(home)));
   }
 
   private static String key(@Nullable Namespace database, Parameter parameter) {
@@ -77,33 +94,45 @@ public final class ParameterStore {
         + parameter.key();
   }
 
+  private List<Namespace> homes() {
+    String first = FlinkCatalogFactory.DEFAULT_DATABASE_NAME;
+    String own =
+        FlinkCatalogAccess.options(loader)
+            .getOrDefault(FlinkCatalogFactory.DEFAULT_DATABASE, first);
+    return Stream.of(first, own).distinct().map(Namespace::of).toList();
+  }
+
+  private TableAddress addressIn(Namespace home) {
+    return TableAddress.ofName(loader, HiddenTables.locate(catalog, home, TABLE));
+  }
+
   private Optional<Table> current() {
-    Table known = table;
-    table = null;
-    try {
-      if (known == null) {
-        known = catalog.loadTable(TABLE);
-      } else {
-        known.refresh();
+    for (Namespace home : homes()) {
+      Optional<Table> table =
+          CatalogFault.unlessRefused(() -> tables.apply(addressIn(home))).orElse(Optional.empty());
+      if (table.isPresent()) {
+        ViewProperties.of(table.get()).requireKnownVersion();
+        return table;
       }
-    } catch (NoSuchTableException | NoSuchNamespaceException neverSet) {
-      return Optional.empty();
     }
-    ViewProperties.of(known).requireKnownVersion();
-    table = known;
-    return Optional.of(known);
+    return Optional.empty();
   }
 
   private Table create() {
-    try {
-      return HiddenTables.create(
-          catalog,
-          TABLE,
-          new Schema(Types.NestedField.optional(1, "unused", Types.BooleanType.get())),
-          SortOrder.unsorted(),
-          Map.of(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION));
-    } catch (org.apache.iceberg.exceptions.AlreadyExistsException meanwhile) {
-      return catalog.loadTable(TABLE);
+    String refusal = "";
+    for (Namespace home : homes()) {
+      try {
+        return HiddenTables.createEmpty(catalog, addressIn(home).identifier(), Map.of());
+      } catch (RuntimeException e) {
+        if (!(e instanceof NoSuchNamespaceException || CatalogFault.isRefusal(e))) {
+          throw e;
+        }
+        refusal = home.toString();
+      }
     }
+    throw new ViewFailure(
+        "Cannot store a parameter: database "
+            + refusal
+            + " is missing, or the catalog's user may not create a table in it. Give the catalog the option default-database, with a database where it may.");
   }
 }

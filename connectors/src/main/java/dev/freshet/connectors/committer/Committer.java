@@ -233,6 +233,7 @@ final class Committer extends AbstractStreamOperator<Void>
       report();
     }
     if (committed) {
+      OpenCatalogs.changed(view.table());
       tidy();
     }
   }

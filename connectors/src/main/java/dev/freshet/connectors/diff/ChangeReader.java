@@ -80,6 +80,16 @@ public final class ChangeReader {
         fromPosition);
   }
 
+  /** Makes the first requests for a change that this reader is to read next. */
+  public void prepare(FileChange change) throws IOException {
+    ParquetChange opened = ParquetChange.open(table, change, columns);
+    if (opened != null) {
+      opened.fetchEarly(
+          new ParquetScan.Request(change.start(), change.length(), pruning, List.of(), 0));
+      lastSplit = opened;
+    }
+  }
+
   private ChangedRows byRows(FileChange change, Schema numbered) {
     Schema times =
         new Schema(

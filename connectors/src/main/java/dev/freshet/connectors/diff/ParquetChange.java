@@ -111,6 +111,15 @@ final class ParquetChange {
     return new Scanned(new ParquetScan(file, columns, weights, request), file);
   }
 
+  /** Where the file is on both sides, only its deletes tell which rows are read. */
+  void fetchEarly(ParquetScan.Request request) throws IOException {
+    if (before == null || after == null) {
+      try (ParquetScan scan = new ParquetScan(file, columns, RowWeights.ALL, request)) {
+        scan.fetchEarly();
+      }
+    }
+  }
+
   private static BitSet either(BitSet these, BitSet those) {
     BitSet all = (BitSet) these.clone();
     all.or(those);

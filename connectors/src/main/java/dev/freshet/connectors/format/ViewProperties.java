@@ -3,9 +3,11 @@ package dev.freshet.connectors.format;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.operators.expression.ViewFailure;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.Snapshot;
@@ -19,7 +21,14 @@ public record ViewProperties(Map<String, String> all) {
   /** The version of everything under {@link #PREFIX}. */
   public static final String VERSION = PREFIX + "format-version";
 
-  public static final String CURRENT_VERSION = "1";
+  public static final String FIRST_VERSION = "1";
+
+  /**
+   * Of a table whose hidden tables may lie in its own database, where version 1 takes them for
+   * views.
+   */
+  public static final String FLAT_VERSION = "2";
+
   public static final String DEFINITION = PREFIX + "definition";
 
   /** The sizes by which a view's joins were ordered or its totals placed, if any were. */
@@ -42,6 +51,9 @@ public record ViewProperties(Map<String, String> all) {
 
   /** What a refresh last read, companion tables included, as a {@link Position}. */
   public static final String INPUTS = PREFIX + "inputs";
+
+  /** The snapshots that were last read, whole, where the catalog may show only the current one. */
+  public static final String READ_SNAPSHOTS = PREFIX + "read-snapshots";
 
   /**
    * In a summary, marks a refresh of some partitions. As a property, lists those since the last
@@ -105,6 +117,9 @@ public record ViewProperties(Map<String, String> all) {
   /** The name that a view from {@code CREATE OR REPLACE} takes once it is built. */
   public static final String REPLACES = PREFIX + "replaces";
 
+  /** On such a view: the old one is being dropped for it, in a catalog that cannot rename. */
+  public static final String TAKES_OVER = PREFIX + "takes-over";
+
   /** Why the view was last rebuilt. */
   public static final String REBUILT_BECAUSE = PREFIX + "rebuilt-because";
 
@@ -127,12 +142,31 @@ public record ViewProperties(Map<String, String> all) {
     return new ViewProperties(table.properties());
   }
 
+  /** Those that the view's statement gave it, without what has been recorded since. */
+  public Map<String, String> asCreated() {
+    Set<String> given =
+        Set.of(
+            DEFINITION,
+            TABLE_SIZES,
+            COMMIT_INTERVAL,
+            REFRESH_MODE,
+            SCHEDULE,
+            DEFERRED_AT,
+            PARALLELISM,
+            BACKFILL_RATE,
+            STALENESS,
+            UPKEEP);
+    Map<String, String> kept = new HashMap<>(all);
+    kept.keySet().removeIf(key -> key.startsWith(PREFIX) && !given.contains(key));
+    return kept;
+  }
+
   public boolean isView() {
     return all.containsKey(DEFINITION);
   }
 
   public void requireKnownVersion() {
-    if (!CURRENT_VERSION.equals(all.get(VERSION))) {
+    if (!List.of(FIRST_VERSION, FLAT_VERSION).contains(all.getOrDefault(VERSION, ""))) {
       throw new ViewFailure(
           "it is stored in format " + all.get(VERSION) + ", which needs a newer Freshet");
     }

@@ -1,10 +1,14 @@
 package dev.freshet.connectors.parquet;
 
+import dev.freshet.connectors.catalog.RemoteTables;
 import dev.freshet.operators.expression.ViewFailure;
 import java.io.Closeable;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
 import org.apache.iceberg.Files;
@@ -12,35 +16,61 @@ import org.apache.iceberg.hadoop.HadoopInputFile;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.RangeReadable;
 import org.apache.iceberg.io.SeekableInputStream;
+import org.jspecify.annotations.Nullable;
 
 /** An open file, read by offset. One thread uses it at a time. */
 final class FileBytes implements Closeable {
-  private static final int LOCAL_READ_AHEAD = 2 << 10;
-  private static final int REMOTE_READ_AHEAD = 4 << 20;
+  /** How many more bytes cost less to read than another call does. */
+  static final int READ_AHEAD = 2 << 10;
+
+  /** Outside the ranges that were expected, the least that a request to remote storage fetches. */
+  private static final int REMOTE_BYTES = 128 << 10;
+
+  private static final int HELD_REQUESTS = 8;
+  private static final int EARLY_BYTES = 2 << 20;
 
   final long length;
-
-  /** How many more bytes cost less to read than another request does. */
-  final int readAhead;
-
+  private final InputFile source;
   private final String location;
   private final LongAdder bytesRead;
-  private final SeekableInputStream stream;
 
-  FileBytes(InputFile file, LongAdder bytesRead) {
+  /** Absent for a remote file, which is read by requests that may run side by side. */
+  private final @Nullable SeekableInputStream stream;
+
+  private @Nullable Prefetch prefetch;
+
+  /** What was fetched outside the prefetch, by offset. A file's tail holds its page indexes. */
+  private final Map<Long, byte[]> held;
+
+  /** The scans of one file share {@code held}, which must be a concurrent map. */
+  FileBytes(InputFile file, LongAdder bytesRead, Map<Long, byte[]> held) {
     this.bytesRead = bytesRead;
-    InputFile source = file;
-    if (file instanceof HadoopInputFile hadoop
-        && "file".equals(hadoop.getFileSystem().getUri().getScheme())) {
-      // Hadoop's local streams copy through small buffers, and look for a checksum file.
-      source = Files.localInput(new File(hadoop.getPath().toUri().getPath()));
-      readAhead = LOCAL_READ_AHEAD;
-    } else {
-      readAhead = REMOTE_READ_AHEAD;
-    }
+    this.held = held;
+    boolean isLocal = RemoteTables.isLocal(file);
+    // Hadoop's local streams copy through small buffers, and look for a checksum file.
+    source =
+        isLocal
+            ? Files.localInput(new File(((HadoopInputFile) file).getPath().toUri().getPath()))
+            : file;
     location = file.location();
     length = source.getLength();
-    stream = source.newStream();
+    stream = isLocal ? source.newStream() : null;
+  }
+
+  boolean isRemote() {
+    return stream == null;
+  }
+
+  /** Starts to fetch the ranges, of which that many are read in turn. */
+  void expect(List<Prefetch.Range> ranges, int columns) {
+    prefetch = new Prefetch(ranges, columns, this::heldOrRequested);
+  }
+
+  /** Says that no range which ends before the offset is still wanted. */
+  void skipTo(long offset) {
+    if (prefetch != null) {
+      prefetch.skipTo(offset);
+    }
   }
 
   byte[] read(long offset, int count) {
@@ -52,16 +82,81 @@ final class FileBytes implements Closeable {
 
   void read(long offset, byte[] into, int at, int count) {
     requireRange(offset, count);
-    bytesRead.add(count);
     try {
-      if (stream instanceof RangeReadable ranges) {
-        ranges.readFully(offset, into, at, count);
-      } else {
-        stream.seek(offset);
-        Malformed.unless(stream.readNBytes(into, at, count) == count, "it is cut short");
+      if (stream != null) {
+        read(stream, offset, into, at, count);
+        return;
+      }
+      for (int done = 0; done < count; ) {
+        int taken =
+            prefetch == null ? 0 : prefetch.read(offset + done, into, at + done, count - done);
+        done += taken > 0 ? taken : readUnexpected(offset + done, into, at + done, count - done);
       }
     } catch (IOException e) {
       throw new UncheckedIOException("cannot read file " + location + ": " + e.getMessage(), e);
+    }
+  }
+
+  private int readUnexpected(long offset, byte[] into, int at, int count) throws IOException {
+    byte[] bytes = findHeld(offset, count);
+    if (bytes == null) {
+      int size = (int) Math.min(length, Math.max(count, REMOTE_BYTES));
+      long start = Math.min(offset, length - size);
+      byte[] fetched = request(start, size);
+      if (held.size() >= HELD_REQUESTS) {
+        held.clear();
+      }
+      held.put(start, fetched);
+      System.arraycopy(fetched, (int) (offset - start), into, at, count);
+    } else {
+      System.arraycopy(bytes, 0, into, at, count);
+    }
+    return count;
+  }
+
+  private byte @Nullable [] findHeld(long offset, int count) {
+    for (Map.Entry<Long, byte[]> part : held.entrySet()) {
+      long from = offset - part.getKey();
+      if (from >= 0 && from + count <= part.getValue().length) {
+        return Arrays.copyOfRange(part.getValue(), (int) from, (int) from + count);
+      }
+    }
+    return null;
+  }
+
+  private byte[] heldOrRequested(long offset, int count) throws IOException {
+    byte[] bytes = findHeld(offset, count);
+    return bytes != null ? bytes : request(offset, count);
+  }
+
+  /** Fetches the first of the ranges now, for a scan that has yet to begin. */
+  void holdFirstOf(List<Prefetch.Range> ranges) throws IOException {
+    long bytes = 0;
+    for (Prefetch.Range block : Prefetch.blocksOf(ranges)) {
+      bytes += block.size();
+      if (bytes > EARLY_BYTES || held.size() >= HELD_REQUESTS) {
+        return;
+      }
+      held.put(block.start(), heldOrRequested(block.start(), block.size()));
+    }
+  }
+
+  private byte[] request(long offset, int count) throws IOException {
+    byte[] bytes = new byte[count];
+    try (SeekableInputStream own = source.newStream()) {
+      read(own, offset, bytes, 0, count);
+    }
+    return bytes;
+  }
+
+  private void read(SeekableInputStream in, long offset, byte[] into, int at, int count)
+      throws IOException {
+    bytesRead.add(count);
+    if (in instanceof RangeReadable ranges) {
+      ranges.readFully(offset, into, at, count);
+    } else {
+      in.seek(offset);
+      Malformed.unless(in.readNBytes(into, at, count) == count, "it is cut short");
     }
   }
 
@@ -88,6 +183,9 @@ final class FileBytes implements Closeable {
 
   @Override
   public void close() throws IOException {
-    stream.close();
+    skipTo(Long.MAX_VALUE);
+    if (stream != null) {
+      stream.close();
+    }
   }
 }

@@ -102,6 +102,11 @@ final class Footer {
     }
   }
 
+  /** Roughly: a chunk's metadata is a dozen small objects. */
+  int bytesInMemory() {
+    return (int) Math.min(Integer.MAX_VALUE, 1024L * (1 + metadata.row_groups.size()) * leaves);
+  }
+
   @Nullable Field field(int id) {
     return fields.get(id);
   }

@@ -184,7 +184,8 @@ final class Pages {
   private Bytes load(long offset, int count) {
     file.requireRange(offset, count);
     if (offset < windowStart || offset + count > windowStart + windowSize) {
-      int size = (int) Math.max(count, Math.min((long) count + file.readAhead, chunkEnd - offset));
+      int size =
+          (int) Math.max(count, Math.min((long) count + FileBytes.READ_AHEAD, chunkEnd - offset));
       byte[] filled = window.length < size ? new byte[withSlack(size)] : window;
       int held = 0;
       if (offset >= windowStart && offset < windowStart + windowSize) {

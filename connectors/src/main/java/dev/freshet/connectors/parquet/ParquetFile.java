@@ -1,8 +1,12 @@
 package dev.freshet.connectors.parquet;
 
+import dev.freshet.connectors.catalog.RemoteTables;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.LongAdder;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.ContentFile;
@@ -12,6 +16,8 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.flink.data.RowDataUtil;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
@@ -23,7 +29,15 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class ParquetFile {
-  final InputFile input;
+  private static final Cache<List<Object>, Footer> REMOTE_FOOTERS =
+      Caffeine.newBuilder()
+          .maximumWeight(Runtime.getRuntime().maxMemory() / 32)
+          .<List<Object>, Footer>weigher((key, footer) -> footer.bytesInMemory())
+          .expireAfterAccess(Duration.ofHours(1))
+          .build();
+
+  private final InputFile input;
+  private final Map<Long, byte[]> held = new ConcurrentHashMap<>();
   final Footer footer;
   final LongAdder bytesRead = new LongAdder();
 
@@ -40,11 +54,33 @@ public final class ParquetFile {
       FileIO io, ContentFile<?> content, @Nullable String mapping, Map<Integer, ?> constants) {
     this.input = io.newInputFile(content.location(), content.fileSizeInBytes());
     this.constants = constants;
-    try (FileBytes file = new FileBytes(input, bytesRead)) {
-      footer = file.decoding(() -> new Footer(file, mapping, content.recordCount()));
+    if (RemoteTables.isLocal(input)) {
+      footer = readFooter(mapping, content.recordCount());
+      return;
+    }
+    // A file never changes, but the ids that a name mapping gives its columns may.
+    List<Object> key =
+        List.of(content.location(), content.fileSizeInBytes(), String.valueOf(mapping));
+    Footer known = REMOTE_FOOTERS.getIfPresent(key);
+    footer = known != null ? known : readFooter(mapping, content.recordCount());
+    REMOTE_FOOTERS.put(key, footer);
+  }
+
+  private Footer readFooter(@Nullable String mapping, long recordCount) {
+    try (FileBytes file = open()) {
+      return file.decoding(() -> new Footer(file, mapping, recordCount));
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
+  }
+
+  FileBytes open() {
+    return new FileBytes(input, bytesRead, held);
+  }
+
+  /** For a benchmark that wants each of its runs to read them. */
+  public static void forgetFooters() {
+    REMOTE_FOOTERS.invalidateAll();
   }
 
   /** Whether a file is in Parquet, and not encrypted. */

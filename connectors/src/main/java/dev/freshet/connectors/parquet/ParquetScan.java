@@ -15,12 +15,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.shaded.org.apache.parquet.format.ColumnChunk;
 import org.apache.iceberg.shaded.org.apache.parquet.format.RowGroup;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
@@ -99,7 +101,7 @@ public final class ParquetScan implements Closeable {
     types.add(new BigIntType());
     columns[fields.size()] = (rows, count) -> weights.of(groupStart, rows, count);
     filterColumns = request.filters.stream().map(RowFilter::columns).toArray(int[][]::new);
-    file = new FileBytes(source.input, source.bytesRead);
+    file = source.open();
   }
 
   private Column columnOf(Types.NestedField field, LogicalType type) {
@@ -162,12 +164,16 @@ public final class ParquetScan implements Closeable {
 
   private boolean nextGroup() {
     List<RowGroup> groups = source.footer.metadata.row_groups;
+    if (group < 0 && file.isRemote()) {
+      file.expect(wantedRanges(), stored.size());
+    }
     while (next < 0 && group + 1 < groups.size()) {
       RowGroup current = groups.get(++group);
       readers.clear();
       groupStart = groupEnd;
       groupEnd += (int) current.num_rows;
       if (groupEnd > Math.max(groupStart, position) && isInRange(current)) {
+        file.skipTo(Footer.startOf(current.columns.get(0).meta_data));
         batchRows =
             Batch.rowsFor(
                 current.num_rows,
@@ -183,6 +189,62 @@ public final class ParquetScan implements Closeable {
     return next >= 0;
   }
 
+  /** Fetches the first bytes that a scan like this one needs, which its file then holds. */
+  public void fetchEarly() throws IOException {
+    if (file.isRemote()) {
+      file.holdFirstOf(file.decoding(this::wantedRanges));
+    }
+  }
+
+  /** The columns, with their page indexes, of the row groups that are not yet ruled out. */
+  private List<Prefetch.Range> wantedRanges() {
+    List<StoredColumn> wanted = stored.values().stream().flatMap(Optional::stream).toList();
+    List<Prefetch.Range> ranges = new ArrayList<>();
+    int end = 0;
+    for (RowGroup each : source.footer.metadata.row_groups) {
+      int start = end;
+      end += (int) each.num_rows;
+      if (end > Math.max(start, position)
+          && isInRange(each)
+          && pruning.statisticsAllow(
+              chunksOf(column -> new ColumnReader(file, decompressor, each, column)))
+          && hasChanges(start, end)) {
+        for (StoredColumn column : wanted) {
+          ColumnChunk chunk = each.columns.get(column.leaf());
+          add(Footer.startOf(chunk.meta_data), chunk.meta_data.total_compressed_size, ranges);
+          add(chunk.offset_index_offset, chunk.offset_index_length, ranges);
+          add(chunk.column_index_offset, chunk.column_index_length, ranges);
+        }
+      }
+    }
+    return ranges;
+  }
+
+  private void add(long start, long size, List<Prefetch.Range> ranges) {
+    if (size > 0) {
+      file.requireRange(start, size);
+      ranges.add(new Prefetch.Range(start, start + size));
+    }
+  }
+
+  private boolean hasChanges(int start, int end) {
+    BitSet rows = new BitSet();
+    rows.set(0, end - start);
+    weights.keepChanged(rows, start);
+    return !rows.isEmpty();
+  }
+
+  private Pruning.Chunks chunksOf(Function<StoredColumn, ColumnReader> reader) {
+    Map<Integer, ChunkSummary> summaries = new HashMap<>();
+    return predicate -> {
+      StoredColumn column = stored(predicate.fieldId, predicate.type);
+      return column == null
+          ? null
+          : summaries.computeIfAbsent(
+              column.leaf(), unused -> new ChunkSummary(file, source.footer, reader.apply(column)));
+    };
+  }
+
   private boolean isInRange(RowGroup current) {
     long middle = Footer.middleOf(current);
     // A row group outside the file would be in no range, and its rows would go unnoticed.
@@ -191,18 +253,7 @@ public final class ParquetScan implements Closeable {
   }
 
   private void findCandidates() {
-    Map<Integer, ChunkSummary> summaries = new HashMap<>();
-    candidates =
-        pruning.candidates(
-            predicate -> {
-              StoredColumn column = stored(predicate.fieldId, predicate.type);
-              return column == null
-                  ? null
-                  : summaries.computeIfAbsent(
-                      column.leaf(),
-                      unused -> new ChunkSummary(file, source.footer, reader(column)));
-            },
-            groupEnd - groupStart);
+    candidates = pruning.candidates(chunksOf(this::reader), groupEnd - groupStart);
     weights.keepChanged(candidates, groupStart);
     runEnd = 0;
     next = candidates.nextSetBit((int) Math.max(0, position - groupStart));

@@ -80,6 +80,11 @@ public final class Pruning {
     return candidates(root, chunks, rows);
   }
 
+  /** The same by the footer alone: whether any may. */
+  boolean statisticsAllow(Chunks chunks) {
+    return statisticsAllow(root, chunks);
+  }
+
   private static BitSet candidates(Node node, Chunks chunks, int rows) {
     if (!statisticsAllow(node, chunks)) {
       return new BitSet();

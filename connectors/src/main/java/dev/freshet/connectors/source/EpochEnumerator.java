@@ -133,9 +133,10 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
     phase = Phase.PLANNING;
     EpochState last = state;
     boolean due = commitDue;
+    long barrierMillis = cadence.barrierMillis();
     commitDue = false;
     context.callAsync(
-        () -> planner.next(last, due),
+        () -> planner.next(last, due, barrierMillis),
         (next, error) -> {
           if (error != null) {
             throw new FlinkRuntimeException("Cannot plan the next epoch of " + view.table(), error);

@@ -1,10 +1,13 @@
 package dev.freshet.connectors.source;
 
 import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.catalog.CatalogSupport;
 import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.WatchedView;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.IndexScan;
+import dev.freshet.connectors.diff.KeptSnapshots;
 import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.Position;
@@ -34,44 +37,47 @@ final class EpochPlanner implements Closeable {
 
   private final FollowedView view;
   private final OpenCatalogs catalogs = new OpenCatalogs();
+  private final KeptSnapshots kept = new KeptSnapshots();
+  private boolean started;
 
   EpochPlanner(FollowedView view) {
     this.view = view;
   }
 
   /** Empty when there is nothing to do. */
-  Optional<EpochState> next(EpochState last, boolean commitDue) {
-    // The flush request is read before the base tables, so that the position is no older than it.
-    Table table = catalogs.current(view.table());
+  Optional<EpochState> next(EpochState last, boolean commitDue, long barrierMillis) {
+    // A job's first look is exact: a poll may be from before the job, or before its checkpoint.
+    boolean exact = !started || last.position() == null;
+    started = true;
+    WatchedView seen = look(exact ? 0 : barrierMillis / 2);
+    Table table = seen.view();
     ViewProperties properties = ViewProperties.of(table);
     properties.requireOwner(view.jobId());
 
     long flush = properties.number(ViewProperties.FLUSH_REQUESTED, 0);
 
     long epoch = last.end().epoch() + 1;
-    List<Table> bases = new ArrayList<>();
+    // The position must be no older than the flush request.
+    List<Table> bases =
+        flush <= last.flushed()
+            ? seen.bases()
+            : view.clock().bases().stream().map(base -> catalogs.recent(base, 0)).toList();
+    if (exact) {
+      kept.addFrom(table);
+    }
     List<SourceState> sources = new ArrayList<>();
     List<ChangeSplit> splits = new ArrayList<>();
     for (int route = 0; route < view.reads().size(); route++) {
       TableRead read = view.reads().get(route);
-      if (read.index() == null) {
-        bases.add(catalogs.current(read.address()));
-      }
       Table base = bases.get(read.table());
       read.selection().requireColumns(base.schema(), read.address());
-      // Another read of the same table must not see a later snapshot.
-      Snapshot to =
-          read.index() == null
-              ? base.currentSnapshot()
-              : Optional.ofNullable(sources.get(read.table()).snapshotId())
-                  .map(base::snapshot)
-                  .orElse(null);
+      Snapshot to = base.currentSnapshot();
       if (read.index() == null) {
         sources.add(read.source().at(to));
       }
       Long fromId =
           last.position() == null ? null : last.position().sources().get(read.table()).snapshotId();
-      Snapshot from = fromId == null ? null : base.snapshot(fromId);
+      Snapshot from = fromId == null ? null : kept.find(base, fromId);
       if (fromId != null && from == null) {
         return Optional.of(
             last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
@@ -90,6 +96,12 @@ final class EpochPlanner implements Closeable {
       }
     }
     Position position = new Position(sources);
+    List<Snapshot> toKeep =
+        mayHideHistory()
+            ? bases.stream().flatMap(base -> Stream.ofNullable(base.currentSnapshot())).toList()
+            : List.of();
+    toKeep.forEach(kept::add);
+    kept.keepOnly(Stream.concat(Stream.of(position), Stream.ofNullable(last.position())));
     // An index moves on, so its files could not be found again.
     EpochState.Unlisted unlisted =
         splits.size() > LISTED_SPLITS && splits.stream().noneMatch(ChangeSplit::ofIndex)
@@ -115,7 +127,7 @@ final class EpochPlanner implements Closeable {
       splits.add(new ChangeSplit(epoch + "-unit", view.unitRoute(), null, null, false));
     }
     CommitNotice notice =
-        new CommitNotice(position, backfill, properties(flush, last.rebuildReason()));
+        new CommitNotice(position, backfill, properties(flush, last.rebuildReason(), toKeep));
     splits.add(new ChangeSplit(epoch + "-notice", view.noticeRoute(), null, notice, false));
     return Optional.of(
         new EpochState(
@@ -127,6 +139,15 @@ final class EpochPlanner implements Closeable {
             null,
             splits,
             unlisted));
+  }
+
+  private WatchedView look(long oldestMillis) {
+    return WatchedView.look(catalogs, view.table(), view.clock().bases(), oldestMillis);
+  }
+
+  private boolean mayHideHistory() {
+    return view.clock().bases().stream()
+        .anyMatch(base -> new CatalogSupport(catalogs.catalog(base)).mayHideHistory());
   }
 
   /** The splits that a restored epoch has left. Empty if the tables no longer give the same. */
@@ -183,11 +204,15 @@ final class EpochPlanner implements Closeable {
         .filter(scan -> TableStep.rows(scan.topUp()) <= tableRows);
   }
 
-  private static Map<String, String> properties(long flush, @Nullable String rebuildReason) {
+  private static Map<String, String> properties(
+      long flush, @Nullable String rebuildReason, List<Snapshot> toKeep) {
     Map<String, String> properties =
         new HashMap<>(
             Map.of(
                 ViewProperties.FLUSH_DONE, Long.toString(flush), ViewProperties.RETRIED_AFTER, ""));
+    if (!toKeep.isEmpty()) {
+      properties.put(ViewProperties.READ_SNAPSHOTS, KeptSnapshots.toJson(toKeep.stream()));
+    }
     if (rebuildReason != null) {
       properties.put(ViewProperties.REBUILT_BECAUSE, rebuildReason);
     }

@@ -35,7 +35,7 @@ public final class Orphans {
 
   public static void remove(Table table) throws IOException {
     // Elsewhere a folder may hold the files of another table that once had this name.
-    if (!OwnedTables.ownsLocation(table)
+    if (!OwnedTables.isAloneInItsFolder(table)
         || !(table.io() instanceof SupportsPrefixOperations files)) {
       return;
     }

@@ -1,12 +1,18 @@
 package org.apache.iceberg.flink;
 
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.iceberg.CachingCatalog;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.common.DynFields;
+import org.apache.iceberg.rest.Endpoint;
+import org.apache.iceberg.rest.RESTCatalog;
+import org.apache.iceberg.rest.RESTSessionCatalog;
 
-/** Leans on two package-private methods and a private field of Iceberg's {@link FlinkCatalog}. */
+/** Leans on package-private methods and private fields of Iceberg's catalogs and their loaders. */
 @Internal
 public final class FlinkCatalogAccess {
   private FlinkCatalogAccess() {}
@@ -19,13 +25,33 @@ public final class FlinkCatalogAccess {
     return catalog.toIdentifier(path);
   }
 
+  /** The options that the catalog was created with. None for a loader of another's making. */
+  public static Map<String, String> options(CatalogLoader loader) {
+    return loader.getClass().getEnclosingClass() == CatalogLoader.class
+        ? field(loader, loader.getClass(), "properties")
+        : Map.of();
+  }
+
+  /** Equal for the loaders of one catalog, in whichever session or job they are. */
+  public static List<Object> identity(CatalogLoader loader) {
+    return List.of(loader.toString(), options(loader));
+  }
+
+  /** What the server has said that it serves. */
+  public static Set<Endpoint> endpoints(RESTCatalog catalog) {
+    return field(
+        field(catalog, RESTCatalog.class, "sessionCatalog"), RESTSessionCatalog.class, "endpoints");
+  }
+
+  @SuppressWarnings("TypeParameterUnusedInFormals") // The caller knows the field's type.
+  private static <T> T field(Object owner, Class<?> type, String name) {
+    return DynFields.builder().hiddenImpl(type, name).<T>build(owner).get();
+  }
+
   /** The catalog behind Flink's cache of tables, which would hide other processes' changes. */
   public static org.apache.iceberg.catalog.Catalog uncached(FlinkCatalog catalog) {
     return catalog.catalog() instanceof CachingCatalog cache
-        ? DynFields.builder()
-            .hiddenImpl(CachingCatalog.class, "catalog")
-            .<org.apache.iceberg.catalog.Catalog>build(cache)
-            .get()
+        ? field(cache, CachingCatalog.class, "catalog")
         : catalog.catalog();
   }
 }

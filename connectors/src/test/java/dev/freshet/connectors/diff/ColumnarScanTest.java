@@ -28,13 +28,18 @@ import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.data.utils.ProjectedRowData;
 import org.apache.flink.table.runtime.typeutils.RowDataSerializer;
 import org.apache.flink.table.types.logical.RowType;
+import org.apache.hadoop.conf.Configuration;
+import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.DataFiles;
 import org.apache.iceberg.FileFormat;
+import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.PartitionSpec;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.StaticTableOperations;
 import org.apache.iceberg.StructLike;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.TableMetadata;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
@@ -42,7 +47,10 @@ import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.Literal;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
+import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.hadoop.HadoopTables;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.mapping.MappingUtil;
 import org.apache.iceberg.mapping.NameMappingParser;
 import org.apache.iceberg.types.Types;
@@ -202,6 +210,27 @@ class ColumnarScanTest {
     assertThat(named).isPositive();
   }
 
+  /** Half of them take the files for remote ones, whose ranges are fetched ahead. */
+  private static ChangeReader reader(
+      Table table, Selection selection, FileChange change, Random random) throws IOException {
+    if (random.nextBoolean()) {
+      return new ChangeReader(table, selection);
+    }
+    FileIO remote =
+        new HadoopFileIO(new Configuration()) {
+          @Override
+          public InputFile newInputFile(String path, long length) {
+            return org.apache.iceberg.Files.localInput(path);
+          }
+        };
+    TableMetadata metadata = ((HasTableOperations) table).operations().current();
+    ChangeReader reader =
+        new ChangeReader(
+            new BaseTable(new StaticTableOperations(metadata, remote), table.name()), selection);
+    reader.prepare(change);
+    return reader;
+  }
+
   private static FileChange onlyFile(Table table) {
     return SnapshotDiff.between(table, null, table.currentSnapshot(), Expressions.alwaysTrue())
         .get(0);
@@ -240,7 +269,7 @@ class ColumnarScanTest {
         Predicate<RowData> wanted = row -> evaluator.eval(wrapper.wrap(row));
         assertThat(
                 decoded(
-                    new ChangeReader(table, new Selection(schema, filter)),
+                    reader(table, new Selection(schema, filter), change, random),
                     change,
                     schema,
                     start,

@@ -1,22 +1,10 @@
 package dev.freshet.servers;
 
 import java.io.File;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.util.Map;
 import org.apache.hadoop.conf.Configuration;
 import org.apache.hadoop.hdfs.MiniDFSCluster;
-import org.apache.iceberg.jdbc.JdbcCatalog;
-import org.apache.iceberg.rest.RESTCatalogAdapter;
-import org.apache.iceberg.rest.RESTCatalogServlet;
-import org.eclipse.jetty.ee10.servlet.ServletContextHandler;
-import org.eclipse.jetty.ee10.servlet.ServletHolder;
-import org.eclipse.jetty.server.Server;
 
-/**
- * Hadoop's mini cluster, and Iceberg's REST servlet over a catalog that keeps its tables there.
- * Both listen on loopback.
- */
+/** Hadoop's mini cluster on loopback, and a {@link RestCatalog} that keeps its tables there. */
 final class HdfsAndRest {
   private HdfsAndRest() {}
 
@@ -25,33 +13,15 @@ final class HdfsAndRest {
     Configuration conf = new Configuration();
     conf.set("dfs.permissions.enabled", "false");
     try (MiniDFSCluster hdfs =
-            new MiniDFSCluster.Builder(conf, new File(args[0]))
-                .nameNodePort(Integer.parseInt(args[1]))
-                .nameNodeHttpPort(Integer.parseInt(args[2]))
-                .build();
-        JdbcCatalog catalog = new JdbcCatalog()) {
+        new MiniDFSCluster.Builder(conf, new File(args[0]))
+            .nameNodePort(Integer.parseInt(args[1]))
+            .nameNodeHttpPort(Integer.parseInt(args[2]))
+            .build()) {
       hdfs.waitActive();
-      catalog.setConf(conf);
-      catalog.initialize(
-          "rest",
-          Map.of(
-              "uri",
-              "jdbc:sqlite:" + args[0] + "/catalog.db",
-              "jdbc.schema-version",
-              "V1",
-              "jdbc.busy_timeout",
-              "60000",
-              "warehouse",
-              "hdfs://127.0.0.1:" + args[1] + "/warehouse"));
-      ServletContextHandler context = new ServletContextHandler();
-      context.addServlet(
-          new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");
-      Server rest =
-          new Server(
-              new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(args[3])));
-      rest.setHandler(context);
-      rest.start();
-      rest.join();
+      RestCatalog.main(
+          new String[] {
+            args[0] + "/catalog.db", "hdfs://127.0.0.1:" + args[1] + "/warehouse", args[3]
+          });
     }
   }
 }

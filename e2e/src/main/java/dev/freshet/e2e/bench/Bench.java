@@ -16,6 +16,8 @@ import picocli.CommandLine;
       FreshnessBench.class,
       UpkeepBench.class,
       LoadBench.class,
+      IdleBench.class,
+      StorageBench.class,
       ChangesBench.class
     },
     mixinStandardHelpOptions = true,

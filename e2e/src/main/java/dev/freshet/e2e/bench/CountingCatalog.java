@@ -1,22 +1,21 @@
 package dev.freshet.e2e.bench;
 
+import dev.freshet.connectors.catalog.EnvironmentCatalogs;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.ClientPool;
-import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.jdbc.JdbcClientPool;
 
 /** A JDBC catalog that counts the requests that it sends to its database. */
 @Internal
-public final class CountingCatalog extends JdbcCatalog {
+public final class CountingCatalog extends EnvironmentCatalogs.Jdbc {
   static final AtomicLong CALLS = new AtomicLong();
 
   public CountingCatalog() {
     super(
-        null,
         properties ->
             new JdbcClientPool(properties.get(CatalogProperties.URI), properties) {
               @Override
@@ -25,7 +24,6 @@ public final class CountingCatalog extends JdbcCatalog {
                 CALLS.incrementAndGet();
                 return super.run(action, retry);
               }
-            },
-        true);
+            });
   }
 }

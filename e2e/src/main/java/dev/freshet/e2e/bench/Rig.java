@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.OptionalDouble;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -39,6 +40,7 @@ import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.flink.FlinkCatalogFactory;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.iceberg.util.JsonUtil;
@@ -46,6 +48,9 @@ import org.jspecify.annotations.Nullable;
 
 /** A scratch warehouse with a server in this process, in which Freshet and stock Flink both run. */
 final class Rig implements AutoCloseable {
+  /** The options under which the server's files cost requests, as they do in S3. */
+  static final Map<String, String> REMOTE = Map.of("io-impl", RemoteFiles.class.getName());
+
   private static long earlierPeakBytes;
 
   private final Path folder;
@@ -59,6 +64,11 @@ final class Rig implements AutoCloseable {
 
   /** A warehouse in the given folder outlasts the run. */
   Rig(@Nullable Path keptFolder) throws IOException {
+    this(keptFolder, Map.of());
+  }
+
+  /** The server's catalog gets the further options. */
+  Rig(@Nullable Path keptFolder, Map<String, String> further) throws IOException {
     kept = keptFolder != null;
     folder =
         keptFolder == null
@@ -67,6 +77,7 @@ final class Rig implements AutoCloseable {
     Freshet.logTo(Path.of(System.getProperty("java.io.tmpdir"), "freshet-bench.log"));
     Map<String, String> options = new HashMap<>(Warehouse.sqliteCatalog(folder));
     options.put("catalog-impl", CountingCatalog.class.getName());
+    options.putAll(further);
     server =
         Server.start(
             folder,
@@ -81,8 +92,11 @@ final class Rig implements AutoCloseable {
                         "1 h",
                         "execution.checkpointing.dir",
                         checkpoints().toUri().toString())),
-                Map.of()));
-    catalog = server.warehouse().connect();
+                Map.of(),
+                Set.of()));
+    catalog = new JdbcCatalog();
+    catalog.setConf(FlinkCatalogFactory.clusterHadoopConf());
+    catalog.initialize(Warehouse.CATALOG, Warehouse.sqliteCatalog(folder));
   }
 
   /**

@@ -138,10 +138,11 @@ public final class FlinkRun {
             ? Warehouse.sqliteCatalog(warehouse)
             : settings.catalog();
     if (!catalog.isEmpty()) {
-      Preflight.catalog(catalog);
       tables.createCatalog(
           Warehouse.CATALOG,
-          CatalogDescriptor.of(Warehouse.CATALOG, Configuration.fromMap(catalog)));
+          CatalogDescriptor.of(
+              Warehouse.CATALOG,
+              Configuration.fromMap(Preflight.catalog(catalog, settings.databases()))));
       tables.useCatalog(Warehouse.CATALOG);
     }
     return tables;

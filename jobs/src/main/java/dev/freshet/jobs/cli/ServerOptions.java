@@ -8,7 +8,9 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.configuration.Configuration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -35,6 +37,13 @@ final class ServerOptions {
       description = "A Flink option for the cluster and its sessions.")
   Map<String, String> options = new HashMap<>();
 
+  @CommandLine.Option(
+      names = "--databases",
+      paramLabel = "NAME",
+      split = ",",
+      description = "The databases whose views are kept fresh. Default: all.")
+  Set<String> databases = new HashSet<>();
+
   boolean areGiven() {
     return warehouse != null || config != null;
   }
@@ -48,7 +57,7 @@ final class ServerOptions {
       throw new StatementException("Give --warehouse DIR, or --config FILE with a catalog in it.");
     }
     file.flink().addAll(Configuration.fromMap(options));
-    Server server = Server.start(folder, ports, file);
+    Server server = Server.start(folder, ports, file.lookingAfter(databases));
     Runtime.getRuntime().addShutdownHook(new Thread(server::close));
     return server;
   }

@@ -195,11 +195,11 @@ public record Checkpoints(Path viewDirectory) {
             files().getFileStatus(new Path(own.orElseThrow(), "_metadata")).getModificationTime();
         boolean done = true;
         for (FileStatus other : list(plan.getPath())) {
-          // A folder newer than the checkpoint is that of a job that has taken over meanwhile.
+          // A file newer than the checkpoint is of a job that has taken over meanwhile.
           if (!other.getPath().getName().equals(job.toHexString())) {
             done &=
                 !needed.contains(other.getPath().getName())
-                    && other.getModificationTime() < checkpointed
+                    && lastChangeOf(other) < checkpointed
                     && files().delete(other.getPath(), true);
           }
         }
@@ -207,6 +207,18 @@ public record Checkpoints(Path viewDirectory) {
       }
     }
     return false;
+  }
+
+  /** An object store's folders have no age. Asked for one, it gives the present time. */
+  private long lastChangeOf(FileStatus entry) throws IOException {
+    if (!entry.isDir()) {
+      return entry.getModificationTime();
+    }
+    long latest = 0;
+    for (FileStatus below : list(entry.getPath())) {
+      latest = Math.max(latest, lastChangeOf(below));
+    }
+    return latest;
   }
 
   private FileSystem files() throws IOException {

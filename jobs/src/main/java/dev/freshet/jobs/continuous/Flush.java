@@ -1,6 +1,10 @@
 package dev.freshet.jobs.continuous;
 
+import dev.freshet.connectors.catalog.CatalogFault;
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.jobs.session.KnownViews;
+import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.operators.expression.ViewFailure;
@@ -20,9 +24,19 @@ public final class Flush {
   private Flush() {}
 
   public static void run(Session session) {
+    List<StatementException> failures = new ArrayList<>();
     List<View> left =
-        new ArrayList<>(session.currentViews().stream().filter(View::isContinuous).toList());
-    StatementException firstFailure = null;
+        new ArrayList<>(
+            KnownViews.load(
+                    session,
+                    KnownViews.currentNames(session),
+                    (name, failure) ->
+                        failures.add(
+                            StatementException.from(
+                                "View " + LakeTable.label(name) + " cannot be read: ", failure)))
+                .stream()
+                .filter(View::isContinuous)
+                .toList());
     while (!left.isEmpty()) {
       // A view waits for the views that it reads.
       Set<String> unflushed =
@@ -39,22 +53,20 @@ public final class Flush {
       for (int i = 0; i < round.size(); i++) {
         try {
           waits.get(i).run();
-        } catch (ViewFailure e) {
-          firstFailure =
-              firstFailure != null
-                  ? firstFailure
-                  : StatementException.from(
-                      "View "
-                          + round.get(i)
-                          + (round.get(i).properties().isSuspended()
-                              ? " is behind: "
-                              : " has failed: "),
-                      e);
+        } catch (ViewFailure | CatalogFault.Explained e) {
+          failures.add(
+              StatementException.from(
+                  "View "
+                      + round.get(i)
+                      + (round.get(i).properties().isSuspended()
+                          ? " is behind: "
+                          : " has failed: "),
+                  e));
         }
       }
     }
-    if (firstFailure != null) {
-      throw firstFailure;
+    if (!failures.isEmpty()) {
+      throw failures.get(0);
     }
   }
 
@@ -69,18 +81,23 @@ public final class Flush {
               error -> {
                 throw new ViewFailure(error);
               });
-      if (view.isAt(view.positionOf(view.baseTables(session)))) {
+      if (hasCaughtUp(session, view)) {
         return () -> {};
       }
       ContinuousViews.requireNotSuspended(view);
       ContinuousViews.start(session, view);
-    } catch (ViewFailure e) {
+    } catch (ViewFailure | CatalogFault.Explained e) {
       return () -> {
         throw e;
       };
     }
     long request = view.properties().number(ViewProperties.FLUSH_REQUESTED, 0) + 1;
     raise(view, request);
+    // A job that has caught up meanwhile seldom looks at its table, and need not answer.
+    view.table().refresh();
+    if (hasCaughtUp(session, view)) {
+      return () -> {};
+    }
     return () ->
         ContinuousViews.await(
             session,
@@ -92,12 +109,17 @@ public final class Flush {
             });
   }
 
+  private static boolean hasCaughtUp(Session session, View view) {
+    return view.isAt(view.positionOf(view.baseTables(session)));
+  }
+
   private static void raise(View view, long request) {
     if (view.properties().number(ViewProperties.FLUSH_REQUESTED, 0) < request) {
       view.table()
           .updateProperties()
           .set(ViewProperties.FLUSH_REQUESTED, Long.toString(request))
           .commit();
+      OpenCatalogs.changed(view.storage().address());
     }
   }
 }

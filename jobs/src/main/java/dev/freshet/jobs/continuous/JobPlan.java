@@ -61,6 +61,7 @@ final class JobPlan {
   private static final TypeInformation<ChangeBlock> BLOCKS = TypeInformation.of(ChangeBlock.class);
 
   private final TableAddress address;
+  private final List<TableAddress> baseAddresses;
   private final List<TableRead> reads = new ArrayList<>();
   private final Dataflow dataflow;
   private final List<Dataflow.Step> steps;
@@ -79,6 +80,7 @@ final class JobPlan {
             TableSizes.of(view.properties()),
             planner);
     List<LakeTable> bases = view.baseTables(session);
+    baseAddresses = bases.stream().map(LakeTable::address).toList();
     plan.reads()
         .forEach(
             (path, selection) -> {
@@ -127,11 +129,15 @@ final class JobPlan {
             .findAny()
             .orElseThrow();
     TableIdentifier stored =
-        TableIdentifier.of(HiddenTables.below(base.identifier().namespace()), chosen.storedAs());
+        HiddenTables.locate(base.iceberg(), base.identifier().namespace(), chosen.storedAs());
     return new TableRead.Index(
         use.definition(),
         TableAddress.of(base.address().catalog(), stored, chosen.uuid()),
         use.cannotFail());
+  }
+
+  List<TableAddress> bases() {
+    return baseAddresses;
   }
 
   /** The rows of all its tables, each counted once. */

@@ -59,6 +59,7 @@ final class JobRun {
     this.clock =
         new Clock.Settings(
             address,
+            plan.bases(),
             ParameterStatements.defaults(session.config()),
             null,
             true,
@@ -156,6 +157,7 @@ final class JobRun {
       claiming.set(ViewProperties.STORED_AS + plan.fingerprint(), stateName);
     }
     claiming.commit();
+    OpenCatalogs.changed(address);
     if (from == null || !checkpoints.hold(from)) {
       checkpoints.delete();
     }

@@ -5,6 +5,7 @@ import dev.freshet.jobs.cluster.EmbeddedCluster;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
+import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
@@ -33,10 +34,10 @@ public final class JobSize {
   }
 
   /** Whether a new job would have more tasks than the present one. */
-  public static boolean isOutgrown(Session session, View view) {
+  public static boolean isOutgrown(Session session, View view, List<LakeTable> bases) {
     ViewProperties properties = view.properties();
     return properties.text(ViewProperties.SIZED_TO).isPresent()
-        && of(properties, session.config(), LakeTable.rowsOf(view.baseTables(session))).orElse(0)
+        && of(properties, session.config(), LakeTable.rowsOf(bases)).orElse(0)
             > properties.number(ViewProperties.SIZED_TO, 0);
   }
 }

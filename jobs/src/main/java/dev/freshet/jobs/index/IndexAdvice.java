@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.SlowLookup;
 import dev.freshet.jobs.session.Index;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
@@ -48,7 +49,9 @@ public record IndexAdvice(String statement, String views, String reason) {
   /** The one that would spare most comes first. */
   public static List<IndexAdvice> of(Session session, Statement.ShowIndexAdvice statement) {
     List<View> views =
-        statement.view() == null ? session.currentViews() : List.of(session.view(statement.view()));
+        statement.view() == null
+            ? KnownViews.current(session)
+            : List.of(session.view(statement.view()));
     Map<List<Object>, List<Need>> byKey = new LinkedHashMap<>();
     views.stream()
         .flatMap(view -> needsOf(session, view))

@@ -140,7 +140,6 @@ public final class IndexStatements {
                 List.of())
             .schema();
     Map<String, String> properties = new HashMap<>(LAYOUT);
-    properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
     properties.put(ViewProperties.REFRESH_MODE, RefreshMode.AUTO.name());
     properties.put(

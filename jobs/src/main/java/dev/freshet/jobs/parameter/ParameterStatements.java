@@ -3,6 +3,7 @@ package dev.freshet.jobs.parameter;
 import dev.freshet.connectors.clock.Cadence;
 import dev.freshet.connectors.clock.Parameter;
 import dev.freshet.connectors.clock.ParameterStore;
+import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.Spelling;
@@ -22,6 +23,7 @@ import org.apache.flink.configuration.MemorySize;
 import org.apache.flink.configuration.TaskManagerOptions;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
 
 /** {@code SHOW PARAMETERS}, {@code ALTER SYSTEM} and {@code ALTER DATABASE}. */
@@ -69,9 +71,14 @@ public final class ParameterStatements {
   }
 
   private static ParameterStore store(Session session, String catalog) {
+    FlinkCatalog flink = session.requireIcebergCatalog(catalog);
     return new ParameterStore(
-        FlinkCatalogAccess.uncached(session.requireIcebergCatalog(catalog)),
-        defaults(session.config()));
+        FlinkCatalogAccess.uncached(flink),
+        FlinkCatalogAccess.loader(flink),
+        defaults(session.config()),
+        address ->
+            LakeTable.load(flink, session.qualify(List.of("any")), address.identifier())
+                .map(LakeTable::table));
   }
 
   public static List<Listing> show(Session session) {

@@ -3,16 +3,16 @@ package dev.freshet.jobs.parameter;
 import dev.freshet.connectors.clock.Cadence;
 import dev.freshet.connectors.clock.Clock;
 import dev.freshet.connectors.sink.GatedSink;
+import dev.freshet.connectors.sink.NoEmptyCommits;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.api.common.operators.SlotSharingGroup;
 import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.streaming.api.environment.CheckpointConfig;
@@ -26,6 +26,7 @@ import org.apache.flink.table.operations.SinkModifyOperation;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkDynamicTableFactory;
 import org.apache.iceberg.flink.IcebergTableSink;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gives a streaming {@code INSERT} into an Iceberg table the checkpoints and commits that the
@@ -56,46 +57,61 @@ public final class StreamingInserts {
         checkpoints.isCheckpointingEnabled()
             || session.config().contains(CheckpointingOptions.CHECKPOINTING_INTERVAL);
     List<ModifyOperation> paced = new ArrayList<>();
+    boolean anyGated = false;
     for (ModifyOperation operation : operations) {
-      Optional<ModifyOperation> gated =
-          operation instanceof SinkModifyOperation insert
-              ? gate(session, insert, usersOwn, !checkpoints.isCheckpointingEnabled() && !usersOwn)
-              : Optional.empty();
-      if (gated.isPresent() && !usersOwn) {
+      Optional<LakeTable> table = tableOf(session, operation);
+      if (table.isEmpty()) {
+        paced.add(operation);
+        continue;
+      }
+      SinkModifyOperation insert = (SinkModifyOperation) operation;
+      Optional<Clock.Settings> clock =
+          clockFor(
+              session,
+              insert,
+              table.get(),
+              usersOwn,
+              !checkpoints.isCheckpointingEnabled() && !usersOwn);
+      if (clock.isPresent() && !usersOwn) {
         checkpoints.setCheckpointInterval(Clock.RARELY.toMillis());
       }
-      paced.add(gated.orElse(operation));
+      anyGated |= clock.isPresent();
+      paced.add(through(new GatingCatalog(table.get().catalog(), clock.orElse(null)), insert));
     }
     List<Transformation<?>> sinks = flink.apply(paced);
-    session
-        .cluster()
-        .sliver(MANAGED_MEBIBYTES)
-        .filter(unused -> !paced.equals(operations))
-        .ifPresent(
-            slots ->
-                sinks.stream()
-                    .flatMap(sink -> sink.getTransitivePredecessors().stream())
-                    .forEach(step -> step.setSlotSharingGroup(slots)));
+    Optional<SlotSharingGroup> slots =
+        anyGated ? session.cluster().sliver(MANAGED_MEBIBYTES) : Optional.empty();
+    slots.ifPresent(
+        group ->
+            sinks.stream()
+                .flatMap(sink -> sink.getTransitivePredecessors().stream())
+                .forEach(step -> step.setSlotSharingGroup(group)));
     return sinks;
   }
 
-  private static Optional<ModifyOperation> gate(
-      Session session, SinkModifyOperation insert, boolean usersOwn, boolean ticks) {
+  /** The Iceberg table of a plain {@code INSERT}. */
+  private static Optional<LakeTable> tableOf(Session session, ModifyOperation operation) {
+    return operation instanceof SinkModifyOperation insert
+            && insert.getContextResolvedTable().isPermanent()
+            && insert.getClass() == SinkModifyOperation.class
+            && !insert.isDelete()
+            && !insert.isUpdate()
+        ? session.findTable(insert.getContextResolvedTable().getIdentifier())
+        : Optional.empty();
+  }
+
+  /** Empty where each of the user's own checkpoints is to commit. */
+  private static Optional<Clock.Settings> clockFor(
+      Session session,
+      SinkModifyOperation insert,
+      LakeTable table,
+      boolean usersOwn,
+      boolean ticks) {
     ContextResolvedTable target = insert.getContextResolvedTable();
-    Optional<LakeTable> table =
-        target.isPermanent()
-                && insert.getClass() == SinkModifyOperation.class
-                && !insert.isDelete()
-                && !insert.isUpdate()
-            ? session.findTable(target.getIdentifier())
-            : Optional.empty();
-    if (table.isEmpty()) {
-      return Optional.empty();
-    }
     String given =
         insert
             .getDynamicOptions()
-            .getOrDefault(COMMIT_INTERVAL, table.get().table().properties().get(COMMIT_INTERVAL));
+            .getOrDefault(COMMIT_INTERVAL, table.table().properties().get(COMMIT_INTERVAL));
     if (given == null && usersOwn) {
       return Optional.empty();
     }
@@ -106,36 +122,33 @@ public final class StreamingInserts {
     if (given != null) {
       ParameterStatements.requireAllowed(session, target.getIdentifier(), interval);
     }
-    Clock.Settings settings =
+    return Optional.of(
         new Clock.Settings(
-            table.get().address(),
+            table.address(),
+            List.of(),
             ParameterStatements.defaults(session.config()),
             interval,
             ticks,
-            Cadence.of(ParameterStatements.values(session, target.getIdentifier()), interval, 0));
-    Map<String, String> options = new HashMap<>(insert.getDynamicOptions());
-    // The checkpoints between two commits are empty to Iceberg, which would commit each tenth of
-    // them.
-    options.putIfAbsent("flink.max-continuous-empty-commits", Integer.toString(Integer.MAX_VALUE));
-    return Optional.of(
-        new SinkModifyOperation(
-            ContextResolvedTable.permanent(
-                target.getIdentifier(),
-                new GatingCatalog(table.get().catalog(), settings),
-                target.getResolvedTable()),
-            insert.getChild(),
-            insert.getStaticPartitions(),
-            insert.getTargetColumns(),
-            insert.isOverwrite(),
-            options));
+            Cadence.of(ParameterStatements.values(session, target.getIdentifier()), interval, 0)));
+  }
+
+  private static ModifyOperation through(GatingCatalog catalog, SinkModifyOperation insert) {
+    ContextResolvedTable target = insert.getContextResolvedTable();
+    return new SinkModifyOperation(
+        ContextResolvedTable.permanent(target.getIdentifier(), catalog, target.getResolvedTable()),
+        insert.getChild(),
+        insert.getStaticPartitions(),
+        insert.getTargetColumns(),
+        insert.isOverwrite(),
+        insert.getDynamicOptions());
   }
 
   /** Flink's planner asks a table's catalog for the factory of its sink, and for nothing else. */
   private static final class GatingCatalog extends GenericInMemoryCatalog {
     private final FlinkCatalog iceberg;
-    private final Clock.Settings settings;
+    private final Clock.@Nullable Settings settings;
 
-    GatingCatalog(FlinkCatalog iceberg, Clock.Settings settings) {
+    GatingCatalog(FlinkCatalog iceberg, Clock.@Nullable Settings settings) {
       super(iceberg.getName());
       this.iceberg = iceberg;
       this.settings = settings;
@@ -147,10 +160,11 @@ public final class StreamingInserts {
           new FlinkDynamicTableFactory(iceberg) {
             @Override
             public DynamicTableSink createDynamicTableSink(DynamicTableFactory.Context context) {
-              return new GatedSink(
-                  (IcebergTableSink) super.createDynamicTableSink(context),
-                  settings,
-                  context.getCatalogTable().getResolvedSchema());
+              IcebergTableSink sink =
+                  NoEmptyCommits.applyTo((IcebergTableSink) super.createDynamicTableSink(context));
+              return settings == null
+                  ? sink
+                  : new GatedSink(sink, settings, context.getCatalogTable().getResolvedSchema());
             }
           });
     }

@@ -2,8 +2,10 @@ package dev.freshet.jobs.refresh;
 
 import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.catalog.CatalogSupport;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.diff.KeptSnapshots;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.RefreshMode;
@@ -48,6 +50,8 @@ final class Attempt {
   /** The steps made so far, which remember the files that they have planned. */
   private final Map<List<Object>, TableStep> steps = new HashMap<>();
 
+  private final KeptSnapshots kept = new KeptSnapshots();
+  private final boolean keepsSnapshots;
   private final @Nullable StringBuilder analysis;
   private @Nullable Planned planned;
 
@@ -71,7 +75,14 @@ final class Attempt {
     this.properties = ViewProperties.of(view);
     this.mode = properties.refreshMode().orElseThrow();
     this.companions = new Companions(catalogs.catalog(target.address()), target.address());
-    this.inputs = new ArrayList<>(target.baseTables(catalogs));
+    this.inputs = new ArrayList<>();
+    target.baseTables(catalogs).forEach(base -> inputs.add(base.withKept(kept)));
+    kept.addFrom(view);
+    this.keepsSnapshots =
+        Stream.concat(
+                Stream.of(target.address()),
+                target.bases().stream().map(RefreshedView.Base::address))
+            .anyMatch(table -> new CatalogSupport(catalogs.catalog(table)).mayHideHistory());
     this.position = inputPosition();
   }
 
@@ -119,8 +130,26 @@ final class Attempt {
     return new Position(inputs.stream().map(Input::state).toList());
   }
 
+  /** The properties by which a layer's table records what it was made from. */
+  Map<String, String> inputProperties() {
+    return Map.of(
+        ViewProperties.INPUTS,
+        inputPosition().toJson(),
+        ViewProperties.READ_SNAPSHOTS,
+        keepsSnapshots
+            ? KeptSnapshots.toJson(
+                inputs.stream().flatMap(input -> Stream.ofNullable(input.snapshot())))
+            : "");
+  }
+
   Optional<Table> companion(int layer) {
-    return loaded.computeIfAbsent(layer, unused -> companions.find(companionNames().get(layer)));
+    return loaded.computeIfAbsent(
+        layer,
+        unused -> {
+          Optional<Table> found = companions.find(companionNames().get(layer));
+          found.ifPresent(kept::addFrom);
+          return found;
+        });
   }
 
   Table companionOrNew(int layer) {
@@ -137,7 +166,8 @@ final class Attempt {
             target.address().catalog(),
             companions.identifier(companionNames().get(layer)),
             table.uuid().toString());
-    return Input.at("companion " + (layer + 1), table, address.unread(null), snapshot);
+    return Input.at("companion " + (layer + 1), table, address.unread(null), snapshot)
+        .withKept(kept);
   }
 
   /** Makes the next companion an input of the layers after it. */

@@ -2,9 +2,9 @@ package dev.freshet.jobs.refresh;
 
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.catalog.OwnedTables;
+import dev.freshet.connectors.catalog.RemoteTables;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.Position;
-import dev.freshet.connectors.format.SourceState;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.planner.refresh.Layer;
 import dev.freshet.planner.refresh.LayerFingerprint;
@@ -12,6 +12,7 @@ import dev.freshet.planner.refresh.LayerFingerprintV1;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.apache.iceberg.Schema;
@@ -53,7 +54,7 @@ record Companions(Catalog catalog, TableAddress view) {
   }
 
   TableIdentifier identifier(String name) {
-    return TableIdentifier.of(HiddenTables.below(view.identifier().namespace()), prefix() + name);
+    return HiddenTables.locate(catalog, view.identifier().namespace(), prefix() + name);
   }
 
   private String prefix() {
@@ -66,7 +67,7 @@ record Companions(Catalog catalog, TableAddress view) {
     List<String> recorded =
         properties.text(ViewProperties.INPUTS).map(Position::fromJson).stream()
             .flatMap(inputs -> inputs.sources().stream())
-            .map(SourceState::name)
+            .map(source -> HiddenTables.nameOf(source.name()))
             .filter(name -> name.startsWith(prefix()))
             .map(name -> name.substring(prefix().length()))
             .toList();
@@ -86,7 +87,8 @@ record Companions(Catalog catalog, TableAddress view) {
     List<TableIdentifier> kept = names.planned().stream().map(this::identifier).toList();
     // The tables of the view's indexes have the same prefix, and then a name with underscores.
     for (TableIdentifier table : HiddenTables.list(catalog, view.identifier().namespace())) {
-      if (table.name().matches(prefix() + "\\p{Alnum}+") && !kept.contains(table)) {
+      if (HiddenTables.nameOf(table.name()).matches(prefix() + "\\p{Alnum}+")
+          && !kept.contains(table)) {
         try {
           OwnedTables.purge(catalog, table);
         } catch (NoSuchTableException byAnotherRefresh) {
@@ -96,9 +98,14 @@ record Companions(Catalog catalog, TableAddress view) {
     }
   }
 
+  private Table open(String name, Function<TableIdentifier, Table> how) {
+    TableIdentifier table = identifier(name);
+    return RemoteTables.adapt(how.apply(table), TableAddress.ofName(view.catalog(), table));
+  }
+
   Optional<Table> find(String name) {
     try {
-      return Optional.of(catalog.loadTable(identifier(name)));
+      return Optional.of(open(name, catalog::loadTable));
     } catch (NoSuchTableException e) {
       return Optional.empty();
     }
@@ -106,7 +113,9 @@ record Companions(Catalog catalog, TableAddress view) {
 
   Table create(String name, Schema schema) {
     try {
-      return HiddenTables.create(catalog, identifier(name), schema, SortOrder.unsorted(), Map.of());
+      return open(
+          name,
+          table -> HiddenTables.create(catalog, table, schema, SortOrder.unsorted(), Map.of()));
     } catch (org.apache.iceberg.exceptions.AlreadyExistsException byAnotherRefresh) {
       return find(name).orElseGet(() -> create(name, schema));
     }

@@ -2,6 +2,7 @@ package dev.freshet.jobs.refresh;
 
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.commit.CannotContinue;
+import dev.freshet.connectors.diff.KeptSnapshots;
 import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
@@ -18,13 +19,18 @@ record Input(
     Table table,
     SourceState state,
     @Nullable Snapshot snapshot,
-    Supplier<Map<IndexDefinition, Table>> indexes) {
+    Supplier<Map<IndexDefinition, Table>> indexes,
+    KeptSnapshots kept) {
   static Input at(String name, Table table, SourceState state, @Nullable Snapshot snapshot) {
-    return new Input(name, table, state.at(snapshot), snapshot, Map::of);
+    return new Input(name, table, state.at(snapshot), snapshot, Map::of, new KeptSnapshots());
   }
 
   Input withIndexes(Supplier<Map<IndexDefinition, Table>> all) {
-    return new Input(name, table, state, snapshot, all);
+    return new Input(name, table, state, snapshot, all, kept);
+  }
+
+  Input withKept(KeptSnapshots all) {
+    return new Input(name, table, state, snapshot, indexes, all);
   }
 
   /** The table as it was at a position that has no gap. */
@@ -33,7 +39,10 @@ record Input(
   }
 
   private @Nullable Snapshot snapshotIn(Position position) {
-    return recordedIn(position).map(SourceState::snapshotId).map(table::snapshot).orElse(null);
+    return recordedIn(position)
+        .map(SourceState::snapshotId)
+        .map(id -> kept.find(table, id))
+        .orElse(null);
   }
 
   /** Why there is no step from what a layer recorded, if there is none. */
@@ -44,7 +53,7 @@ record Input(
     }
     // Another process may have recorded a snapshot that is newer than this table's metadata.
     Optional<Long> unknown =
-        Optional.ofNullable(old.get().snapshotId()).filter(id -> table.snapshot(id) == null);
+        Optional.ofNullable(old.get().snapshotId()).filter(id -> kept.find(table, id) == null);
     unknown.ifPresent(id -> table.refresh());
     return unknown
         .filter(id -> table.snapshot(id) == null)

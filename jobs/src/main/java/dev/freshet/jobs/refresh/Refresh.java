@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.BatchWriter;
 import dev.freshet.connectors.batch.WeightedSink;
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.commit.ViewCommit;
 import dev.freshet.connectors.format.Json;
@@ -87,6 +88,7 @@ final class Refresh {
     } else if (attempt.properties.text(ViewProperties.ERROR).isPresent()) {
       attempt.view.updateProperties().remove(ViewProperties.ERROR).commit();
     }
+    OpenCatalogs.changed(attempt.target.address());
     return new RefreshResult(
         decision.label(),
         decision.reason(),
@@ -187,7 +189,7 @@ final class Refresh {
     boolean partial = attempt.statement.range() != null;
     Map<String, String> changes = isView ? viewProperties() : new HashMap<>();
     if (!partial) {
-      changes.put(ViewProperties.INPUTS, attempt.inputPosition().toJson());
+      changes.putAll(attempt.inputProperties());
     }
     CommitNotice notice =
         new CommitNotice(

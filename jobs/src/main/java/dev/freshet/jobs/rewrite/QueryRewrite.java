@@ -192,9 +192,7 @@ public final class QueryRewrite {
         .distinct()
         .flatMap(
             database ->
-                KnownViews.in(session, database.get(0), database.get(1), ViewHints.TRUSTED_MILLIS)
-                    .entrySet()
-                    .stream())
+                KnownViews.hints(session, database.get(0), database.get(1)).entrySet().stream())
         .sorted(Comparator.comparingLong(view -> view.getValue().bytes()))
         .toList();
   }

@@ -1,7 +1,6 @@
 package dev.freshet.jobs.serve;
 
 import dev.freshet.connectors.catalog.EnvironmentCatalogs;
-import dev.freshet.connectors.catalog.WarehouseFileIO;
 import dev.freshet.jobs.session.Spelling;
 import dev.freshet.planner.statement.StatementException;
 import java.nio.file.Files;
@@ -13,6 +12,8 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.CheckpointingOptions;
 import org.apache.flink.configuration.Configuration;
@@ -25,19 +26,23 @@ import org.jspecify.annotations.Nullable;
  * @param catalog the options of the catalog {@code lake}, for Flink and for Iceberg; empty for a
  *     warehouse's own
  * @param flink Flink's options, the checkpoints' folder among them
+ * @param databases those that {@code serve} looks after; none stands for all
  */
 @Internal
 public record ConfigFile(
-    Map<String, String> catalog, Configuration flink, Map<String, String> parameters) {
+    Map<String, String> catalog,
+    Configuration flink,
+    Map<String, String> parameters,
+    Set<String> databases) {
   private static final List<String> SECTIONS =
-      List.of("catalog", "checkpoints", "flink", "parameters");
+      List.of("catalog", "checkpoints", "databases", "flink", "parameters");
   private static final Pattern SECRET_KEY =
       Pattern.compile("(?i).*(password|secret|secret-key|secret-access-key|credential|token)$");
   private static final Pattern SECRET_IN_URI =
       Pattern.compile("(?i)password=(?!\\$\\{)|://[^/@]*:(?!\\$\\{)[^/@]*@");
 
   public static ConfigFile of(Configuration flink) {
-    return new ConfigFile(Map.of(), flink, Map.of());
+    return new ConfigFile(Map.of(), flink, Map.of(), Set.of());
   }
 
   public static ConfigFile read(Path file) {
@@ -57,7 +62,10 @@ public record ConfigFile(
           .ifPresent(
               folder -> flink.set(CheckpointingOptions.CHECKPOINTS_DIRECTORY, folder.toString()));
       return new ConfigFile(
-          catalogOptions(section(yaml, "catalog")), flink, section(yaml, "parameters"));
+          CatalogOptions.of(section(yaml, "catalog")),
+          flink,
+          section(yaml, "parameters"),
+          databases(yaml.get("databases")));
     } catch (ClassCastException e) {
       throw new StatementException(
           "Cannot use " + file + ": it must be a YAML mapping with the keys " + SECTIONS + ".");
@@ -101,42 +109,21 @@ public record ConfigFile(
     }
   }
 
-  private static Map<String, String> catalogOptions(Map<String, String> given) {
-    if (given.isEmpty()) {
-      return given;
+  /** A list, or one text with commas. */
+  private static Set<String> databases(@Nullable Object given) {
+    if (given instanceof Map) {
+      throw new StatementException("databases must be a list of names, such as [shop, web].");
     }
-    String type = given.getOrDefault("type", "");
-    if (!Set.of("jdbc", "rest").contains(type)
-        || !given.containsKey("uri")
-        || (type.equals("jdbc") && !given.containsKey("warehouse"))) {
-      throw new StatementException(
-          "catalog needs a type, which is jdbc or rest, a uri, and for jdbc a warehouse.");
-    }
-    Map<String, String> options =
-        new TreeMap<>(
-            Map.of(
-                "cache-enabled",
-                "false",
-                "jdbc.connectTimeout",
-                "10",
-                "rest.client.connection-timeout-ms",
-                "10000",
-                "rest.client.socket-timeout-ms",
-                "60000",
-                "rest.client.max-retries",
-                "2"));
-    String warehouse = given.getOrDefault("warehouse", "");
-    if (warehouse.matches("s3[an]?://.*")) {
-      options.put("io-impl", "org.apache.iceberg.aws.s3.S3FileIO");
-    } else if (type.equals("jdbc")) {
-      options.put("io-impl", WarehouseFileIO.class.getName());
-    }
-    options.putAll(given);
-    options.put("type", "iceberg");
-    options.put(
-        "catalog-impl",
-        (type.equals("jdbc") ? EnvironmentCatalogs.Jdbc.class : EnvironmentCatalogs.Rest.class)
-            .getName());
-    return options;
+    return (given instanceof List<?> names
+            ? names.stream().map(String::valueOf)
+            : Stream.of(Objects.toString(given, "").split(",", -1)))
+        .map(String::strip)
+        .filter(name -> !name.isEmpty())
+        .collect(Collectors.toSet());
+  }
+
+  /** The same, with other databases to look after if any are given. */
+  public ConfigFile lookingAfter(Set<String> others) {
+    return others.isEmpty() ? this : new ConfigFile(catalog, flink, parameters, others);
   }
 }

@@ -1,9 +1,12 @@
 package dev.freshet.jobs.serve;
 
+import dev.freshet.connectors.catalog.CatalogFault;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.session.Background;
 import dev.freshet.planner.statement.StatementException;
+import java.util.HashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutionException;
@@ -19,6 +22,7 @@ import org.apache.iceberg.catalog.SupportsNamespaces;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.flink.FlinkCatalogFactory;
 import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.rest.RESTCatalog;
 import org.apache.iceberg.types.Types;
 
 /** Tries the catalog and the storage before any job starts, and says in one line what is wrong. */
@@ -32,30 +36,35 @@ public final class Preflight {
 
   private Preflight() {}
 
-  /** It also makes the database that a session starts in. */
-  public static void catalog(Map<String, String> options) {
-    String uri = options.getOrDefault("uri", "");
+  /**
+   * Returns the options with a database for sessions to start in: {@code default}, which it makes
+   * if it may, or else the first of those that are wanted or that the catalog shows.
+   */
+  public static Map<String, String> catalog(Map<String, String> given, Set<String> wanted) {
+    Map<String, String> options = new HashMap<>(given);
     Catalog catalog =
         attempt(
-            "reach the catalog at " + uri,
-            "Check that it runs, and catalog.uri and its credentials.",
+            "reach the catalog" + (given.containsKey("uri") ? " at " + given.get("uri") : ""),
+            "Check that it runs, and its address and credentials in the section catalog.",
             () -> {
               Catalog opened =
                   CatalogUtil.loadCatalog(
-                      options.get("catalog-impl"),
+                      given.get("catalog-impl"),
                       Warehouse.CATALOG,
-                      options,
+                      given,
                       FlinkCatalogFactory.clusterHadoopConf());
-              Namespace first = Namespace.of(FlinkCatalogFactory.DEFAULT_DATABASE_NAME);
-              if (!((SupportsNamespaces) opened).namespaceExists(first)) {
-                ((SupportsNamespaces) opened).createNamespace(first);
+              if (opened instanceof SupportsNamespaces namespaces) {
+                chooseHome(namespaces, options, wanted);
               }
               return opened;
             });
     try {
       String warehouse = options.get("warehouse");
       // A REST catalog may hand out locations and credentials only for each table.
-      if (options.containsKey("io-impl") && warehouse != null && !warehouse.startsWith("file:")) {
+      if (options.containsKey("io-impl")
+          && warehouse != null
+          && !warehouse.startsWith("file:")
+          && !(catalog instanceof RESTCatalog)) {
         attempt(
             "write to the warehouse " + warehouse,
             "Check catalog.warehouse, and that its store runs.",
@@ -63,8 +72,7 @@ public final class Preflight {
               FileIO files =
                   catalog
                       .buildTable(
-                          TableIdentifier.of(
-                              FlinkCatalogFactory.DEFAULT_DATABASE_NAME, probeName()),
+                          TableIdentifier.of(homeOf(options), probeName()),
                           new Schema(
                               Types.NestedField.optional(1, "unused", Types.BooleanType.get())))
                       .createTransaction()
@@ -77,7 +85,35 @@ public final class Preflight {
             });
       }
     } finally {
-      org.apache.flink.util.IOUtils.closeQuietly((AutoCloseable) catalog);
+      if (catalog instanceof AutoCloseable open) {
+        org.apache.flink.util.IOUtils.closeQuietly(open);
+      }
+    }
+    return options;
+  }
+
+  private static String homeOf(Map<String, String> options) {
+    return options.getOrDefault(
+        FlinkCatalogFactory.DEFAULT_DATABASE, FlinkCatalogFactory.DEFAULT_DATABASE_NAME);
+  }
+
+  private static void chooseHome(
+      SupportsNamespaces catalog, Map<String, String> options, Set<String> wanted) {
+    Namespace home = Namespace.of(homeOf(options));
+    try {
+      if (!catalog.namespaceExists(home)) {
+        catalog.createNamespace(home);
+      }
+    } catch (RuntimeException e) {
+      if (!CatalogFault.isRefusal(e) || options.containsKey(FlinkCatalogFactory.DEFAULT_DATABASE)) {
+        throw e;
+      }
+      (wanted.isEmpty()
+              ? catalog.listNamespaces().stream().map(Namespace::toString)
+              : wanted.stream().map(name -> name.replaceFirst("^" + Warehouse.CATALOG + "\\.", "")))
+          .sorted()
+          .findFirst()
+          .ifPresent(first -> options.put(FlinkCatalogFactory.DEFAULT_DATABASE, first));
     }
   }
 
@@ -112,6 +148,9 @@ public final class Preflight {
     } catch (ExecutionException e) {
       if (e.getCause() instanceof StatementException explained) {
         throw explained;
+      }
+      if (CatalogFault.of(e).isPresent()) {
+        throw new StatementException("Cannot " + what + ": " + StatementException.describe(e));
       }
       String all = ExceptionUtils.stringifyException(e);
       String fix =

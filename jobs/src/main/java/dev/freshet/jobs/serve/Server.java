@@ -70,7 +70,7 @@ public final class Server implements AutoCloseable {
         .forEach(port -> requireFree(ports.host(), port));
     org.apache.flink.core.fs.FileSystem.initialize(
         file.flink(), PluginUtils.createPluginManagerFromRootFolder(file.flink()));
-    warehouse = Warehouse.open(directory, file.catalog());
+    warehouse = Warehouse.open(directory, file.catalog(), file.databases());
     parts.push(warehouse);
     config = warehouse.sessionConfig();
     config.set(
@@ -97,7 +97,7 @@ public final class Server implements AutoCloseable {
             (name, value) ->
                 ParameterStatements.alter(
                     session, new Statement.AlterParameter(null, name, value)));
-    Supervisor supervisor = new Supervisor(session);
+    Supervisor supervisor = new Supervisor(session, file.databases());
     parts.push(supervisor);
     StatusServer status =
         new StatusServer(

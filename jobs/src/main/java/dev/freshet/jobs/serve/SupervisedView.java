@@ -1,5 +1,7 @@
 package dev.freshet.jobs.serve;
 
+import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
 import dev.freshet.connectors.format.ViewProperties;
@@ -7,13 +9,14 @@ import dev.freshet.connectors.upkeep.Upkeep;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.continuous.JobSize;
-import dev.freshet.jobs.index.IndexStatements;
 import dev.freshet.jobs.refresh.RefreshQueue;
 import dev.freshet.jobs.refresh.RefreshStatement;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.jobs.view.Recovery;
+import dev.freshet.operators.expression.ViewFailure;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.time.Duration;
@@ -26,6 +29,7 @@ import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
@@ -41,12 +45,23 @@ final class SupervisedView {
           .durationType()
           .defaultValue(Duration.ofSeconds(10));
 
+  /** The time between two looks for what a view no longer needs. */
+  private static final ConfigOption<Duration> TIDY_INTERVAL =
+      ConfigOptions.key("freshet.tidy-interval")
+          .durationType()
+          .defaultValue(Duration.ofSeconds(30));
+
   private static final Logger LOG = LoggerFactory.getLogger(SupervisedView.class);
   private static final long RETRY_MILLIS = 30_000;
-  private static final long TIDY_MILLIS = 30_000;
+
+  /** A little over the default barrier interval, so that the jobs' polls serve these too. */
+  private static final long BASE_MILLIS = 1200;
 
   private final Session session;
   private final View view;
+  private final OpenCatalogs catalogs;
+  private final TableAddress address;
+  private final long tidyMillis;
   private final Schedule schedule = new Schedule();
   private final AtomicBoolean busy = new AtomicBoolean();
   private volatile boolean gone;
@@ -56,9 +71,14 @@ final class SupervisedView {
    * The last job that ran on this cluster. A job elsewhere has taken the view over, and is left
    * alone.
    */
-  private @Nullable JobID ownJob;
+  private volatile @Nullable JobID ownJob;
 
+  /** The job and the commit at which old checkpoints were last sought, and the tries left. */
+  private List<Object> tidiedFor = List.of();
+
+  private int tidyTries;
   private @Nullable JobID tidiedJob;
+  private @Nullable JobStatus lastStatus;
   private long failedSince;
 
   /** The base tables' position when the failure was first seen, and at the last try after one. */
@@ -66,9 +86,12 @@ final class SupervisedView {
 
   private @Nullable Position triedAt;
 
-  private long tidiedAt = System.currentTimeMillis();
+  private volatile long tidiedAt = System.currentTimeMillis();
 
-  SupervisedView(Session session, View view) {
+  SupervisedView(Session session, View view, OpenCatalogs catalogs) {
+    this.catalogs = catalogs;
+    this.tidyMillis = session.config().get(TIDY_INTERVAL).toMillis();
+    this.address = view.storage().address();
     this.session = session;
     this.view = view;
   }
@@ -79,6 +102,13 @@ final class SupervisedView {
 
   boolean isGone() {
     return gone;
+  }
+
+  /** Whether it may have gone with a view or an index of that name. */
+  boolean dependsOnName(ObjectIdentifier name) {
+    return view.storage().name().equals(name)
+        || (view.isIndex()
+            && view.definition().tables().get(0).name().equals(name.getObjectName()));
   }
 
   /** Has the next round make sure that the view is still there. */
@@ -97,7 +127,7 @@ final class SupervisedView {
 
   /** Does nothing while the last round lasts. */
   void startRound(java.util.concurrent.Executor threads, Map<JobID, JobStatus> jobs) {
-    if (busy.compareAndSet(false, true)) {
+    if (hasWork(jobs, System.currentTimeMillis()) && busy.compareAndSet(false, true)) {
       threads.execute(
           () -> {
             try {
@@ -114,25 +144,54 @@ final class SupervisedView {
     }
   }
 
+  private boolean runsHere(Map<JobID, JobStatus> jobs) {
+    return ownJob != null && jobs.get(ownJob) == JobStatus.RUNNING;
+  }
+
+  private boolean isScheduled() {
+    return view.isIndex() || view.properties().text(ViewProperties.SCHEDULE).isPresent();
+  }
+
+  private boolean hasWork(Map<JobID, JobStatus> jobs, long now) {
+    return now - tidiedAt > tidyMillis
+        || mustReload
+        || (view.isContinuous()
+            ? !runsHere(jobs) || lastStatus != JobStatus.RUNNING
+            : isScheduled());
+  }
+
   private void round(Map<JobID, JobStatus> jobs, long now) {
-    boolean tidies = now - tidiedAt > TIDY_MILLIS;
-    boolean runsHere = ownJob != null && jobs.get(ownJob) == JobStatus.RUNNING;
-    boolean isScheduled =
-        view.isIndex() || view.properties().text(ViewProperties.SCHEDULE).isPresent();
-    if (!tidies && !mustReload && (view.isContinuous() ? runsHere : !isScheduled)) {
+    JobStatus status = ownJob == null ? null : jobs.get(ownJob);
+    boolean exact = mustReload || status != lastStatus;
+    boolean tidies = now - tidiedAt > tidyMillis;
+    mustReload = false;
+    lastStatus = status;
+    tidiedAt = tidies ? now : tidiedAt;
+    Table polled;
+    try {
+      polled = exact ? catalogs.recent(address, 0) : catalogs.quiet(address);
+    } catch (ViewFailure droppedOrReplaced) {
+      gone = true;
       return;
     }
-    mustReload = false;
-    view.table().refresh();
+    if (!polled.properties().equals(view.table().properties())) {
+      // The poll may be the older of the two, and would then differ until its next turn.
+      catalogs.recent(address, 0);
+      view.table().refresh();
+    }
     if (view.isContinuous()) {
       keepRunning(jobs, now);
-    } else if (isScheduled && !view.properties().isSuspended()) {
+    } else if (isScheduled() && !view.properties().isSuspended()) {
       refreshIfDue(now);
     }
     if (tidies) {
-      tidiedAt = now;
-      tidy(runsHere);
+      tidy(runsHere(jobs));
     }
+  }
+
+  /** The base tables, from the polls that all views share. */
+  private List<LakeTable> bases() {
+    return view.baseTables(session, table -> catalogs.recent(table, BASE_MILLIS));
   }
 
   private void keepRunning(Map<JobID, JobStatus> jobs, long now) {
@@ -169,7 +228,7 @@ final class SupervisedView {
     if (view.properties().flag(ViewProperties.ERROR_MAY_PASS)) {
       return hasWaited;
     }
-    Position position = view.positionOf(view.baseTables(session));
+    Position position = view.positionOf(bases());
     failedAt = Objects.requireNonNullElse(failedAt, position);
     boolean isNew = !position.equals(triedAt) && (hasWaited || !position.equals(failedAt));
     triedAt = isNew ? position : triedAt;
@@ -190,19 +249,33 @@ final class SupervisedView {
     if (!schedule.isDue(now, every, lastCommit) || RefreshQueue.isRunning(view)) {
       return;
     }
-    if (view.isIndex() && IndexStatements.isOrphan(session, view)) {
-      return;
-    }
     schedule.started(now);
-    if ((every > 0 && !view.isIndex()) || hasChanged()) {
+    boolean hasChanged;
+    try {
+      hasChanged = hasChanged();
+    } catch (ViewFailure tableIsGone) {
+      hasChanged = !view.isIndex();
+    }
+    if (hasChanged || (every > 0 && !view.isIndex() && needsAVisit(properties))) {
+      view.table().refresh();
+      if (view.properties().isSuspended()) {
+        return;
+      }
       RefreshStatement.run(
           session, view, Statement.RefreshView.of(view.storage().name().toList(), true));
       schedule.succeeded();
     }
   }
 
+  /** Whether a timed refresh has work although its own tables have not changed. */
+  private boolean needsAVisit(ViewProperties properties) {
+    return view.table().currentSnapshot() == null
+        || properties.text(ViewProperties.ERROR).isPresent()
+        || bases().stream().anyMatch(base -> ViewProperties.of(base.table()).isView());
+  }
+
   private boolean hasChanged() {
-    List<LakeTable> bases = view.baseTables(session);
+    List<LakeTable> bases = bases();
     long deferredAt =
         view.table().currentSnapshot() == null
             ? view.properties().number(ViewProperties.DEFERRED_AT, 0)
@@ -215,19 +288,28 @@ final class SupervisedView {
   }
 
   private void tidy(boolean runsHere) {
+    if (!view.isIndex()) {
+      KnownViews.remember(view);
+    }
+    JobID ownJob = this.ownJob;
     if (runsHere && ownJob != null) {
       if (view.properties().text(ViewProperties.RETRIED_AFTER).isEmpty()) {
         schedule.succeeded();
       } else if (!hasChanged()) {
         view.table().updateProperties().remove(ViewProperties.RETRIED_AFTER).commit();
       }
-      if (!ownJob.equals(tidiedJob)
+      // What an idle job's checkpoint needs does not change, so storage is not asked again.
+      List<Object> state = List.of(ownJob, view.properties().text(ViewProperties.COMMIT_ID));
+      tidyTries = state.equals(tidiedFor) ? Math.max(0, tidyTries - 1) : 2;
+      tidiedFor = state;
+      if (tidyTries > 0
+          && !ownJob.equals(tidiedJob)
           && ContinuousViews.jobOf(view).equals(Optional.of(ownJob))
           && Checkpoints.of(view.storage(), session.config()).removeEarlierThan(ownJob)) {
         tidiedJob = ownJob;
       }
     }
-    if (runsHere && JobSize.isOutgrown(session, view)) {
+    if (runsHere && JobSize.isOutgrown(session, view, bases())) {
       ContinuousViews.restart(session, view);
     }
     // A view's own job cannot see a reader in another catalog, and so expires nothing.

@@ -1,33 +1,37 @@
 package dev.freshet.jobs.serve;
 
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.Threads;
 import dev.freshet.jobs.service.Turns;
-import dev.freshet.jobs.service.ViewHints;
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Index;
 import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.UnmarkedViews;
 import dev.freshet.jobs.session.View;
 import dev.freshet.jobs.view.Recovery;
 import dev.freshet.planner.statement.StatementException;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.JobStatus;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.util.ExecutorUtils;
 import org.apache.hadoop.fs.FSError;
-import org.apache.iceberg.flink.FlinkCatalog;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -39,115 +43,235 @@ import org.slf4j.LoggerFactory;
 public final class Supervisor implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Supervisor.class);
   private static final long ROUND_MILLIS = 1000;
-  private static final long SEARCH_MILLIS = 10_000;
 
-  /** It renews the hints before a query would have to. */
-  private static final long HINT_MILLIS = ViewHints.TRUSTED_MILLIS - 2 * SEARCH_MILLIS;
+  /** The databases take turns to be searched for other processes' views, at most this often. */
+  private static final long TURN_MILLIS = 2000;
+
+  private static final long ALL_TURNS_MILLIS = 10_000;
+  private static final long START_SECONDS = 40;
 
   private final Session session;
+  private final Set<String> only;
+  private final OpenCatalogs catalogs = new OpenCatalogs();
 
-  /** By the name of the table that stores each. */
+  /** By the UUID of the table that stores each. */
   private final Map<String, SupervisedView> supervised = new ConcurrentHashMap<>();
 
   private final ScheduledExecutorService timer =
-      Executors.newSingleThreadScheduledExecutor(Threads.named("freshet-supervisor"));
+      Executors.newScheduledThreadPool(2, Threads.named("freshet-supervisor"));
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Threads.named("freshet-supervise"));
 
+  /** A search may take long, and then holds up neither the rounds nor all other searches. */
+  private final ExecutorService searches =
+      Executors.newFixedThreadPool(2, Threads.named("freshet-search"));
+
   /**
-   * The catalogs whose views are still to be resumed. One that was out of reach at the start has
-   * its turn later.
+   * The catalogs that have yet to be listed, and then their databases whose views are still to be
+   * resumed. One that was out of reach at the start has its turn later.
    */
-  private final Set<String> unresumed;
+  private final Set<String> unlisted = ConcurrentHashMap.newKeySet();
 
-  private long searchedAt;
-  private long changesSeen;
+  private final Set<Database> unresumed = ConcurrentHashMap.newKeySet();
+  private final Set<Database> changed = ConcurrentHashMap.newKeySet();
+  private final Set<Database> searching = ConcurrentHashMap.newKeySet();
+  private final Deque<Database> turns = new ArrayDeque<>();
+  private final Runnable stopListening;
+  private long listedAt;
 
-  /** Returns once the continuous views have been started. */
-  public Supervisor(Session session) {
+  private record Database(String catalog, String name) {
+    static Database of(ObjectIdentifier table) {
+      return new Database(table.getCatalogName(), table.getDatabaseName());
+    }
+  }
+
+  /**
+   * Returns once the continuous views have been started, or goes on with that in the background if
+   * it takes long.
+   *
+   * @param only the databases to look after, by their names alone or with their catalogs'; none
+   *     stands for all
+   */
+  public Supervisor(Session session, Set<String> only) {
     this.session = session;
+    this.only = only;
     // Scheduled refreshes leave a turn to those that a user waits for.
     session.config().set(Turns.LIMIT, session.config().get(Turns.LIMIT) - 1);
-    this.unresumed = new HashSet<>(session.catalogs().listCatalogs());
-    search();
+    unlisted.addAll(session.catalogs().listCatalogs());
+    stopListening = ViewService.get().hints().listen(this::onChange);
+    CompletableFuture.allOf(
+            databases().stream().map(this::startSearch).toArray(CompletableFuture<?>[]::new))
+        .thenRun(this::finishUpgrade)
+        .copy()
+        .completeOnTimeout(null, START_SECONDS, TimeUnit.SECONDS)
+        .join();
+    repeat(this::round, ROUND_MILLIS);
+    repeat(this::takeTurn, TURN_MILLIS);
+  }
+
+  private void repeat(Runnable task, long millis) {
     Future<?> unused =
         timer.scheduleWithFixedDelay(
-            this::round, ROUND_MILLIS, ROUND_MILLIS, TimeUnit.MILLISECONDS);
+            () -> {
+              try {
+                task.run();
+              } catch (Throwable e) {
+                // Whatever escapes, the timer never runs this again.
+                LOG.warn("Cannot look after the views: {}", StatementException.describe(e));
+              }
+            },
+            millis,
+            millis,
+            TimeUnit.MILLISECONDS);
   }
 
   public List<View> views() {
     return supervised.values().stream().map(SupervisedView::view).toList();
   }
 
-  private void round() {
-    try {
-      boolean lostOne = supervised.values().removeIf(SupervisedView::isGone);
-      if (changesSeen != ViewService.get().hints().changes()) {
-        supervised.values().forEach(SupervisedView::reloadNextRound);
-      }
-      if (lostOne
-          || changesSeen != ViewService.get().hints().changes()
-          || System.currentTimeMillis() - searchedAt > SEARCH_MILLIS) {
-        search();
-      }
-      Map<JobID, JobStatus> jobs = new HashMap<>();
-      if (!supervised.isEmpty()) {
-        session.cluster().jobs().forEach(job -> jobs.put(job.getJobId(), job.getJobState()));
-      }
-      supervised.values().forEach(one -> one.startRound(threads, jobs));
-    } catch (Throwable e) {
-      // Whatever escapes, the timer never runs this again.
-      LOG.warn("Cannot look after the views: {}", StatementException.describe(e));
+  private boolean looksAfter(Database database) {
+    return only.isEmpty()
+        || only.contains(database.name())
+        || only.contains(database.catalog() + "." + database.name());
+  }
+
+  private void onChange(ObjectIdentifier name) {
+    supervised.values().stream()
+        .filter(one -> one.dependsOnName(name))
+        .forEach(SupervisedView::reloadNextRound);
+    if (looksAfter(Database.of(name))) {
+      changed.add(Database.of(name));
     }
   }
 
-  private void search() {
-    searchedAt = System.currentTimeMillis();
-    changesSeen = ViewService.get().hints().changes();
+  private void round() {
+    for (SupervisedView one : supervised.values()) {
+      if (one.isGone()) {
+        supervised.values().remove(one);
+        changed.add(Database.of(one.view().storage().name()));
+      }
+    }
+    for (Database database : changed) {
+      if (!searching.contains(database) && changed.remove(database)) {
+        Future<?> unused = startSearch(database);
+      }
+    }
+    Map<JobID, JobStatus> jobs = new HashMap<>();
+    if (!supervised.isEmpty()) {
+      session.cluster().jobs().forEach(job -> jobs.put(job.getJobId(), job.getJobState()));
+    }
+    supervised.values().forEach(one -> one.startRound(threads, jobs));
+  }
+
+  private void takeTurn() {
+    if (turns.isEmpty() && System.currentTimeMillis() - listedAt > ALL_TURNS_MILLIS) {
+      turns.addAll(databases());
+    }
+    changed.addAll(unresumed);
+    if (!turns.isEmpty()) {
+      changed.add(turns.remove());
+    }
+  }
+
+  private List<Database> databases() {
+    listedAt = System.currentTimeMillis();
+    List<Database> all = new ArrayList<>();
     for (String catalog : session.catalogs().listCatalogs()) {
       try {
-        for (String database :
-            session.icebergCatalog(catalog).map(FlinkCatalog::listDatabases).orElse(List.of())) {
-          if (unresumed.contains(catalog)) {
-            Recovery.run(session, catalog, database);
-          }
-          for (ObjectIdentifier name :
-              KnownViews.in(session, catalog, database, HINT_MILLIS).keySet()) {
-            if (!supervised.containsKey(name.asSerializableString())) {
-              session
-                  .findTable(name)
-                  .flatMap(View::of)
-                  .ifPresent(view -> admit(name.asSerializableString(), view));
-            }
-          }
-          Index.find(
-                  session.requireIcebergCatalog(catalog),
-                  ObjectIdentifier.of(catalog, database, "any"),
-                  stored -> !supervised.containsKey(stored))
-              .forEach(index -> admit(index.view().storage().identifier().name(), index.view()));
+        List<Database> found =
+            namesIn(catalog).stream().map(name -> new Database(catalog, name)).toList();
+        if (unlisted.remove(catalog)) {
+          unresumed.addAll(found);
         }
-        unresumed.remove(catalog);
+        all.addAll(found);
       } catch (RuntimeException | FSError e) {
-        LOG.warn(
-            "Cannot list the views of catalog {}: {}", catalog, StatementException.describe(e));
+        LOG.warn("Cannot list catalog {}: {}", catalog, StatementException.describe(e));
       }
     }
+    return all;
   }
 
-  private void admit(String key, View view) {
-    SupervisedView one = new SupervisedView(session, view);
+  /** Databases that were named are not listed, which may need a right of its own. */
+  private List<String> namesIn(String catalog) {
+    if (only.isEmpty() || session.icebergCatalog(catalog).isEmpty()) {
+      return KnownViews.databases(session, catalog);
+    }
+    String prefix = catalog + ".";
+    return only.stream()
+        .filter(name -> name.startsWith(prefix) || !name.contains("."))
+        .map(name -> name.startsWith(prefix) ? name.substring(prefix.length()) : name)
+        .distinct()
+        .toList();
+  }
+
+  private CompletableFuture<?> startSearch(Database database) {
+    searching.add(database);
+    return CompletableFuture.runAsync(
+        () -> {
+          try {
+            search(database);
+          } catch (RuntimeException | Error e) {
+            LOG.warn(
+                "Cannot list the views of {}: {}", database.name(), StatementException.describe(e));
+          } finally {
+            searching.remove(database);
+          }
+        },
+        searches);
+  }
+
+  private void search(Database database) {
+    boolean resumes = unresumed.contains(database);
+    if (resumes) {
+      Recovery.run(session, database.catalog(), database.name());
+    }
+    Set<String> known =
+        views().stream()
+            .filter(view -> Database.of(view.storage().name()).equals(database))
+            .map(view -> view.storage().identifier().name())
+            .collect(Collectors.toSet());
+    List<ObjectIdentifier> names =
+        KnownViews.names(session, database.catalog(), database.name()).stream()
+            .filter(name -> !known.contains(name.getObjectName()))
+            .toList();
+    KnownViews.load(session, names, KnownViews::warn).forEach(view -> admit(view, resumes));
+    Index.find(
+            session.requireIcebergCatalog(database.catalog()),
+            ObjectIdentifier.of(database.catalog(), database.name(), "any"),
+            stored -> !known.contains(stored))
+        .forEach(index -> admit(index.view(), resumes));
+    unresumed.remove(database);
+  }
+
+  private void admit(View view, boolean resumes) {
+    SupervisedView one = new SupervisedView(session, view, catalogs);
     try {
-      if (unresumed.contains(view.storage().name().getCatalogName())) {
+      if (resumes) {
         one.resume();
       }
     } catch (RuntimeException | FSError e) {
       LOG.warn("Cannot resume {}", view, e);
     }
-    supervised.put(key, one);
+    supervised.put(view.storage().uuid(), one);
+  }
+
+  /** Once every database has been searched for the first release's views, none is again. */
+  private void finishUpgrade() {
+    for (String catalog : only.isEmpty() ? session.catalogs().listCatalogs() : Set.<String>of()) {
+      try {
+        session
+            .icebergCatalog(catalog)
+            .ifPresent(all -> new UnmarkedViews(session, catalog).finish(all.listDatabases()));
+      } catch (RuntimeException | FSError e) {
+        LOG.info("Cannot note the search of catalog {}: {}", catalog, e.toString());
+      }
+    }
   }
 
   @Override
   public void close() {
-    ExecutorUtils.gracefulShutdown(0, TimeUnit.SECONDS, timer, threads);
+    stopListening.run();
+    ExecutorUtils.gracefulShutdown(0, TimeUnit.SECONDS, timer, searches, threads);
+    catalogs.closeInBackground();
   }
 }

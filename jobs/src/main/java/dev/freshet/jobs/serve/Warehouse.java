@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Map;
+import java.util.Set;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.CheckpointingOptions;
@@ -52,7 +53,7 @@ public final class Warehouse implements Closeable {
    * Creates what is missing, and keeps other processes out until it is closed. Options for another
    * catalog take the place of the folder's own.
    */
-  public static Warehouse open(Path directory, Map<String, String> catalog) {
+  public static Warehouse open(Path directory, Map<String, String> catalog, Set<String> databases) {
     Path root = directory.toAbsolutePath().normalize();
     try {
       Files.createDirectories(root.resolve(".freshet/catalogs"));
@@ -67,7 +68,7 @@ public final class Warehouse implements Closeable {
                 + ". To reach a running serve, use: freshet sql --port PORT");
       }
       Warehouse warehouse = new Warehouse(root, lock, catalog);
-      warehouse.storeCatalog();
+      warehouse.storeCatalog(databases);
       return warehouse;
     } catch (IOException e) {
       String reason =
@@ -105,6 +106,8 @@ public final class Warehouse implements Closeable {
         // This version of the catalog's tables also holds SQL views.
         "jdbc.schema-version",
         "V1",
+        "clients",
+        CatalogOptions.CONNECTIONS,
         "cache-enabled",
         "false");
   }
@@ -118,13 +121,12 @@ public final class Warehouse implements Closeable {
   }
 
   /** The entry is written anew each time, since the folder may have moved. */
-  private void storeCatalog() {
-    Preflight.catalog(catalogOptions());
+  private void storeCatalog(Set<String> databases) {
+    Map<String, String> options = Preflight.catalog(catalogOptions(), databases);
     CatalogStore store = CatalogFiles.store(catalogStore());
     store.open();
     store.removeCatalog(CATALOG, true);
-    store.storeCatalog(
-        CATALOG, CatalogDescriptor.of(CATALOG, Configuration.fromMap(catalogOptions())));
+    store.storeCatalog(CATALOG, CatalogDescriptor.of(CATALOG, Configuration.fromMap(options)));
     store.close();
   }
 

@@ -33,6 +33,7 @@ public final class ViewService {
   private final Turns turns = new Turns();
   private final UnrecordedFailures failures = new UnrecordedFailures();
   private final ViewHints hints = new ViewHints();
+  private final TableLoads loads = new TableLoads();
   private final ScriptSettings scriptSettings = new ScriptSettings();
   private final Map<String, Object> jobLocks = new ConcurrentHashMap<>();
   private final Map<String, RelNode> definitions = new ConcurrentHashMap<>();
@@ -86,6 +87,10 @@ public final class ViewService {
 
   public ViewHints hints() {
     return hints;
+  }
+
+  public TableLoads loads() {
+    return loads;
   }
 
   public ScriptSettings scriptSettings() {

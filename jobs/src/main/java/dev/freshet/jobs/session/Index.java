@@ -31,7 +31,10 @@ public record Index(IndexDefinition definition, View view) {
 
   /** The table's indexes, the smallest first. */
   public static List<Index> of(LakeTable table) {
-    return find(table.catalog(), table.name(), name -> name.startsWith(table.uuid() + MARK))
+    return find(
+            table.catalog(),
+            table.name(),
+            name -> HiddenTables.nameOf(name).startsWith(table.uuid() + MARK))
         .stream()
         .sorted(
             Comparator.<Index>comparingLong(index -> index.view().bytes())
@@ -40,18 +43,14 @@ public record Index(IndexDefinition definition, View view) {
   }
 
   public static List<Index> all(Session session, String catalog) {
-    return session.icebergCatalog(catalog).stream()
-        .flatMap(
-            iceberg ->
-                iceberg.listDatabases().stream()
-                    .flatMap(
-                        database ->
-                            find(
-                                iceberg,
-                                ObjectIdentifier.of(catalog, database, "any"),
-                                name -> true)
-                                .stream()))
-        .toList();
+    return KnownViews.inEachDatabase(
+        session,
+        catalog,
+        database ->
+            find(
+                session.requireIcebergCatalog(catalog),
+                ObjectIdentifier.of(catalog, database, "any"),
+                name -> true));
   }
 
   /** An index's name is unique in its database. */
@@ -61,8 +60,8 @@ public record Index(IndexDefinition definition, View view) {
   }
 
   public static TableIdentifier identifier(LakeTable table, String name) {
-    return TableIdentifier.of(
-        HiddenTables.below(table.identifier().namespace()), table.uuid() + suffix(name));
+    return HiddenTables.locate(
+        table.iceberg(), table.identifier().namespace(), table.uuid() + suffix(name));
   }
 
   /** A user's name may not be fit for a path. */
@@ -76,7 +75,8 @@ public record Index(IndexDefinition definition, View view) {
       FlinkCatalog catalog, ObjectIdentifier beside, Predicate<String> wanted) {
     List<Index> found = new ArrayList<>();
     Namespace database = FlinkCatalogAccess.identifier(catalog, beside.toObjectPath()).namespace();
-    for (TableIdentifier identifier : HiddenTables.list(catalog.catalog(), database)) {
+    for (TableIdentifier identifier :
+        HiddenTables.list(FlinkCatalogAccess.uncached(catalog), database)) {
       if (identifier.name().contains(MARK) && wanted.test(identifier.name())) {
         LakeTable.load(catalog, beside, identifier).map(Index::from).ifPresent(found::add);
       }
@@ -108,6 +108,6 @@ public record Index(IndexDefinition definition, View view) {
 
   public ViewDefinition.ChosenIndex chosen() {
     return new ViewDefinition.ChosenIndex(
-        definition, view.storage().identifier().name(), view.storage().uuid());
+        definition, HiddenTables.nameOf(view.storage().identifier().name()), view.storage().uuid());
   }
 }

@@ -1,6 +1,8 @@
 package dev.freshet.jobs.session;
 
 import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.catalog.CatalogFault;
+import dev.freshet.connectors.catalog.RemoteTables;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.ViewDefinition;
 import java.util.List;
@@ -12,6 +14,7 @@ import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
@@ -23,13 +26,14 @@ public record LakeTable(
   public static Optional<LakeTable> load(
       FlinkCatalog catalog, ObjectIdentifier name, TableIdentifier identifier) {
     try {
+      Table table =
+          CatalogFault.asking(
+              "load table " + identifier,
+              () -> FlinkCatalogAccess.uncached(catalog).loadTable(identifier));
+      TableAddress address = TableAddress.ofName(FlinkCatalogAccess.loader(catalog), identifier);
       return Optional.of(
-          new LakeTable(
-              name,
-              catalog,
-              identifier,
-              FlinkCatalogAccess.uncached(catalog).loadTable(identifier)));
-    } catch (NoSuchTableException e) {
+          new LakeTable(name, catalog, identifier, RemoteTables.adapt(table, address)));
+    } catch (NoSuchTableException | NoSuchNamespaceException e) {
       return Optional.empty();
     }
   }

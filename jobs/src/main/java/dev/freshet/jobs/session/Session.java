@@ -1,5 +1,6 @@
 package dev.freshet.jobs.session;
 
+import dev.freshet.connectors.catalog.ViewMarks;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.planner.statement.StatementException;
@@ -21,9 +22,8 @@ import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.ObjectPath;
 import org.apache.flink.table.catalog.UnresolvedIdentifier;
 import org.apache.flink.table.planner.delegation.PlannerBase;
+import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
-import org.apache.iceberg.catalog.TableIdentifier;
-import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.flink.FlinkCatalog;
 import org.apache.iceberg.flink.FlinkCatalogAccess;
 
@@ -121,42 +121,23 @@ public record Session(CatalogManager catalogs, FunctionCatalog functions, Config
         .orElseThrow(() -> new StatementException(table + " is a table, not a materialized view."));
   }
 
-  /** The views of the current database, by name. */
-  public List<View> currentViews() {
-    return views(catalogs.getCurrentCatalog(), catalogs.getCurrentDatabase());
+  /** A catalog as Iceberg has it, without Flink's cache. */
+  public Catalog iceberg(String catalog) {
+    return FlinkCatalogAccess.uncached(requireIcebergCatalog(catalog));
   }
 
-  public List<View> views(String catalog, String database) {
-    return tableNames(catalog, database).stream()
-        .flatMap(
-            table ->
-                findTable(ObjectIdentifier.of(catalog, database, table)).flatMap(View::of).stream())
-        .toList();
+  public ViewMarks marks(String catalog, String database) {
+    return new ViewMarks(iceberg(catalog), namespace(catalog, database));
   }
 
-  public List<View> views(String catalog) {
-    return icebergCatalog(catalog).stream()
-        .flatMap(iceberg -> iceberg.listDatabases().stream())
-        .flatMap(database -> views(catalog, database).stream())
-        .toList();
+  /** Those of the table's database. */
+  public ViewMarks marks(ObjectIdentifier table) {
+    return marks(table.getCatalogName(), table.getDatabaseName());
   }
 
   public Namespace namespace(String catalog, String database) {
     return FlinkCatalogAccess.identifier(
             requireIcebergCatalog(catalog), new ObjectPath(database, "any"))
         .namespace();
-  }
-
-  /** Sorted. None for a catalog that is not Iceberg's. */
-  public List<String> tableNames(String catalog, String database) {
-    try {
-      return icebergCatalog(catalog).stream()
-          .flatMap(iceberg -> iceberg.catalog().listTables(namespace(catalog, database)).stream())
-          .map(TableIdentifier::name)
-          .sorted()
-          .toList();
-    } catch (NoSuchNamespaceException e) {
-      return List.of();
-    }
   }
 }

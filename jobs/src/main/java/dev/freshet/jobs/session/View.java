@@ -10,12 +10,15 @@ import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.operators.expression.ViewFailure;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.SnapshotSummary;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.flink.FlinkCatalog;
+import org.apache.iceberg.flink.FlinkCatalogAccess;
 import org.apache.iceberg.util.PropertyUtil;
 
 /** A materialized view: its table, and the definition that the table holds. */
@@ -55,6 +58,26 @@ public record View(LakeTable storage, ViewDefinition definition) {
                 throw OpenCatalogs.replaced(table);
               }
               return table;
+            })
+        .toList();
+  }
+
+  /** The same, from whatever gives the table at an address. */
+  public List<LakeTable> baseTables(Session session, Function<TableAddress, Table> load) {
+    return definition.tables().stream()
+        .map(
+            base -> {
+              ObjectIdentifier name = nameOf(base);
+              FlinkCatalog catalog = session.requireIcebergCatalog(name.getCatalogName());
+              TableIdentifier identifier =
+                  FlinkCatalogAccess.identifier(catalog, name.toObjectPath());
+              return new LakeTable(
+                  name,
+                  catalog,
+                  identifier,
+                  load.apply(
+                      TableAddress.of(
+                          FlinkCatalogAccess.loader(catalog), identifier, base.uuid())));
             })
         .toList();
   }

@@ -1,6 +1,5 @@
 package dev.freshet.jobs.sql;
 
-import dev.freshet.jobs.parameter.ParameterStatements;
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.statement.SqlText;
@@ -21,7 +20,6 @@ import org.apache.flink.table.operations.NopOperation;
 import org.apache.flink.table.operations.Operation;
 import org.apache.flink.table.operations.command.ResetOperation;
 import org.apache.flink.table.operations.command.SetOperation;
-import org.apache.flink.table.operations.ddl.CreateDatabaseOperation;
 import org.apache.flink.table.planner.delegation.BatchPlanner;
 import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
@@ -56,16 +54,12 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
             .scriptSettings()
             .forget(context.getCatalogManager(), reset.getKey().orElse(null));
       }
-      if (operations.get(0) instanceof CreateDatabaseOperation create) {
-        ParameterStatements.forgetDropped(
-            FreshetPlannerFactory.session(context),
-            create.getCatalogName(),
-            create.getDatabaseName());
-      }
       return operations.get(0) instanceof PlannerQueryOperation query
               && planner instanceof BatchPlanner
           ? List.of(new SelectOperation(query, text.text(), planner, flink, context.getExecutor()))
-          : operations;
+          : List.of(
+              CatalogOperations.adapt(
+                  operations.get(0), () -> FreshetPlannerFactory.session(context)));
     }
     if (own.get() instanceof Statement.SetSetting set) {
       Statement.SetSetting checked = Setting.check(set);

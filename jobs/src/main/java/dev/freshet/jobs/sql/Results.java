@@ -35,6 +35,8 @@ final class Results {
           DataTypes.BIGINT(),
           long.class,
           DataTypes.BIGINT(),
+          boolean.class,
+          DataTypes.BOOLEAN(),
           Instant.class,
           DataTypes.TIMESTAMP_LTZ(3));
 

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.sql;
 
+import dev.freshet.connectors.catalog.CatalogSupport;
 import dev.freshet.jobs.continuous.Flush;
 import dev.freshet.jobs.continuous.JobAnalysis;
 import dev.freshet.jobs.index.IndexAdvice;
@@ -51,9 +52,11 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
     } else if (statement instanceof Statement.DropView drop) {
       DropView.run(session, drop);
     } else if (statement instanceof Statement.ShowViews) {
+      return Results.of(ViewStatus.class, ViewStatus.all(session));
+    } else if (statement instanceof Statement.ShowCatalogSupport) {
       return Results.of(
-          ViewStatus.class,
-          session.currentViews().stream().map(view -> ViewStatus.of(session, view)).toList());
+          CatalogSupport.Feature.class,
+          new CatalogSupport(session.iceberg(session.catalogs().getCurrentCatalog())).features());
     } else if (statement instanceof Statement.ShowCreateView show) {
       return Results.text(session.view(show.name()).definition().statement());
     } else if (statement instanceof Statement.ShowJobs) {

@@ -1,6 +1,7 @@
 package dev.freshet.jobs.view;
 
 import dev.freshet.connectors.batch.TableSizes;
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.refresh.RefreshPlan;
@@ -12,6 +13,7 @@ import java.util.Map;
 import java.util.Objects;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
+import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.UpdateProperties;
 
 /** {@code ALTER MATERIALIZED VIEW}. */
@@ -21,14 +23,21 @@ public final class AlterView {
 
   public static void suspend(Session session, View view) {
     view.table().updateProperties().set(ViewProperties.SUSPENDED, "true").commit();
+    OpenCatalogs.changed(view.storage().address());
     ContinuousViews.stop(session, view);
   }
 
-  /** It also restarts a view that has failed or was stopped. */
+  /**
+   * It also restarts a view that has failed or was stopped, and marks one that another engine has
+   * registered or renamed.
+   */
   public static void resume(Session session, View view) {
     if (view.properties().isSuspended()) {
       view.table().updateProperties().remove(ViewProperties.SUSPENDED).commit();
+      OpenCatalogs.changed(view.storage().address());
     }
+    ObjectIdentifier name = view.storage().name();
+    session.marks(name).add(name.getObjectName());
     if (view.isContinuous()) {
       ContinuousViews.start(session, view);
     }
@@ -57,6 +66,7 @@ public final class AlterView {
       UpdateProperties update = view.table().updateProperties();
       properties.forEach(update::set);
       update.commit();
+      OpenCatalogs.changed(view.storage().address());
       if (rescales) {
         ContinuousViews.restart(session, view);
       }

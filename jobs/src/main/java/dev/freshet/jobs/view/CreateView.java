@@ -1,6 +1,7 @@
 package dev.freshet.jobs.view;
 
 import dev.freshet.connectors.batch.TableSizes;
+import dev.freshet.connectors.catalog.CatalogSupport;
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.connectors.format.Json;
@@ -84,9 +85,7 @@ public final class CreateView {
           Checked checked = check();
           replaced.ifPresentOrElse(
               old -> replace(old, checked),
-              () ->
-                  create(
-                      identifier(checked), checked, !session.config().get(Setting.BACKGROUND_DDL)));
+              () -> createMarked(checked, !session.config().get(Setting.BACKGROUND_DDL)));
           return name;
         });
   }
@@ -118,6 +117,10 @@ public final class CreateView {
       throw new StatementException(
           "A dollar sign in a name stands for one of Iceberg's metadata tables. Choose another name.");
     }
+    if (HiddenTables.isHidden(name.getObjectName())) {
+      throw new StatementException("Freshet's own tables have such names. Choose another name.");
+    }
+    new CatalogSupport(FlinkCatalogAccess.uncached(catalog)).requireName(name.getObjectName());
     Map<String, String> properties =
         ViewOptions.toTableProperties(
             session, name, statement.properties(), statement.refreshing() != null);
@@ -194,7 +197,6 @@ public final class CreateView {
       properties.put(ViewProperties.TABLE_SIZES, Json.write(sizes));
     }
     CheckedFunctions.require(query);
-    properties.put(ViewProperties.VERSION, ViewProperties.CURRENT_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
     if (statement.comment() != null) {
       properties.put("comment", statement.comment());
@@ -204,6 +206,20 @@ public final class CreateView {
 
   private TableIdentifier identifier(Checked checked) {
     return FlinkCatalogAccess.identifier(checked.catalog(), name.toObjectPath());
+  }
+
+  private void createMarked(Checked checked, boolean waits) {
+    session.marks(name).add(name.getObjectName());
+    try {
+      create(identifier(checked), checked, waits);
+    } catch (RuntimeException e) {
+      try {
+        session.marks(name).remove(name.getObjectName());
+      } catch (RuntimeException leftForTheNextStart) {
+        e.addSuppressed(leftForTheNextStart);
+      }
+      throw e;
+    }
   }
 
   private View create(TableIdentifier storedAs, Checked checked, boolean waits) {
@@ -222,6 +238,7 @@ public final class CreateView {
         session,
         view,
         () -> {
+          session.marks(name).add(name.getObjectName());
           view.enrol(session, identifier(checked));
           ViewService.get().hints().changed(name);
           fill(view, waits);
@@ -252,7 +269,7 @@ public final class CreateView {
                   "It would read itself, in the cycle " + old + " -> " + path + ".");
             });
     DropView.requireNoDependents(session, old, "Drop them first.");
-    TableIdentifier staging = Recovery.stagingFor(old.storage().identifier());
+    TableIdentifier staging = Recovery.stagingFor(old.storage());
     HiddenTables.makeRoomFor(old.storage().iceberg(), staging);
     checked.properties().put(ViewProperties.REPLACES, name.getObjectName());
     View built = create(staging, checked, true);
@@ -261,7 +278,18 @@ public final class CreateView {
       DropView.retire(
           session,
           old,
-          () -> OwnedTables.replace(old.storage().iceberg(), old.storage().identifier(), staging));
+          () ->
+              OwnedTables.replace(old.storage().iceberg(), old.storage().identifier(), staging)
+                  .orElseGet(
+                      () -> {
+                        built
+                            .table()
+                            .updateProperties()
+                            .set(ViewProperties.TAKES_OVER, "true")
+                            .commit();
+                        return OwnedTables.drop(
+                            old.storage().iceberg(), old.storage().identifier());
+                      }));
     } catch (RuntimeException e) {
       Recovery.settle(session, built);
       session
@@ -271,7 +299,12 @@ public final class CreateView {
           .ifPresent(left -> ContinuousViews.start(session, left));
       throw e;
     }
-    if (built.isContinuous()) {
+    if (built.properties().flag(ViewProperties.TAKES_OVER)) {
+      // With no rename, the staged view has only shown that the query works.
+      checked.properties().remove(ViewProperties.REPLACES);
+      createMarked(checked, true);
+      DropView.remove(session, built);
+    } else if (built.isContinuous()) {
       ContinuousViews.start(session, session.view(name.toList()));
     }
   }

@@ -1,6 +1,8 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.connectors.catalog.CatalogFault;
 import dev.freshet.connectors.catalog.HiddenTables;
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.connectors.catalog.Removal;
 import dev.freshet.connectors.format.SourceState;
@@ -8,6 +10,7 @@ import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.refresh.RefreshQueue;
 import dev.freshet.jobs.service.ViewService;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.Statement;
@@ -17,6 +20,8 @@ import java.util.Objects;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.catalog.ObjectIdentifier;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -29,7 +34,9 @@ public final class DropView {
   private DropView() {}
 
   public static void run(Session session, Statement.DropView statement) {
-    if (statement.ifExists() && session.findTable(session.qualify(statement.name())).isEmpty()) {
+    ObjectIdentifier name = session.qualify(statement.name());
+    if (session.findTable(name).isEmpty()
+        && (Recovery.finishDrop(session, name) || statement.ifExists())) {
       return;
     }
     View view = session.view(statement.name());
@@ -64,7 +71,7 @@ public final class DropView {
             Stream.of(view.storage().name().getCatalogName()),
             view.properties().readers().stream().map(SourceState::catalog).filter(Objects::nonNull))
         .distinct()
-        .flatMap(catalog -> session.views(catalog).stream())
+        .flatMap(catalog -> KnownViews.all(session, catalog).stream())
         .filter(other -> other.definition().reads(view.storage().uuid()))
         .toList();
   }
@@ -84,10 +91,17 @@ public final class DropView {
   }
 
   public static void remove(Session session, View view) {
-    retire(
-        session,
-        view,
-        () -> OwnedTables.drop(view.storage().iceberg(), view.storage().identifier()));
+    TableIdentifier table = view.storage().identifier();
+    retire(session, view, () -> OwnedTables.drop(view.storage().iceberg(), table));
+    if (!HiddenTables.contains(table)) {
+      session.marks(view.storage().name()).remove(table.name());
+    }
+  }
+
+  private static boolean isStillThere(View view) {
+    return view.reloaded()
+        .filter(now -> now.storage().uuid().equals(view.storage().uuid()))
+        .isPresent();
   }
 
   /**
@@ -97,16 +111,23 @@ public final class DropView {
   static void retire(Session session, View view, Supplier<Removal> step) {
     Removal removal;
     synchronized (ViewService.get().jobLock(view.storage().uuid())) {
-      if (view.reloaded()
-          .filter(now -> now.storage().uuid().equals(view.storage().uuid()))
-          .isEmpty()) {
+      if (!isStillThere(view)) {
         throw new NoSuchTableException("Another statement has dropped or replaced %s.", view);
       }
+      boolean wasRunning = ContinuousViews.isRunning(session, view);
       ContinuousViews.stop(session, view);
       RefreshQueue.cancel(session, view);
-      removal = step.get();
+      try {
+        removal = step.get();
+      } catch (CatalogFault.Explained refused) {
+        if (wasRunning && isStillThere(view)) {
+          ContinuousViews.start(session, view);
+        }
+        throw refused;
+      }
     }
     view.storage().catalog().catalog().invalidateTable(view.storage().identifier());
+    OpenCatalogs.changed(view.storage().address());
     ViewService.get().hints().changed(view.storage().name());
     // A refresh that began meanwhile could still create a companion.
     RefreshQueue.cancel(session, view);

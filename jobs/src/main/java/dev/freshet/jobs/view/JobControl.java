@@ -5,6 +5,7 @@ import dev.freshet.jobs.cluster.ViewJob;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.refresh.RefreshQueue;
 import dev.freshet.jobs.session.Index;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.operators.expression.ViewFailure;
@@ -100,7 +101,8 @@ public final class JobControl {
 
   private static List<View> everything(Session session, String catalog) {
     return Stream.concat(
-            session.views(catalog).stream(), Index.all(session, catalog).stream().map(Index::view))
+            KnownViews.all(session, catalog).stream(),
+            Index.all(session, catalog).stream().map(Index::view))
         .toList();
   }
 }

@@ -3,19 +3,28 @@ package dev.freshet.jobs.view;
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.catalog.OwnedTables;
 import dev.freshet.connectors.catalog.Removal;
+import dev.freshet.connectors.catalog.ViewMarks;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.refresh.RefreshQueue;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
+import dev.freshet.jobs.session.UnmarkedViews;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.StatementException;
 import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.hadoop.fs.FSError;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.TableUtil;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
@@ -33,9 +42,10 @@ public final class Recovery {
   private Recovery() {}
 
   /** Where a view's successor is built. */
-  static TableIdentifier stagingFor(TableIdentifier view) {
-    return TableIdentifier.of(
-        HiddenTables.below(view.namespace()),
+  static TableIdentifier stagingFor(LakeTable view) {
+    return HiddenTables.locate(
+        view.iceberg(),
+        view.identifier().namespace(),
         STAGING + UUID.randomUUID().toString().substring(0, 8));
   }
 
@@ -48,27 +58,60 @@ public final class Recovery {
       // A successor sorts before the table that has stepped aside for it.
       for (TableIdentifier table :
           HiddenTables.list(catalog, database).stream()
-              .filter(hidden -> hidden.name().startsWith(STAGING))
+              .filter(hidden -> HiddenTables.nameOf(hidden.name()).startsWith(STAGING))
               .sorted(Comparator.comparing(TableIdentifier::name))
               .toList()) {
         LakeTable.load(flink, ObjectIdentifier.of(catalogName, databaseName, table.name()), table)
             .flatMap(View::of)
             .ifPresent(staged -> settle(session, staged));
       }
+      UnmarkedViews unmarked = new UnmarkedViews(session, catalogName);
+      unmarked.retry(databaseName);
+      ViewMarks marks = session.marks(catalogName, databaseName);
+      Set<String> dangling = marks.dangling();
+      if (!dangling.isEmpty()) {
+        // Another engine may have renamed a view.
+        unmarked.search(databaseName);
+      }
       for (Removal removal : Removal.unfinished(catalog, database)) {
         if (Stream.concat(
-                catalog.listTables(database).stream(),
+                KnownViews.names(session, catalogName, databaseName).stream()
+                    .map(view -> TableIdentifier.of(database, view.getObjectName())),
                 HiddenTables.list(catalog, database).stream())
             .anyMatch(table -> removal.isOf(catalog.loadTable(table)))) {
           removal.forget(catalog, database);
         } else {
-          Checkpoints.of(removal.uuid(), removal.location(), session.config()).delete();
-          removal.finish(catalog, database);
+          finish(session, catalog, database, removal);
         }
       }
+      marks.removeAll(dangling);
     } catch (RuntimeException | FSError e) {
       LOG.warn("Cannot clean up database {}: {}", databaseName, StatementException.describe(e));
     }
+  }
+
+  private static void finish(
+      Session session, Catalog catalog, Namespace database, Removal removal) {
+    Checkpoints.of(removal.uuid(), removal.location(), session.config()).delete();
+    removal.finish(catalog, database);
+  }
+
+  /** Ends a {@code DROP} that took the view's name away and then failed, if there was one. */
+  static boolean finishDrop(Session session, ObjectIdentifier name) {
+    if (session.icebergCatalog(name.getCatalogName()).isEmpty()) {
+      return false;
+    }
+    ViewMarks marks = session.marks(name);
+    List<Removal> left =
+        Removal.unfinished(marks.catalog(), marks.database()).stream()
+            .filter(
+                removal -> removal.failedToFinish() && removal.name().equals(name.getObjectName()))
+            .toList();
+    left.forEach(removal -> finish(session, marks.catalog(), marks.database(), removal));
+    if (!left.isEmpty()) {
+      marks.remove(name.getObjectName());
+    }
+    return !left.isEmpty();
   }
 
   /** Removes a staged view, unless the old one has already made way for it. */
@@ -87,8 +130,27 @@ public final class Recovery {
     } else if (!catalog.tableExists(name) && catalog.tableExists(OwnedTables.aside(hidden))) {
       catalog.renameTable(hidden, name);
     } else {
+      if (staged.properties().flag(ViewProperties.TAKES_OVER) && !catalog.tableExists(name)) {
+        createLike(catalog, name, staged);
+      }
       DropView.remove(session, staged);
     }
+  }
+
+  /** The new view has no rows yet, like one whose {@code CREATE} was cut short. */
+  private static void createLike(Catalog catalog, TableIdentifier name, View staged) {
+    Map<String, String> properties = new HashMap<>(staged.properties().asCreated());
+    properties.put(
+        TableProperties.FORMAT_VERSION, Integer.toString(TableUtil.formatVersion(staged.table())));
+    new ViewMarks(catalog, name.namespace()).add(name.name());
+    OwnedTables.create(
+        catalog,
+        name,
+        name,
+        staged.table().schema(),
+        staged.table().spec(),
+        staged.table().sortOrder(),
+        properties);
   }
 
   /** Gives a view or an index that was being created its first rows. */

@@ -1,17 +1,23 @@
 package dev.freshet.jobs.view;
 
+import dev.freshet.connectors.catalog.CatalogFault;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.ContinuousViews;
 import dev.freshet.jobs.refresh.RefreshQueue;
 import dev.freshet.jobs.service.ViewService;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.operators.expression.ViewFailure;
 import dev.freshet.planner.statement.StatementException;
 import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
@@ -22,27 +28,74 @@ import org.jspecify.annotations.Nullable;
 /**
  * A row of {@code SHOW MATERIALIZED VIEWS}.
  *
+ * @param kind absent for a view that cannot be loaded
  * @param lag the seconds since the oldest change of a base table that the view lacks
  */
 @Internal
 public record ViewStatus(
     String name,
-    String kind,
+    @Nullable String kind,
     String state,
     @Nullable Instant lastCommit,
     @Nullable Long lag,
     @Nullable String lastError,
     @Nullable String lastRebuild) {
+  /** Those of the current database, by name. */
+  public static List<ViewStatus> all(Session session) {
+    List<ViewStatus> rows = new ArrayList<>();
+    List<View> views =
+        KnownViews.load(
+            session,
+            KnownViews.currentNames(session),
+            (name, failure) ->
+                rows.add(
+                    new ViewStatus(
+                        name.getObjectName(),
+                        null,
+                        "FAILED",
+                        null,
+                        null,
+                        StatementException.describe(failure),
+                        null)));
+    rows.addAll(of(session, views));
+    rows.sort(Comparator.comparing(ViewStatus::name));
+    return rows;
+  }
+
   public static ViewStatus of(Session session, View view) {
+    return of(session, List.of(view)).get(0);
+  }
+
+  private static List<ViewStatus> of(Session session, List<View> views) {
+    Map<View, String> unreadable = new HashMap<>();
+    Map<View, List<LakeTable>> bases =
+        ViewService.get()
+            .loads()
+            .ofEach(
+                views,
+                view -> view.baseTables(session),
+                (view, failure) ->
+                    unreadable.put(
+                        view,
+                        (failure instanceof ViewFailure || failure instanceof CatalogFault.Explained
+                                ? ""
+                                : "cannot load a table that it reads: ")
+                            + StatementException.describe(failure)));
+    return views.stream()
+        .map(view -> of(session, view, bases.get(view), unreadable.get(view)))
+        .toList();
+  }
+
+  /** It is given either the base tables, or why they cannot be loaded. */
+  private static ViewStatus of(
+      Session session, View view, @Nullable List<LakeTable> bases, @Nullable String unreadable) {
     ViewProperties properties = view.properties();
-    Optional<String> error = ContinuousViews.errorOf(session, view);
-    Long lag = null;
-    try {
-      List<LakeTable> bases = view.baseTables(session);
-      lag = properties.position().map(position -> lag(position, bases)).orElse(null);
-    } catch (ViewFailure | StatementException e) {
-      error = error.or(() -> Optional.ofNullable(e.getMessage()));
-    }
+    Optional<String> error =
+        ContinuousViews.errorOf(session, view).or(() -> Optional.ofNullable(unreadable));
+    Long lag =
+        bases == null
+            ? null
+            : properties.position().map(position -> lag(position, bases)).orElse(null);
     String state =
         properties.isSuspended()
             ? "SUSPENDED"

@@ -7,12 +7,14 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.catalog.Removal;
+import dev.freshet.connectors.catalog.ViewMarks;
 import dev.freshet.jobs.Kind;
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.Oracle;
 import dev.freshet.jobs.serve.Supervisor;
 import dev.freshet.jobs.serve.Warehouse;
 import dev.freshet.jobs.session.Index;
+import dev.freshet.jobs.session.KnownViews;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.statement.StatementException;
 import java.io.IOException;
@@ -24,6 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -151,7 +154,7 @@ class CutShortTest {
           .isEqualTo(died);
       assertThat(lake.sql("SHOW TABLES")).isSubsetOf(Row.of("t"), Row.of("v"), Row.of("w"));
 
-      new Supervisor(lake.session()).close();
+      new Supervisor(lake.session(), Set.of(lake.database)).close();
       lake.sql("WAIT");
       t.append(row(writes, 1));
       assertWhole();
@@ -200,7 +203,7 @@ class CutShortTest {
   }
 
   private void assertWhole() {
-    for (View view : lake.session().currentViews()) {
+    for (View view : KnownViews.current(lake.session())) {
       String name = view.storage().name().getObjectName();
       assertThat(view.table().currentSnapshot()).isNotNull();
       Index.of(view.storage()).forEach(index -> assertThat(index.isUsable(view.table())).isTrue());
@@ -212,6 +215,7 @@ class CutShortTest {
   private void assertNothingIsLeft() throws IOException {
     Namespace database = Namespace.of(lake.database);
     assertThat(HiddenTables.list(Lake.CATALOG, database)).isEmpty();
+    assertThat(new ViewMarks(Lake.CATALOG, database).dangling()).isEmpty();
     assertThat(Removal.unfinished(Lake.CATALOG, database)).isEmpty();
     Path t = Path.of(URI.create(lake.load("t").location()));
     try (Stream<Path> files = Files.walk(t.getParent())) {

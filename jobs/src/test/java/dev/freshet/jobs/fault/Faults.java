@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
@@ -102,7 +103,9 @@ public final class Faults {
                 "1000"));
     server =
         Server.start(
-            folder, Server.Ports.anyOnLoopback(), new ConfigFile(catalog, flink, Map.of()));
+            folder,
+            Server.Ports.anyOnLoopback(),
+            new ConfigFile(catalog, flink, Map.of(), Set.of()));
     TableEnvironment session = server.newSession();
     System.out.println("done");
     BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));

@@ -31,6 +31,8 @@ class InstallationTest {
         List.of(
             file("own/freshet-jobs.jar"),
             file("own/tpch-1.2.jar"),
+            file("own/commons-lang3-3.12.0.jar"),
+            file("own/commons-lang-2.6.jar"),
             file("own/flink-s3-fs-hadoop-2.1.0.jar"));
     file("flink/lib/flink-dist-2.1.0.jar");
     file("flink/opt/README");
@@ -49,6 +51,7 @@ class InstallationTest {
         .containsExactly(
             "Moved lib/flink-table-planner-loader-2.1.0.jar to opt/freshet-replaced",
             "Added lib/freshet-jobs.jar",
+            "Added lib/commons-lang-2.6.jar",
             "Added plugins/s3-fs-hadoop/flink-s3-fs-hadoop-2.1.0.jar");
     assertThat(loader).doesNotExist();
     new Installation(home).uninstall();

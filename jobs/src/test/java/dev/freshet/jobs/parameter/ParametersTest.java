@@ -14,6 +14,7 @@ import java.util.Collections;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.apache.flink.api.common.JobID;
 import org.apache.flink.types.Row;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
@@ -129,6 +130,26 @@ class ParametersTest {
                 && FlinkRest.metric(job, "flushes_at_checkpoint") > 0
                 && FlinkRest.metric(job, "rows_in") > 100_000
                 && FlinkRest.metric(job, "commits") == 1);
+  }
+
+  @Test
+  void anIdleStreamingInsertMakesNoSnapshot() {
+    set("barrier_interval_ms = 50");
+    lake.sql(
+        """
+        CREATE TABLE sink (n BIGINT) WITH ('commit_checkpoint_interval' = '1');
+        CREATE TEMPORARY TABLE numbers (n BIGINT) WITH ('connector' = 'datagen', 'rows-per-second' = '20', 'fields.n.min' = '1', 'fields.n.max' = '9')""");
+    lake.start(
+        "SET execution.runtime-mode = streaming; SET parallelism.default = 1; INSERT INTO sink SELECT n FROM numbers WHERE n > 9");
+    JobID job =
+        Lake.cluster().jobs().stream()
+            .filter(each -> each.getJobName().endsWith(lake.database + ".sink"))
+            .findAny()
+            .orElseThrow()
+            .getJobId();
+    Polling.until(() -> FlinkRest.checkpoints(job.toHexString()) > 25);
+    Lake.cluster().cancel(job);
+    assertThat(lake.snapshots("sink")).isEmpty();
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.freshet.connectors.TableWriter;
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.jobs.FlinkRest;
 import dev.freshet.jobs.Kind;
@@ -34,6 +35,7 @@ class SupervisorTest {
   private static final String SUMS = "SELECT k, SUM(v) AS s FROM t GROUP BY k";
 
   @AutoClose private final Lake lake = new Lake();
+  @AutoClose private final OpenCatalogs catalogs = new OpenCatalogs();
 
   @Test
   void asyncViewsRefreshOnAChangeAndOnTime() {
@@ -92,7 +94,7 @@ class SupervisorTest {
     t.append(row(3, 5));
     SupervisedView supervised =
         new SupervisedView(
-            lake.session(), Index.of(lake.session().table(List.of("t"))).get(0).view());
+            lake.session(), Index.of(lake.session().table(List.of("t"))).get(0).view(), catalogs);
     supervised.startRound(Runnable::run, Map.of());
     assertThat(lake.sql("SHOW INDEXES FROM t").get(0).getField(3)).isEqualTo("FRESH");
   }
@@ -155,12 +157,16 @@ class SupervisorTest {
     assertThatThrownBy(() -> lake.sql("FLUSH"))
         .hasMessageContaining("in 100 / v, for the row with k = 3, v = 0");
     SupervisedView supervised =
-        new SupervisedView(lake.session(), lake.session().view(List.of("v")));
+        new SupervisedView(lake.session(), lake.session().view(List.of("v")), catalogs);
     supervised.startRound(Runnable::run, Map.of());
     assertThat(lake.status("v").getField(2)).isEqualTo("FAILED");
 
     t.update(TableWriter.Deletion.POSITION, row(3, 0)::equals, List.of(row(3, 50)));
-    supervised.startRound(Runnable::run, Map.of());
+    Polling.until(
+        () -> {
+          supervised.startRound(Runnable::run, Map.of());
+          return !"FAILED".equals(lake.status("v").getField(2));
+        });
     lake.sql("FLUSH");
     Oracle.assertCurrent(lake, "v", query);
     assertThat(lake.status("v").getField(5)).isNull();

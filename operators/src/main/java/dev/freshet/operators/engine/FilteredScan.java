@@ -27,6 +27,7 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
   private static final double USELESS = 0.9;
 
   private static final int ROWS_TO_JUDGE = 4 * Batch.TARGET_ROWS;
+  private static final int SPLITS_AHEAD = 24;
 
   /** The same, with conditions that come after its own. */
   public FilteredScan and(List<Condition> more) {
@@ -52,17 +53,22 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
                   conditions.stream().map(each -> each.open(execution.functions(lane))).toList());
       tests.add(new Test(opened::get, false));
     }
+    splits.stream().limit(SPLITS_AHEAD).forEach(Source.Split::prepare);
     execution
         .lanes()
         .forEach(
             splits.size(),
-            (lane, number) ->
-                splits
-                    .get(number)
-                    .read(
-                        inOrder(tests, lane),
-                        execution.context(lane),
-                        rows -> out.accept(lane, rows)));
+            (lane, number) -> {
+              if (number + SPLITS_AHEAD < splits.size()) {
+                splits.get(number + SPLITS_AHEAD).prepare();
+              }
+              splits
+                  .get(number)
+                  .read(
+                      inOrder(tests, lane),
+                      execution.context(lane),
+                      rows -> out.accept(lane, rows));
+            });
   }
 
   /** This task's splits, the largest first, so that the lanes and the tasks end together. */

@@ -22,6 +22,11 @@ public interface Source extends Serializable {
     /** About how many rows it has. */
     long rows();
 
+    /**
+     * Says that it is soon to be read, so that slow storage can be asked ahead. It does not wait.
+     */
+    default void prepare() {}
+
     /** Gives the rows that pass all the filters, which it applies in their order. */
     void read(List<RowFilter> filters, RuntimeContext counters, Consumer<Batch> out);
   }

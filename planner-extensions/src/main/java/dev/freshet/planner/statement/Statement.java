@@ -111,6 +111,8 @@ public sealed interface Statement {
 
   record ShowIndexes(List<String> table) implements Statement {}
 
+  record ShowCatalogSupport() implements Statement {}
+
   record ShowParameters() implements Statement {}
 
   /** Without a database it is {@code ALTER SYSTEM}, and without a value {@code DEFAULT}. */

@@ -1,5 +1,6 @@
 package dev.freshet.planner.statement;
 
+import dev.freshet.connectors.catalog.CatalogFault;
 import dev.freshet.operators.expression.ViewFailure;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -46,6 +47,7 @@ public final class StatementException extends RuntimeException {
       }
       if (cause instanceof StatementException
           || cause instanceof ViewFailure
+          || cause instanceof CatalogFault.Explained
           || cause instanceof CalciteContextException) {
         return message;
       }
@@ -53,7 +55,8 @@ public final class StatementException extends RuntimeException {
         // The lines after the first list every token that could have come.
         return "Syntax error: " + message.lines().findFirst().orElseThrow();
       }
-      innermost = message;
+      innermost =
+          CatalogFault.shownBy(cause.toString()).map(kind -> kind.explain(message)).orElse(message);
     }
     return innermost;
   }
@@ -65,7 +68,13 @@ public final class StatementException extends RuntimeException {
       if (cause.group(2) == null) {
         continue;
       }
-      message = cause.group(2);
+      String text = cause.group(2);
+      message =
+          cause.group(1).startsWith("dev.freshet.")
+              ? text
+              : CatalogFault.shownBy(cause.group(1) + ": " + text)
+                  .map(kind -> kind.explain(text))
+                  .orElse(text);
       if (cause.group(1).endsWith("CalciteContextException")) {
         break;
       }

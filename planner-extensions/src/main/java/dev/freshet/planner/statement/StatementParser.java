@@ -76,6 +76,8 @@ public final class StatementParser {
       return new Statement.ShowCreateView(in.qualifiedName());
     } else if (in.accept("SHOW JOBS")) {
       return new Statement.ShowJobs();
+    } else if (in.accept("SHOW CATALOG SUPPORT")) {
+      return new Statement.ShowCatalogSupport();
     } else if (in.accept("SHOW PARAMETERS")) {
       return new Statement.ShowParameters();
     } else if (in.accept("SHOW REFRESH HISTORY")) {

@@ -1,0 +1,141 @@
+package dev.freshet.connectors.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.freshet.connectors.format.ViewProperties;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.UUID;
+import java.util.stream.Collectors;
+import org.apache.flink.annotation.Internal;
+import org.apache.iceberg.catalog.Catalog;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.SupportsNamespaces;
+import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.NoSuchNamespaceException;
+import org.apache.iceberg.exceptions.NoSuchTableException;
+import org.apache.iceberg.util.PropertyUtil;
+
+/**
+ * Tells which of a database's tables may be views, without loading any. A mark is a hash of the
+ * name: a property of the database where writers of those cannot undo each other, and otherwise an
+ * empty hidden table.
+ *
+ * <p>No view is left without its mark, because each side looks again after its own write: {@code
+ * CREATE} marks before and after it makes the table, and whoever removes a mark puts it back if the
+ * view is then there.
+ */
+@Internal
+public record ViewMarks(Catalog catalog, Namespace database) {
+  private static final String PROPERTY = ViewProperties.PREFIX + "view.";
+  private static final String TABLE = "view_";
+
+  /** Some catalogs list a name in another case than it was given in. */
+  private static String markOf(String name) {
+    UUID hash = UUID.nameUUIDFromBytes(name.toLowerCase(Locale.ROOT).getBytes(UTF_8));
+    return hash.toString().replace("-", "").substring(0, 16);
+  }
+
+  private boolean areProperties() {
+    return new CatalogSupport(catalog).setsPropertiesSingly();
+  }
+
+  private Set<String> marks() {
+    if (!areProperties()) {
+      return HiddenTables.list(catalog, database).stream()
+          .map(table -> HiddenTables.nameOf(table.name()))
+          .filter(name -> name.startsWith(TABLE))
+          .map(name -> name.substring(TABLE.length()))
+          .collect(Collectors.toSet());
+    }
+    try {
+      return PropertyUtil.propertiesWithPrefix(
+              ((SupportsNamespaces) catalog).loadNamespaceMetadata(database), PROPERTY)
+          .keySet();
+    } catch (NoSuchNamespaceException e) {
+      return Set.of();
+    }
+  }
+
+  /** The database's tables that are not hidden, sorted. */
+  public List<String> allTables() {
+    return HiddenTables.tablesIn(catalog, database).stream()
+        .map(TableIdentifier::name)
+        .filter(name -> !HiddenTables.isHidden(name))
+        .sorted()
+        .toList();
+  }
+
+  /** Those of them that are marked. */
+  public List<String> markedTables() {
+    return tablesWith(marks());
+  }
+
+  private List<String> tablesWith(Set<String> marks) {
+    return marks.isEmpty()
+        ? List.of()
+        : allTables().stream().filter(name -> marks.contains(markOf(name))).toList();
+  }
+
+  public boolean has(String name) {
+    return areProperties() ? marks().contains(markOf(name)) : catalog.tableExists(tableOf(name));
+  }
+
+  private TableIdentifier tableOf(String name) {
+    return HiddenTables.locate(catalog, database, TABLE + markOf(name));
+  }
+
+  public void add(String name) {
+    if (has(name)) {
+      return;
+    }
+    try {
+      if (areProperties()) {
+        ((SupportsNamespaces) catalog)
+            .setProperties(database, Map.of(PROPERTY + markOf(name), "true"));
+      } else {
+        HiddenTables.createEmpty(
+            catalog,
+            tableOf(name),
+            Map.of("comment", "Tells Freshet that " + name + " is a view."));
+      }
+    } catch (RuntimeException e) {
+      if (!has(name)) {
+        throw e;
+      }
+    }
+  }
+
+  public void remove(String name) {
+    removeAll(Set.of(markOf(name)));
+  }
+
+  /** The marks of no table, as a crash or another engine's rename leaves them. */
+  public Set<String> dangling() {
+    Set<String> left = new HashSet<>(marks());
+    tablesWith(left).forEach(name -> left.remove(markOf(name)));
+    return left;
+  }
+
+  public void removeAll(Set<String> marks) {
+    for (String mark : marks) {
+      if (areProperties()) {
+        ((SupportsNamespaces) catalog).removeProperties(database, Set.of(PROPERTY + mark));
+      } else {
+        HiddenTables.drop(catalog, database, TABLE + mark);
+      }
+    }
+    for (String name : tablesWith(marks)) {
+      try {
+        if (ViewProperties.of(catalog.loadTable(TableIdentifier.of(database, name))).isView()) {
+          add(name);
+        }
+      } catch (NoSuchTableException droppedMeanwhile) {
+        // It needs no mark.
+      }
+    }
+  }
+}
