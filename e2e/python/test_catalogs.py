@@ -15,17 +15,17 @@ from lifecycle import ENV, checkpoints_of, files_in, live_a_life, s3, write
 from servers import Processes, checkpoints_in_s3, s3_options
 
 
-def supported(serve):
+def supported(serve: Serve) -> set[str]:
     return {row["feature"] for row in serve.sql("SHOW CATALOG SUPPORT") if row["supported"]}
 
 
-def refusal(serve, statement):
+def refusal(serve: Serve, statement: str) -> str:
     with pytest.raises(SqlError) as failure:
         serve.sql(statement)
     return str(failure.value)
 
 
-def refuses_capitals(serve):
+def refuses_capitals(serve: Serve) -> None:
     message = refusal(serve, "CREATE MATERIALIZED VIEW Totals REFRESH MANUAL AS SELECT * FROM t")
     assert ".Totals" in message
     assert "lower-case letters" in message
@@ -41,7 +41,7 @@ def moto(processes: Processes) -> str:
     return f"http://127.0.0.1:{port}"
 
 
-def servlet(processes, name, warehouse, *options):
+def servlet(processes: Processes, name: str, warehouse: str, *options: object) -> str:
     port = free_port()
     processes.start_java(name, "RestCatalog", f"{name}.db", warehouse, port, *options)
     processes.await_port(name, port)
@@ -49,7 +49,7 @@ def servlet(processes, name, warehouse, *options):
 
 
 def test_sqlite(tmp_path: Path) -> None:
-    def midlife(serve):
+    def midlife(serve: Serve) -> None:
         assert {"nested namespaces", "atomic replace", "orphan removal"} <= supported(serve)
 
     live_a_life(tmp_path, {}, "shop", files_in(None, tmp_path), midlife)
@@ -77,7 +77,7 @@ def test_glue_and_s3(moto: str, tmp_path: Path) -> None:
     config["flink"]["freshet.tidy-interval"] = "1 s"
     checkpoints = files_in(moto, "lake/checkpoints")
 
-    def midlife(serve):
+    def midlife(serve: Serve) -> None:
         refuses_capitals(serve)
         # A view without state needs no file of its earlier job.
         serve.sql("""CREATE MATERIALIZED VIEW empty AS SELECT * FROM t WHERE k < 0;
@@ -188,7 +188,7 @@ def test_hidden_history_soft_deletes_bad_neighbours_and_throttling(
     habits = Habits(hides_history=True, soft_delete=True, forbidden={"secret"}, corrupt={"broken"})
     with Catalog(on_disk, habits) as rest:
 
-        def polls(code):
+        def polls(code: int) -> int:
             return rest.requests.count(("GET", "/v1/namespaces/nessie/tables/t", code))
 
         def midlife(serve: Serve) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-import yaml
 
 from clients import ROOT, Gateway, fetch, free_port, wait_until
 from servers import QUICK_JVM, SECRETS, Processes, Storage
@@ -130,16 +129,14 @@ def test_an_example_is_accepted(kubernetes: Kubernetes, example: Path) -> None:
     assert len(kubernetes.get(example.stem, "deployments,networkpolicies")["items"]) == 4
 
 
-def test_a_role_covers_checkpoints_and_rocksdb_has_room() -> None:
-    text = output("helm", "template", CHART, "-f", CHART / "ci/glue-values.yaml")
-    objects = {each["metadata"]["name"] + each["kind"]: each for each in yaml.safe_load_all(text)}
-    files = objects["release-name-freshetConfigMap"]["data"]
-    gateway = yaml.safe_load(files["freshet.yaml"])
-    assert "uri" not in gateway["catalog"]
-    assert gateway["databases"] == ["shop", "web"]
-    for options in (gateway["flink"], yaml.safe_load(files["config.yaml"])):
-        assert options["s3.aws.credentials.provider"].endswith("DefaultAWSCredentialsProviderChain")
-    pod = objects["release-name-freshet-taskmanagerDeployment"]["spec"]["template"]["spec"]
+def test_a_role_covers_checkpoints_and_rocksdb_has_room(kubernetes: Kubernetes) -> None:
+    kubernetes.install("eks", CHART / "ci/glue-values.yaml")
+    files = kubernetes.get("eks", "configmap", "freshet")["data"]
+    assert '"uri"' not in files["freshet.yaml"]
+    assert 'databases: ["shop","web"]' in files["freshet.yaml"]
+    for name in ("freshet.yaml", "config.yaml"):
+        assert '"s3.aws.credentials.provider": "com.amazonaws.auth.DefaultAWS' in files[name]
+    pod = kubernetes.get("eks", "deployment", "freshet-taskmanager")["spec"]["template"]["spec"]
     [container] = pod["containers"]
     assert container["resources"]["limits"]["memory"] == "4608Mi"
     assert {"name": "LD_PRELOAD", "value": "libjemalloc.so"} in container["env"]

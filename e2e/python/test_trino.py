@@ -60,7 +60,7 @@ def start_trino(processes: Processes, storage: Storage, port: int) -> None:
     )
 
 
-def ask(port, sql):
+def ask(port: int, sql: str) -> list[list[object]]:
     request = urllib.request.Request(
         f"http://127.0.0.1:{port}/v1/statement",
         sql.encode(),
@@ -85,8 +85,9 @@ def test_trino_reads_both_kinds_of_view(
         serve.sql(f"""CREATE DATABASE for_trino; USE for_trino;
             CREATE TABLE sales (k INT, amount DECIMAL(9, 2), sold TIMESTAMP(6), note STRING);
             INSERT INTO sales VALUES (1, 1.50, TIMESTAMP '1969-12-31 23:59:59.000001', 'é'),
-                (2, 2.25, TIMESTAMP '2024-02-29 12:00:00', ''), (3, NULL, NULL, NULL),
+                (2, 2.25, TIMESTAMP '2024-02-29 12:00:00', ''),
                 (4, 4, TIMESTAMP '2024-03-01 00:00:00', 'd');
+            INSERT INTO sales (k) VALUES (3);
             CREATE MATERIALIZED VIEW live PROPERTIES ('parallelism' = '1') AS {QUERY};
             CREATE MATERIALIZED VIEW manual REFRESH MANUAL
             PROPERTIES ('refresh_mode' = 'INCREMENTAL') AS {QUERY}""")

@@ -41,6 +41,7 @@ public final class FileSplits {
         return pending.appliedTo(splits, selection.columns());
       } else if (side == TableStep.Side.CHANGES
           || step.isFromNothing()
+          || selection.window().rolls()
           || filters.all().isEmpty()) {
         return splits;
       }

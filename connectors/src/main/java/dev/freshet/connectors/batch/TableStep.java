@@ -5,6 +5,7 @@ import dev.freshet.connectors.diff.ChangeSize;
 import dev.freshet.connectors.diff.ChangedBatches;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.IndexScan;
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SnapshotDiff;
@@ -59,6 +60,7 @@ public final class TableStep {
   private final @Nullable Snapshot from;
   private final @Nullable Snapshot to;
   private Supplier<Map<IndexDefinition, Table>> indexes = Map::of;
+  private RollingWindow.Step time = RollingWindow.Step.at(0);
   private @Nullable PendingChange pending;
   private final List<WatchedLookup> lookups = new CopyOnWriteArrayList<>();
   private final IdentityHashMap<List<FileChange>, ChangeSize> sizes = new IdentityHashMap<>();
@@ -100,15 +102,22 @@ public final class TableStep {
   }
 
   public List<FileChange> files(Side side, Selection selection) {
-    Expression filter = selection.filterFor(table.schema());
     return planned.computeIfAbsent(
-        side + ExpressionParser.toJson(filter),
+        side + ExpressionParser.toJson(selection.filterFor(table.schema())) + selection.window(),
         unused ->
-            SnapshotDiff.between(
-                table,
-                side == Side.CHANGES ? from : null,
-                side == Side.BEFORE ? from : to,
-                filter));
+            switch (side) {
+              case CHANGES -> RollingWindow.changes(table, from, to, selection, time);
+              case BEFORE ->
+                  RollingWindow.changes(
+                      table, null, from, selection, RollingWindow.Step.at(time.from()));
+              case AFTER -> RollingWindow.changes(table, null, to, selection, time);
+            });
+  }
+
+  /** Sets the times at which the rows are read, for a query that compares them with the time. */
+  public TableStep during(RollingWindow.Step step) {
+    time = step;
+    return this;
   }
 
   public boolean changes(Selection selection) {
@@ -129,6 +138,7 @@ public final class TableStep {
   public ChangeSize netChangeSize(Selection selection) {
     ChangeSize size = changeSize(selection);
     if (size.added() == 0
+        || selection.window().rolls()
         || size.removed() == 0
         || size.rows() + size.touched() > MAX_ROWS_TO_NET) {
       return size;
@@ -283,7 +293,9 @@ public final class TableStep {
         snapshot == null || snapshot.summary() == null
             ? null
             : snapshot.summary().get(SnapshotSummary.TOTAL_RECORDS_PROP);
-    return counted == null ? rows(files(side, selection)) : Long.parseLong(counted);
+    return counted == null || selection.window().rolls()
+        ? rows(files(side, selection))
+        : Long.parseLong(counted);
   }
 
   /** About how many rows the table has after the step. */

@@ -63,7 +63,7 @@ public final class OwnedTables {
                 ViewProperties.VERSION,
                 support.nestsNamespaces()
                     ? ViewProperties.FIRST_VERSION
-                    : ViewProperties.FLAT_VERSION)
+                    : ViewProperties.SECOND_VERSION)
             .withProperties(properties);
     return CatalogFault.asking(
         "create table " + name,

@@ -28,9 +28,10 @@ public record WatchedView(Table view, List<Table> bases) {
     return new WatchedView(catalogs.recent(view, oldestMillis), tables);
   }
 
-  /** Whether the view's rows are its query's result on these base tables. */
+  /** Whether the view's rows are its query's result on these base tables, and stay so. */
   public boolean hasCaughtUp() {
     return ViewProperties.isIntact(view)
+        && !ViewProperties.of(view).usesTime()
         && ViewProperties.of(view)
             .position()
             .filter(

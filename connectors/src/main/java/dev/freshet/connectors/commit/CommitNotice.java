@@ -11,7 +11,11 @@ import org.jspecify.annotations.Nullable;
  * @param position absent for a refresh of a range of partitions
  * @param replacesAll whether the commit's rows take the place of all that the view holds
  * @param properties set on the view along with it; an empty value removes one
+ * @param onlyWithRows whether only the time has passed, so that it is left out if no row changes
  */
 @Internal
 public record CommitNotice(
-    @Nullable Position position, boolean replacesAll, Map<String, String> properties) {}
+    @Nullable Position position,
+    boolean replacesAll,
+    Map<String, String> properties,
+    boolean onlyWithRows) {}

@@ -8,8 +8,8 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.UUID;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
@@ -39,6 +39,11 @@ public record ViewCommit(
   public static ViewCommit after(
       @Nullable String previousId, CommitNotice notice, List<CommitPart> parts) {
     return new ViewCommit(UUID.randomUUID().toString(), previousId, notice, List.copyOf(parts));
+  }
+
+  /** Whether it is one that is not worth making. */
+  public boolean changesNothing() {
+    return notice.onlyWithRows() && parts.isEmpty();
   }
 
   /**
@@ -92,6 +97,7 @@ public record ViewCommit(
     boolean hasSnapshot =
         replaced != null
             || changes.containsKey(ViewProperties.INPUTS)
+            || changes.containsKey(ViewProperties.AS_OF)
             || !parts.isEmpty()
             || !Objects.equals(position, properties.all().get(ViewProperties.SOURCE_STATES));
     if (hasSnapshot) {
@@ -102,8 +108,9 @@ public record ViewCommit(
         update.set(ViewProperties.SOURCE_STATES, position);
       }
       update.set(ViewProperties.COMMIT_ID, id);
-      Optional.ofNullable(notice.properties().get(ViewProperties.REFRESH))
-          .ifPresent(run -> update.set(ViewProperties.REFRESH, run));
+      Stream.of(ViewProperties.REFRESH, ViewProperties.AS_OF)
+          .filter(changes::containsKey)
+          .forEach(key -> update.set(key, changes.get(key)));
       commitOn(parent, update);
     }
     UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);

@@ -172,6 +172,9 @@ final class Committer extends AbstractStreamOperator<Void>
       ViewCommit commit =
           ViewCommit.after(
               lastId, notice, parts.stream().filter(part -> part.notice() == null).toList());
+      if (commit.changesNothing()) {
+        return;
+      }
       sealed.add(commit);
       lastId = commit.id();
       String flush = notice.properties().get(ViewProperties.FLUSH_DONE);

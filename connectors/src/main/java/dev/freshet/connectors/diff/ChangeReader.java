@@ -16,7 +16,6 @@ import org.apache.flink.table.data.RowData;
 import org.apache.iceberg.BaseCombinedScanTask;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
-import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.ManifestPlanning;
 import org.apache.iceberg.MetadataColumns;
@@ -63,6 +62,9 @@ public final class ChangeReader {
    * applied in turn, and see only rows that are in the change.
    */
   public ChangedBatches batches(FileChange change, List<RowFilter> filters, long fromPosition) {
+    if (isTimed()) {
+      return new TimedBatches(table, selection, change, filters, fromPosition);
+    }
     FineTimes.refuse(table, change, columns);
     FineTimes.refuseInDeleteKeys(table, change);
     ParquetChange parquet = parquet(change);
@@ -80,9 +82,13 @@ public final class ChangeReader {
         fromPosition);
   }
 
+  private boolean isTimed() {
+    return columns.findField(RollingWindow.TIME.fieldId()) != null;
+  }
+
   /** Makes the first requests for a change that this reader is to read next. */
   public void prepare(FileChange change) throws IOException {
-    ParquetChange opened = ParquetChange.open(table, change, columns);
+    ParquetChange opened = isTimed() ? null : ParquetChange.open(table, change, columns);
     if (opened != null) {
       opened.fetchEarly(
           new ParquetScan.Request(change.start(), change.length(), pruning, List.of(), 0));
@@ -158,7 +164,7 @@ public final class ChangeReader {
     }
     Schema numbered = Selection.numbered(columns);
     int position = numbered.columns().indexOf(MetadataColumns.ROW_POSITION);
-    if (hasEqualityDeletes(before) || hasEqualityDeletes(after)) {
+    if (!DeletedRows.byEquality(before).isEmpty() || !DeletedRows.byEquality(after).isEmpty()) {
       return new Difference(
           read(change, before, before.deletes(), numbered),
           read(change, after, after.deletes(), numbered),
@@ -181,10 +187,6 @@ public final class ChangeReader {
       return Deletes.toPositionIndex(CloseableIterable.empty());
     }
     return DeletedRows.loader(table).loadPositionDeletes(task.deletes(), task.file().location());
-  }
-
-  private static boolean hasEqualityDeletes(FileScanTask task) {
-    return task.deletes().stream().anyMatch(file -> file.content() == FileContent.EQUALITY_DELETES);
   }
 
   private CloseableIterator<RowData> read(

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * scan task in {@link TaskJson}, and is absent where that snapshot lacks the file.
  *
  * @param rows about how many rows the range holds
+ * @param moment absent unless the query compares its rows with the time
  */
 @Internal
 public record FileChange(
@@ -25,7 +26,8 @@ public record FileChange(
     @Nullable String after,
     long start,
     long length,
-    long rows)
+    long rows,
+    RollingWindow.@Nullable Moment moment)
     implements Serializable {
   private static final long SPLIT_BYTES = 32 << 20;
 
@@ -40,6 +42,14 @@ public record FileChange(
 
   @Nullable FileScanTask taskAfter() {
     return after == null ? null : ScanTaskParser.fromJson(after, true);
+  }
+
+  FileChange at(RollingWindow.Moment time) {
+    return new FileChange(location, before, after, start, length, rows, time);
+  }
+
+  FileChange reversed() {
+    return new FileChange(location, after, before, start, length, rows, moment);
   }
 
   /** All the rows of a file, as they come. */
@@ -63,7 +73,8 @@ public record FileChange(
       long length = cuts.get(i) - cuts.get(i - 1);
       long rows = Math.round((double) file.recordCount() * length / size);
       changes.add(
-          new FileChange(file.location(), beforeJson, afterJson, cuts.get(i - 1), length, rows));
+          new FileChange(
+              file.location(), beforeJson, afterJson, cuts.get(i - 1), length, rows, null));
     }
     return changes;
   }

@@ -18,12 +18,20 @@ import org.apache.iceberg.types.Types;
  *
  * @param columns the columns, with the names and types that they had when the view was created
  * @param filter on those names; it only prunes, and rows that fail it may still be read
+ * @param window if it rolls, the last of the columns is the time
  */
 @Internal
-public record Selection(Schema columns, Expression filter) implements Serializable {
+public record Selection(Schema columns, Expression filter, RollingWindow window)
+    implements Serializable {
+  public Selection(Schema columns, Expression filter) {
+    this(columns, filter, RollingWindow.NONE);
+  }
+
   /** Fails if a column that is read was dropped, or no longer has its type. */
   public void requireColumns(Schema current, Object table) {
-    columns.columns().forEach(column -> requireField(current, column, column.name(), table));
+    columns.columns().stream()
+        .filter(column -> !column.equals(RollingWindow.TIME))
+        .forEach(column -> requireField(current, column, column.name(), table));
   }
 
   private static void requireField(
@@ -68,6 +76,6 @@ public record Selection(Schema columns, Expression filter) implements Serializab
   }
 
   public Selection and(Expression more) {
-    return new Selection(columns, Expressions.and(filter, more));
+    return new Selection(columns, Expressions.and(filter, more), window);
   }
 }

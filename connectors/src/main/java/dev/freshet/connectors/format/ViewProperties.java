@@ -24,10 +24,10 @@ public record ViewProperties(Map<String, String> all) {
   public static final String FIRST_VERSION = "1";
 
   /**
-   * Of a table whose hidden tables may lie in its own database, where version 1 takes them for
-   * views.
+   * Of what the first release would misread: a view that uses the time or another dialect, and a
+   * table whose hidden tables may lie in its own database.
    */
-  public static final String FLAT_VERSION = "2";
+  public static final String SECOND_VERSION = "2";
 
   public static final String DEFINITION = PREFIX + "definition";
 
@@ -45,6 +45,15 @@ public record ViewProperties(Map<String, String> all) {
   public static final String COMMIT_ID = PREFIX + "commit-id";
   public static final String SNAPSHOT_ID = PREFIX + "snapshot-id";
   public static final String COMMITTED_AT = PREFIX + "committed-at-ms";
+
+  /** Marks a view whose query uses the current time. */
+  public static final String USES_TIME = PREFIX + "uses-time";
+
+  /**
+   * The time that the rows of such a view, or of its companion, were computed for. Also in the
+   * summary.
+   */
+  public static final String AS_OF = PREFIX + "as-of-ms";
 
   /** A refreshed view's {@link RefreshMode}. A continuous view has none. */
   public static final String REFRESH_MODE = PREFIX + "refresh-mode";
@@ -147,6 +156,7 @@ public record ViewProperties(Map<String, String> all) {
     Set<String> given =
         Set.of(
             DEFINITION,
+            USES_TIME,
             TABLE_SIZES,
             COMMIT_INTERVAL,
             REFRESH_MODE,
@@ -166,7 +176,7 @@ public record ViewProperties(Map<String, String> all) {
   }
 
   public void requireKnownVersion() {
-    if (!List.of(FIRST_VERSION, FLAT_VERSION).contains(all.getOrDefault(VERSION, ""))) {
+    if (!List.of(FIRST_VERSION, SECOND_VERSION).contains(all.getOrDefault(VERSION, ""))) {
       throw new ViewFailure(
           "it is stored in format " + all.get(VERSION) + ", which needs a newer Freshet");
     }
@@ -195,6 +205,15 @@ public record ViewProperties(Map<String, String> all) {
 
   public boolean flag(String key) {
     return Boolean.parseBoolean(all.get(key));
+  }
+
+  public boolean usesTime() {
+    return flag(USES_TIME);
+  }
+
+  /** The time for a step that starts now. It never goes back, even if the clock does. */
+  public long nextTime() {
+    return Math.max(System.currentTimeMillis(), number(AS_OF, 0));
   }
 
   public boolean isSuspended() {

@@ -53,7 +53,7 @@ public record ChangeSplit(
         splitId,
         route,
         null,
-        new CommitNotice(plain.position(), plain.replacesAll(), properties),
+        new CommitNotice(plain.position(), plain.replacesAll(), properties, plain.onlyWithRows()),
         false);
   }
 

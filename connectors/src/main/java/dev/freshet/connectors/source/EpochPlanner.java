@@ -8,7 +8,7 @@ import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.IndexScan;
 import dev.freshet.connectors.diff.KeptSnapshots;
-import dev.freshet.connectors.diff.SnapshotDiff;
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
@@ -56,6 +56,15 @@ final class EpochPlanner implements Closeable {
 
     long flush = properties.number(ViewProperties.FLUSH_REQUESTED, 0);
 
+    boolean backfill = last.position() == null;
+    boolean isAsked = backfill || flush > last.flushed();
+    // The time moves only with a commit, so that no work is done for one that nobody sees.
+    RollingWindow.Step time =
+        new RollingWindow.Step(
+            last.time(),
+            properties.usesTime() && (isAsked || commitDue)
+                ? Math.max(last.time(), properties.nextTime())
+                : last.time());
     long epoch = last.end().epoch() + 1;
     // The position must be no older than the flush request.
     List<Table> bases =
@@ -82,8 +91,7 @@ final class EpochPlanner implements Closeable {
         return Optional.of(
             last.reset("snapshot " + fromId + " of " + read.address() + " has expired"));
       }
-      List<FileChange> changes =
-          SnapshotDiff.between(base, from, to, read.selection().filterFor(base.schema()));
+      List<FileChange> changes = RollingWindow.changes(base, from, to, read.selection(), time);
       Optional<IndexScan> index =
           last.position() == null
               ? indexScan(read, base, to, TableStep.rows(changes))
@@ -105,11 +113,11 @@ final class EpochPlanner implements Closeable {
     // An index moves on, so its files could not be found again.
     EpochState.Unlisted unlisted =
         splits.size() > LISTED_SPLITS && splits.stream().noneMatch(ChangeSplit::ofIndex)
-            ? new EpochState.Unlisted(last.position(), digest(splits), splits.size())
+            ? new EpochState.Unlisted(last.position(), digest(splits), splits.size(), last.time())
             : null;
-    boolean backfill = last.position() == null;
     boolean behind = !position.equals(last.announced()) || !ViewProperties.isIntact(table);
-    if (!backfill && flush <= last.flushed() && !(commitDue && behind)) {
+    boolean onlyTimeHasPassed = !isAsked && !behind;
+    if (!isAsked && !(commitDue && (behind || !splits.isEmpty()))) {
       return position.equals(last.position())
           ? Optional.empty()
           : Optional.of(
@@ -121,13 +129,17 @@ final class EpochPlanner implements Closeable {
                   last.backfillEpoch(),
                   null,
                   splits,
-                  unlisted));
+                  unlisted,
+                  time.to()));
     }
     if (backfill) {
       splits.add(new ChangeSplit(epoch + "-unit", view.unitRoute(), null, null, false));
     }
-    CommitNotice notice =
-        new CommitNotice(position, backfill, properties(flush, last.rebuildReason(), toKeep));
+    Map<String, String> changes = properties(flush, last.rebuildReason(), toKeep);
+    if (properties.usesTime()) {
+      changes.put(ViewProperties.AS_OF, Long.toString(time.to()));
+    }
+    CommitNotice notice = new CommitNotice(position, backfill, changes, onlyTimeHasPassed);
     splits.add(new ChangeSplit(epoch + "-notice", view.noticeRoute(), null, notice, false));
     return Optional.of(
         new EpochState(
@@ -138,7 +150,8 @@ final class EpochPlanner implements Closeable {
             backfill ? epoch : last.backfillEpoch(),
             null,
             splits,
-            unlisted));
+            unlisted,
+            time.to()));
   }
 
   private WatchedView look(long oldestMillis) {
@@ -157,11 +170,12 @@ final class EpochPlanner implements Closeable {
       TableRead read = view.reads().get(route);
       Table base = catalogs.current(read.address());
       for (FileChange change :
-          SnapshotDiff.between(
+          RollingWindow.changes(
               base,
               snapshot(base, unlisted.from(), read),
               snapshot(base, epoch.position(), read),
-              read.selection().filterFor(base.schema()))) {
+              read.selection(),
+              new RollingWindow.Step(unlisted.fromTime(), epoch.time()))) {
         splits.add(
             new ChangeSplit(epoch.end().epoch() + "-" + splits.size(), route, change, null, false));
       }

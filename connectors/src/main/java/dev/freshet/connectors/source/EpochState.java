@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param backfillEpoch the epoch that the present state began with
  * @param rebuildReason why the state is to be dropped, until the backfill that replaces it opens
  * @param unlisted stands for the splits where they are many
+ * @param time where the epoch leads in time, for a query that uses that
  */
 @Internal
 public record EpochState(
@@ -26,7 +27,8 @@ public record EpochState(
     long backfillEpoch,
     @Nullable String rebuildReason,
     List<ChangeSplit> splits,
-    @Nullable Unlisted unlisted) {
+    @Nullable Unlisted unlisted,
+    long time) {
   /**
    * Splits that a restore plans again.
    *
@@ -34,7 +36,7 @@ public record EpochState(
    * @param digest of all the splits of files, by which the second plan is known to equal the first
    * @param left how many of those are still to be handed out. They come before the listed ones.
    */
-  public record Unlisted(@Nullable Position from, String digest, int left) {}
+  public record Unlisted(@Nullable Position from, String digest, int left, long fromTime) {}
 
   static final EpochState INITIAL =
       new EpochState(
@@ -45,7 +47,8 @@ public record EpochState(
           Long.MAX_VALUE,
           null,
           List.of(),
-          null);
+          null,
+          0);
 
   /** What a checkpoint holds when these splits are left. */
   EpochState withSplits(Collection<ChangeSplit> left) {
@@ -61,7 +64,12 @@ public record EpochState(
         listed,
         unlisted == null || listed.size() == left.size()
             ? null
-            : new Unlisted(unlisted.from(), unlisted.digest(), left.size() - listed.size()));
+            : new Unlisted(
+                unlisted.from(),
+                unlisted.digest(),
+                left.size() - listed.size(),
+                unlisted.fromTime()),
+        time);
   }
 
   /** The epoch that drops all state. */
@@ -74,6 +82,7 @@ public record EpochState(
         Long.MAX_VALUE,
         reason,
         List.of(),
-        null);
+        null,
+        time);
   }
 }

@@ -141,7 +141,7 @@ final class Compaction {
                   .forEach(rewrite::deleteFile);
             });
 
-    Stream.of(ViewProperties.SOURCE_STATES, ViewProperties.PARTIAL)
+    Stream.of(ViewProperties.SOURCE_STATES, ViewProperties.PARTIAL, ViewProperties.AS_OF)
         .filter(start.summary()::containsKey)
         .forEach(key -> rewrite.set(key, start.summary().get(key)));
     // The snapshot repeats the position, so it must follow the very snapshot that had it.

@@ -76,7 +76,8 @@ class ViewCommitTest {
   private static void step(Table table, long position, long inputs, boolean first)
       throws IOException {
     CommitNotice notice =
-        new CommitNotice(at(position), first, Map.of(ViewProperties.INPUTS, at(inputs).toJson()));
+        new CommitNotice(
+            at(position), first, Map.of(ViewProperties.INPUTS, at(inputs).toJson()), false);
     ViewCommit.after(table.properties().get(ViewProperties.COMMIT_ID), notice, List.of())
         .applyTo(table);
   }

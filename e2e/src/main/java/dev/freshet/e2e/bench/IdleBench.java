@@ -44,6 +44,9 @@ final class IdleBench implements Callable<Integer> {
   @CommandLine.Option(names = "--seconds", description = "How long to watch.")
   int seconds = 120;
 
+  @CommandLine.Option(names = "--settle", description = "The seconds to wait before that.")
+  int settle = 65;
+
   private final Random random = new Random(1);
 
   @Override
@@ -67,7 +70,7 @@ final class IdleBench implements Callable<Integer> {
             ready,
             (System.nanoTime() - start) / 1e9);
         // Each job takes one checkpoint, and the supervisor then removes those of the last start.
-        Thread.sleep(65_000);
+        Thread.sleep(1000L * settle);
         watch(rig);
         change(rig);
       }

@@ -12,8 +12,8 @@ import dev.freshet.operators.expression.ViewFailure;
 import dev.freshet.planner.continuous.ContinuousPlan;
 import dev.freshet.planner.engine.EarlyTotals;
 import dev.freshet.planner.engine.JoinOrder;
-import dev.freshet.planner.query.NormalForm;
 import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.query.RollingWindowRule;
 import dev.freshet.planner.statement.StatementException;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
@@ -33,7 +33,8 @@ public final class ContinuousViews {
   }
 
   static RelNode normalForm(ViewDefinition definition, QueryPlanner planner) {
-    return NormalForm.of(planner.parse(definition.query()), planner);
+    return RollingWindowRule.normalForm(
+        planner.parse(definition.query()), definition.tables(), planner);
   }
 
   static ContinuousPlan plan(

@@ -110,7 +110,7 @@ public final class Flush {
   }
 
   private static boolean hasCaughtUp(Session session, View view) {
-    return view.isAt(view.positionOf(view.baseTables(session)));
+    return !view.properties().usesTime() && view.isAt(view.positionOf(view.baseTables(session)));
   }
 
   private static void raise(View view, long request) {

@@ -6,6 +6,7 @@ import dev.freshet.connectors.catalog.CatalogSupport;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.diff.KeptSnapshots;
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.RefreshMode;
@@ -39,6 +40,10 @@ final class Attempt {
   final ViewProperties properties;
   final RefreshMode mode;
   final Position position;
+
+  /** What the current time is to the query. */
+  final long time;
+
   final Companions companions;
   final long startMillis = System.currentTimeMillis();
 
@@ -73,6 +78,7 @@ final class Attempt {
     this.statement = statement;
     this.view = catalogs.current(target.address());
     this.properties = ViewProperties.of(view);
+    this.time = properties.nextTime();
     this.mode = properties.refreshMode().orElseThrow();
     this.companions = new Companions(catalogs.catalog(target.address()), target.address());
     this.inputs = new ArrayList<>();
@@ -92,7 +98,7 @@ final class Attempt {
       QueryPlanner planner = target.planner();
       RefreshPlan plan =
           RefreshPlan.of(
-              target.definition(), view.schema(), mode, TableSizes.of(properties), planner);
+              target.definition(), view.schema(), mode, TableSizes.of(properties), planner, time);
       for (int i = 0; i < plan.needs().size(); i++) {
         plan.needs().get(i).requireColumns(inputs.get(i).table().schema(), inputs.get(i).name());
       }
@@ -124,6 +130,16 @@ final class Attempt {
 
   List<Input> inputs() {
     return List.copyOf(inputs);
+  }
+
+  /** Whether the view's rows were made from its base tables as they are now. */
+  boolean isAtItsPosition() {
+    return properties.position().equals(Optional.of(position)) && ViewProperties.isIntact(view);
+  }
+
+  /** Whether nobody asked for this refresh, and no base table has changed. */
+  boolean onlyTimeHasPassed() {
+    return target.isScheduled() && isAtItsPosition();
   }
 
   Position inputPosition() {
@@ -195,13 +211,17 @@ final class Attempt {
    */
   Reads reads(Table layer, boolean incremental) {
     Position from = incremental ? recorded(layer) : null;
+    RollingWindow.Step times =
+        new RollingWindow.Step(
+            from == null ? time : ViewProperties.of(layer).number(ViewProperties.AS_OF, time),
+            time);
     Map<Integer, TableStep> all = new HashMap<>();
     for (Input input : inputs) {
       all.put(
           all.size(),
           steps.computeIfAbsent(
-              List.of(all.size(), Optional.ofNullable(from).flatMap(input::recordedIn)),
-              unused -> input.stepFrom(from)));
+              List.of(all.size(), Optional.ofNullable(from).flatMap(input::recordedIn), times),
+              unused -> input.stepFrom(from).during(times)));
     }
     all.put(
         all.size(),

@@ -16,7 +16,18 @@ import org.apache.iceberg.Table;
 
 /** Decides how a refresh is done. */
 record ModeChoice(Attempt attempt) {
+  /** A schedule does not replace rows by the same ones, just because the time has passed. */
   Decision decide() {
+    Decision decision = choose();
+    return attempt.onlyTimeHasPassed()
+            && decision.mode() != null
+            && !decision.isIncremental()
+            && CheckView.of(attempt).equals(new CheckView(0, 0))
+        ? Decision.SKIP
+        : decision;
+  }
+
+  private Decision choose() {
     Statement.PartitionRange range = attempt.statement.range();
     if (range != null) {
       if (attempt.mode != RefreshMode.PCT || traces().isEmpty()) {
@@ -29,12 +40,14 @@ record ModeChoice(Attempt attempt) {
     if (attempt.statement.force()) {
       return recomputeAll("FORCE was given");
     }
-    if (attempt.properties.position().equals(Optional.of(attempt.position))
-        && ViewProperties.isIntact(attempt.view)) {
+    if (attempt.isAtItsPosition() && !attempt.properties.usesTime()) {
       return Decision.SKIP;
     }
     if (Attempt.recorded(attempt.view) == null) {
       return recomputeAll("first build");
+    }
+    if (attempt.properties.usesTime() && attempt.plan().isForOneTime()) {
+      return recomputeAll("its use of the current time cannot be maintained incrementally");
     }
     if (attempt.mode == RefreshMode.FULL) {
       return Decision.full("refresh_mode is FULL");

@@ -8,10 +8,12 @@ import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.commit.ViewCommit;
 import dev.freshet.connectors.format.Json;
+import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.RefreshRecord;
 import dev.freshet.connectors.format.SlowLookup;
 import dev.freshet.connectors.format.ViewProperties;
+import dev.freshet.connectors.upkeep.HeldSnapshots;
 import dev.freshet.connectors.upkeep.Upkeep;
 import dev.freshet.jobs.session.ViewErrors;
 import dev.freshet.operators.change.Counter;
@@ -82,8 +84,7 @@ final class Refresh {
         }
       }
       if (attempt.properties.all().getOrDefault(ViewProperties.UPKEEP, "true").equals("true")) {
-        tables.forEach(
-            table -> Upkeep.afterCommit(table, Upkeep.Readers.in(attempt.companions.catalog())));
+        keepUp(tables);
       }
     } else if (attempt.properties.text(ViewProperties.ERROR).isPresent()) {
       attempt.view.updateProperties().remove(ViewProperties.ERROR).commit();
@@ -97,6 +98,20 @@ final class Refresh {
         last.removed(),
         System.currentTimeMillis() - startMillis,
         bytesRead);
+  }
+
+  /** A layer whose rows the time has not changed still records older snapshots of the others. */
+  private void keepUp(List<Table> layers) {
+    Position recorded =
+        new Position(
+            layers.stream()
+                .flatMap(table -> Stream.ofNullable(Attempt.recorded(table)))
+                .flatMap(inputs -> inputs.sources().stream())
+                .toList());
+    try (HeldSnapshots unused = new HeldSnapshots(recorded)) {
+      layers.forEach(
+          table -> Upkeep.afterCommit(table, Upkeep.Readers.in(attempt.companions.catalog())));
+    }
   }
 
   private Map<String, String> viewProperties() {
@@ -191,13 +206,21 @@ final class Refresh {
     if (!partial) {
       changes.putAll(attempt.inputProperties());
     }
+    if (!partial && attempt.properties.usesTime()) {
+      changes.put(ViewProperties.AS_OF, Long.toString(attempt.time));
+    }
     CommitNotice notice =
         new CommitNotice(
-            partial ? null : attempt.position, !incremental && decision.scope().isAll(), changes);
+            partial ? null : attempt.position,
+            !incremental && decision.scope().isAll(),
+            changes,
+            incremental && attempt.onlyTimeHasPassed());
     boolean replaces = !incremental && computed.isPresent();
+    ViewCommit commit = ViewCommit.after(previousId, notice, BatchWriter.parts(table, counters));
     Snapshot snapshot =
-        ViewCommit.after(previousId, notice, BatchWriter.parts(table, counters))
-            .applyTo(table, replaces ? decision.scope().replaced() : null);
+        commit.changesNothing()
+            ? table.currentSnapshot()
+            : commit.applyTo(table, replaces ? decision.scope().replaced() : null);
     LOG.info(
         "Refreshed {}, {}: {} ms to plan and run, {} ms to commit",
         attempt.target.name(),

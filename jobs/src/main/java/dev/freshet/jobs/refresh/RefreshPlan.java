@@ -8,9 +8,11 @@ import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.continuous.ContinuousPlan;
 import dev.freshet.planner.engine.EarlyTotals;
+import dev.freshet.planner.query.CurrentTime;
 import dev.freshet.planner.query.FlinkFaults;
 import dev.freshet.planner.query.NormalForm;
 import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.query.RollingWindowRule;
 import dev.freshet.planner.query.TableNeeds;
 import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.refresh.Layer;
@@ -31,22 +33,40 @@ import org.jspecify.annotations.Nullable;
  * @param layers what an incremental refresh goes through; just {@code whole} where there can be
  *     none
  * @param obstacle why there can be none, for a view that would like one
+ * @param isForOneTime whether the time is a constant in it, so that no row can be kept
  */
 @Internal
 public record RefreshPlan(
-    Layer whole, List<Layer> layers, List<Selection> needs, @Nullable Unsupported obstacle) {
+    Layer whole,
+    List<Layer> layers,
+    List<Selection> needs,
+    @Nullable Unsupported obstacle,
+    boolean isForOneTime) {
   public static RefreshPlan of(
       ViewDefinition definition,
       Schema view,
       RefreshMode mode,
       TableSizes sizes,
-      QueryPlanner planner) {
-    RelNode tree = NormalForm.of(planner.parse(definition.query()), planner);
+      QueryPlanner planner,
+      long time) {
+    RelNode query = planner.parse(definition.query());
+    RelNode tree;
+    Unsupported ofTheTime = null;
+    try {
+      tree = RollingWindowRule.normalForm(query, definition.tables(), planner);
+    } catch (Unsupported e) {
+      if (mode == RefreshMode.INCREMENTAL || !CurrentTime.isUsedBy(query)) {
+        throw e;
+      }
+      ofTheTime = e;
+      tree = NormalForm.of(CurrentTime.fix(query, time), planner);
+    }
     Layer whole = Layers.whole(tree, definition.tables(), view, planner.builder());
     List<Selection> needs = List.copyOf(TableNeeds.of(tree, definition.tables()).values());
-    boolean recomputes = mode == RefreshMode.PCT || mode == RefreshMode.FULL;
+    boolean isForOneTime = ofTheTime != null;
+    boolean recomputes = mode == RefreshMode.PCT || mode == RefreshMode.FULL || isForOneTime;
     if (recomputes && FlinkFaults.in(tree).isEmpty()) {
-      return new RefreshPlan(whole, List.of(whole), needs, null);
+      return new RefreshPlan(whole, List.of(whole), needs, ofTheTime, isForOneTime);
     }
     try {
       // Both kinds of view take the same SQL, and the continuous planner is the one that lists it.
@@ -61,14 +81,15 @@ public record RefreshPlan(
                   view,
                   planner.builder()),
           needs,
-          null);
+          ofTheTime,
+          isForOneTime);
     } catch (Unsupported e) {
       if (mode == RefreshMode.INCREMENTAL) {
         throw e;
       }
       // What the engine refuses is left to Flink's operators.
       FlinkFaults.requireNone(tree);
-      return new RefreshPlan(whole, List.of(whole), needs, e);
+      return new RefreshPlan(whole, List.of(whole), needs, e, isForOneTime);
     }
   }
 
@@ -85,7 +106,8 @@ public record RefreshPlan(
                 .toList(),
             needs);
     return !sizes.equals(TableSizes.NONE)
-            && of(definition, view, RefreshMode.AUTO, sizes, planner).layers.size() > layers.size()
+            && of(definition, view, RefreshMode.AUTO, sizes, planner, 0).layers.size()
+                > layers.size()
         ? sizes
         : TableSizes.NONE;
   }

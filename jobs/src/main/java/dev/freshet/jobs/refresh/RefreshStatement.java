@@ -38,7 +38,7 @@ public final class RefreshStatement {
     View view = refreshedView(session, statement);
     StringBuilder steps = new StringBuilder();
     try {
-      upstreamFirst(session, view, new HashSet<>()).run();
+      upstreamFirst(session, view, new HashSet<>(), false).run();
       RefreshResult result = RefreshQueue.run(RefreshedView.of(session, view), statement, steps);
       return String.format(
           Locale.ROOT,
@@ -86,7 +86,7 @@ public final class RefreshStatement {
   public static RefreshResult run(Session session, View view, Statement.RefreshView statement) {
     long start = System.currentTimeMillis();
     RefreshedView target = RefreshedView.of(session, view);
-    Runnable upstream = upstreamFirst(session, view, new HashSet<>());
+    Runnable upstream = upstreamFirst(session, view, new HashSet<>(), false);
     if (statement.waits()) {
       upstream.run();
       return RefreshQueue.run(target, statement);
@@ -108,24 +108,38 @@ public final class RefreshStatement {
         0);
   }
 
+  /** A refresh that is due. It makes no commit for the mere passing of time. */
+  public static void onSchedule(Session session, View view) {
+    upstreamFirst(session, view, new HashSet<>(), true).run();
+    RefreshQueue.run(
+        RefreshedView.of(session, view).scheduled(),
+        Statement.RefreshView.of(view.storage().name().toList(), true));
+  }
+
   /**
    * What brings the views that this one reads up to date, each once. An index only follows its
    * view, and a suspended view stays as it is.
    */
-  private static Runnable upstreamFirst(Session session, View view, Set<String> seen) {
+  private static Runnable upstreamFirst(
+      Session session, View view, Set<String> seen, boolean isScheduled) {
     List<Runnable> steps = new ArrayList<>();
     for (View upstream : view.isIndex() ? List.<View>of() : view.upstream(session)) {
       if (seen.add(upstream.storage().uuid()) && !upstream.properties().isSuspended()) {
-        steps.add(upstreamFirst(session, upstream, seen));
+        steps.add(upstreamFirst(session, upstream, seen, isScheduled));
         RefreshedView target = upstream.isContinuous() ? null : RefreshedView.of(session, upstream);
         steps.add(
             () -> {
               try {
                 if (target == null) {
-                  Flush.request(session, upstream).run();
+                  // Its job moves the time by itself.
+                  if (!isScheduled
+                      || !upstream.isAt(upstream.positionOf(upstream.baseTables(session)))) {
+                    Flush.request(session, upstream).run();
+                  }
                 } else {
                   RefreshQueue.run(
-                      target, Statement.RefreshView.of(upstream.storage().name().toList(), true));
+                      isScheduled ? target.scheduled() : target,
+                      Statement.RefreshView.of(upstream.storage().name().toList(), true));
                 }
               } catch (RuntimeException e) {
                 throw StatementException.from(

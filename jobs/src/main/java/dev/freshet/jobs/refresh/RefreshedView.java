@@ -26,7 +26,8 @@ public record RefreshedView(
     TableAddress address,
     ViewDefinition definition,
     List<Base> bases,
-    Cluster cluster) {
+    Cluster cluster,
+    boolean isScheduled) {
   /** A base table, and its entry in a position. */
   record Base(
       String name,
@@ -55,7 +56,17 @@ public record RefreshedView(
                             : Map.of()))
             .toList();
     return new RefreshedView(
-        view.toString(), view.storage().address(), view.definition(), bases, session.cluster());
+        view.toString(),
+        view.storage().address(),
+        view.definition(),
+        bases,
+        session.cluster(),
+        false);
+  }
+
+  /** The same, for a refresh that no statement has asked for. */
+  RefreshedView scheduled() {
+    return new RefreshedView(name, address, definition, bases, cluster, true);
   }
 
   List<Input> baseTables(OpenCatalogs catalogs) {

@@ -95,7 +95,8 @@ public final class TopUp {
             view.table().schema(),
             RefreshMode.AUTO,
             hasLayers ? TableSizes.of(properties) : TableSizes.NONE,
-            planner);
+            planner,
+            view.properties().nextTime());
     if (plan.obstacle() != null) {
       throw refusal(plan.obstacle().construct() + " cannot be maintained incrementally");
     }

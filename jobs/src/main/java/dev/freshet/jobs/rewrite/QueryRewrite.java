@@ -239,6 +239,8 @@ public final class QueryRewrite {
     }
     if (!session.config().get(Setting.REWRITE)) {
       return Optional.of(Setting.REWRITE.key() + " is false");
+    } else if (view.properties().usesTime()) {
+      return Optional.of("its rows are those of an earlier time than the query's");
     } else if (definition.tables().isEmpty() || !definition.functions().isEmpty()) {
       return Optional.of(
           definition.tables().isEmpty() ? "it reads no table" : "it calls a user's function");

@@ -17,7 +17,6 @@ import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.jobs.view.Recovery;
 import dev.freshet.operators.expression.ViewFailure;
-import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.time.Duration;
 import java.util.List;
@@ -57,6 +56,9 @@ final class SupervisedView {
   /** A little over the default barrier interval, so that the jobs' polls serve these too. */
   private static final long BASE_MILLIS = 1200;
 
+  /** How often a view that follows each change also follows the time, if it uses that. */
+  private static final long TIME_STEP_MILLIS = 10_000;
+
   private final Session session;
   private final View view;
   private final OpenCatalogs catalogs;
@@ -80,6 +82,7 @@ final class SupervisedView {
   private @Nullable JobID tidiedJob;
   private @Nullable JobStatus lastStatus;
   private long failedSince;
+  private long movedAt;
 
   /** The base tables' position when the failure was first seen, and at the last try after one. */
   private @Nullable Position failedAt;
@@ -256,15 +259,23 @@ final class SupervisedView {
     } catch (ViewFailure tableIsGone) {
       hasChanged = !view.isIndex();
     }
-    if (hasChanged || (every > 0 && !view.isIndex() && needsAVisit(properties))) {
+    if (hasChanged
+        || (every > 0 && !view.isIndex() && needsAVisit(properties))
+        || isTimeToMove(properties, now)) {
+      movedAt = now;
       view.table().refresh();
       if (view.properties().isSuspended()) {
         return;
       }
-      RefreshStatement.run(
-          session, view, Statement.RefreshView.of(view.storage().name().toList(), true));
+      RefreshStatement.onSchedule(session, view);
       schedule.succeeded();
     }
+  }
+
+  private boolean isTimeToMove(ViewProperties properties, long now) {
+    return properties.usesTime()
+        && view.table().currentSnapshot() != null
+        && (properties.number(ViewProperties.SCHEDULE, 0) > 0 || now - movedAt >= TIME_STEP_MILLIS);
   }
 
   /** Whether a timed refresh has work although its own tables have not changed. */

@@ -57,7 +57,8 @@ public final class AlterView {
                       view.table().schema(),
                       mode,
                       TableSizes.of(view.properties()),
-                      QueryPlanner.of(view.definition(), new Configuration())));
+                      QueryPlanner.of(view.definition(), new Configuration()),
+                      view.properties().nextTime()));
       boolean rescales =
           properties.containsKey(ViewProperties.PARALLELISM)
               && !Objects.equals(

@@ -19,6 +19,7 @@ import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.continuous.PlanText;
 import dev.freshet.planner.query.CheckedFunctions;
+import dev.freshet.planner.query.CurrentTime;
 import dev.freshet.planner.query.Determinism;
 import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.Unsupported;
@@ -178,13 +179,14 @@ public final class CreateView {
     String plan;
     TableSizes sizes;
     if (mode.isPresent()) {
+      long now = System.currentTimeMillis();
       RefreshPlan written =
-          RefreshPlan.of(definition, shape.schema(), mode.get(), TableSizes.NONE, planner);
+          RefreshPlan.of(definition, shape.schema(), mode.get(), TableSizes.NONE, planner, now);
       sizes = written.tellingSizes(session, definition, shape.schema(), planner);
       plan =
           (sizes.equals(TableSizes.NONE)
                   ? written
-                  : RefreshPlan.of(definition, shape.schema(), mode.get(), sizes, planner))
+                  : RefreshPlan.of(definition, shape.schema(), mode.get(), sizes, planner, now))
               .describe(definition);
     } else {
       FirstPlan first = FirstPlan.choose(session, definition, planner);
@@ -197,6 +199,10 @@ public final class CreateView {
       properties.put(ViewProperties.TABLE_SIZES, Json.write(sizes));
     }
     CheckedFunctions.require(query);
+    if (CurrentTime.isUsedBy(query)) {
+      properties.put(ViewProperties.USES_TIME, "true");
+      properties.put(ViewProperties.VERSION, ViewProperties.SECOND_VERSION);
+    }
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
     if (statement.comment() != null) {
       properties.put("comment", statement.comment());

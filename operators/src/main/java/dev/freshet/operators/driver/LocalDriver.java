@@ -133,6 +133,12 @@ public final class LocalDriver {
   private RuntimeContext newContext() {
     Map<String, Accumulator<?, ?>> own = new ConcurrentHashMap<>();
     accumulators.add(own);
+    return contextOf(classLoader, settings, own);
+  }
+
+  /** What generated code needs to run outside a task. */
+  public static RuntimeContext contextOf(
+      ClassLoader classLoader, ExecutionConfig settings, Map<String, Accumulator<?, ?>> own) {
     return new RuntimeUDFContext(
         new TaskInfoImpl("local", 1, 0, 1, 0),
         classLoader,

@@ -2,7 +2,7 @@ package dev.freshet.planner.continuous;
 
 import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.ViewDefinition;
-import dev.freshet.planner.query.IndexedScan;
+import dev.freshet.planner.query.BoundScan;
 import dev.freshet.planner.query.JoinKeys;
 import dev.freshet.planner.query.ScanUse;
 import dev.freshet.planner.refresh.ColumnFlow;
@@ -28,7 +28,7 @@ import org.apache.calcite.rel.core.Window;
  * <pre>
  * Aggregate(b, a)                  Aggregate(b, a)
  *   Filter, Project     becomes      Filter, Project
- *     Scan(t)                          IndexedScan(index on t(a, b))
+ *     Scan(t)                          BoundScan(index on t(a, b))
  * </pre>
  */
 final class IndexRule {
@@ -96,10 +96,14 @@ final class IndexRule {
           .findFirst()
           .map(
               index ->
-                  new IndexedScan(
-                      node,
+                  new BoundScan(
+                      node.getCluster(),
+                      node.getRowType(),
                       new ScanUse(
-                          use.table(), use.columns(), new ScanUse.Index(index, cannotFail))));
+                          use.table(),
+                          use.columns(),
+                          new ScanUse.Index(index, cannotFail),
+                          use.window())));
     }
     Optional<RelNode> input = Optional.empty();
     if (node instanceof Filter filter) {

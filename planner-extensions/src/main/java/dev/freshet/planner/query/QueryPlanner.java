@@ -119,7 +119,10 @@ public final class QueryPlanner {
         QueryPlanner.class.getClassLoader(), null, className, new CatalogFunctionImpl(className));
   }
 
-  /** The query's tree as it was written, with a readable name for each column. */
+  /**
+   * The query's tree as it was written, with a readable name for each column, and the {@link
+   * CurrentTime} as a parameter.
+   */
   public RelNode parse(String query) {
     FlinkPlannerImpl flink = planner.createFlinkPlanner();
     SqlNode parsed = flink.parser().parse(query);
@@ -128,7 +131,7 @@ public final class QueryPlanner {
     }
     parsed.accept(new SyntaxCheck());
     SqlNode validated = flink.validate(parsed);
-    RelNode tree = flink.rel(validated).project();
+    RelNode tree = CurrentTime.asParameter(flink.rel(validated).project());
     List<String> names = ColumnNames.of(validated, tree.getRowType().getFieldNames());
     return LogicalProject.create(
         tree,

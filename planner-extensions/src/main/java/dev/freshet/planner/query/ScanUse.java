@@ -1,5 +1,6 @@
 package dev.freshet.planner.query;
 
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.format.IndexDefinition;
 import dev.freshet.connectors.format.ViewDefinition;
 import java.util.List;
@@ -23,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  * @param columns the table's columns that it gives, in order
  */
 @Internal
-public record ScanUse(int table, List<Types.NestedField> columns, @Nullable Index index) {
+public record ScanUse(
+    int table, List<Types.NestedField> columns, @Nullable Index index, RollingWindow window) {
   /**
    * The index that serves a scan, and whether no expression above it can fail before the first
    * operator with state.
@@ -36,14 +38,14 @@ public record ScanUse(int table, List<Types.NestedField> columns, @Nullable Inde
 
   /** Empty unless the node is a scan, or a choice of a scan's columns. */
   public static Optional<ScanUse> of(RelNode node, List<ViewDefinition.BaseTable> tables) {
-    if (node instanceof IndexedScan indexed) {
-      return Optional.of(indexed.use());
+    if (node instanceof BoundScan bound) {
+      return Optional.of(bound.use());
     }
     if (node instanceof TableScan scan) {
       List<String> name = scan.getTable().getQualifiedName();
       return IntStream.range(0, tables.size())
           .filter(i -> tables.get(i).identifier().toList().equals(name))
-          .mapToObj(i -> new ScanUse(i, tables.get(i).schema().columns(), null))
+          .mapToObj(i -> new ScanUse(i, tables.get(i).schema().columns(), null, RollingWindow.NONE))
           .findAny();
     }
     if (node instanceof Project project
@@ -57,7 +59,8 @@ public record ScanUse(int table, List<Types.NestedField> columns, @Nullable Inde
                       project.getProjects().stream()
                           .map(ref -> scan.columns().get(((RexInputRef) ref).getIndex()))
                           .toList(),
-                      null));
+                      null,
+                      RollingWindow.NONE));
     }
     return Optional.empty();
   }

@@ -1,5 +1,6 @@
 package dev.freshet.planner.query;
 
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.statement.StatementException;
@@ -8,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
@@ -38,7 +40,7 @@ public final class TableNeeds {
   }
 
   private static Selection nothing() {
-    return new Selection(new Schema(), Expressions.alwaysFalse());
+    return new Selection(new Schema(), Expressions.alwaysFalse(), new RollingWindow(List.of()));
   }
 
   private static void collect(
@@ -66,7 +68,8 @@ public final class TableNeeds {
     }
     Selection before = needs.getOrDefault(use.accessPath(), nothing());
     List<Types.NestedField> columns =
-        tables.get(use.table()).schema().columns().stream()
+        Stream.concat(
+                tables.get(use.table()).schema().columns().stream(), Stream.of(RollingWindow.TIME))
             .filter(
                 column ->
                     use.columns().contains(column) || before.columns().columns().contains(column))
@@ -76,6 +79,8 @@ public final class TableNeeds {
     needs.put(
         use.accessPath(),
         new Selection(
-            new Schema(columns), same ? filter : Expressions.or(before.filter(), filter)));
+            new Schema(columns),
+            same ? filter : Expressions.or(before.filter(), filter),
+            before.window().with(use.window())));
   }
 }

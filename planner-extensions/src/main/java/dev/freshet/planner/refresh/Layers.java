@@ -2,6 +2,7 @@ package dev.freshet.planner.refresh;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.query.ScanUse;
 import dev.freshet.planner.query.StoredTypes;
@@ -79,6 +80,7 @@ public final class Layers {
           false,
           scan.get().columns(),
           scan.get().filterUnder(parent),
+          scan.get().window(),
           node.getRowType());
     }
     if (node instanceof Sort sort && sort.fetch == null && sort.offset == null) {
@@ -145,6 +147,7 @@ public final class Layers {
         true,
         schema.columns(),
         Expressions.alwaysTrue(),
+        RollingWindow.NONE,
         type);
   }
 }

@@ -1,5 +1,6 @@
 package dev.freshet.planner.refresh;
 
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.diff.Selection;
 import java.util.List;
 import org.apache.calcite.plan.Convention;
@@ -23,6 +24,7 @@ public final class Leaf extends AbstractRelNode {
   private final boolean isCompanion;
   private final List<Types.NestedField> columns;
   private final Expression filter;
+  private final RollingWindow window;
 
   /**
    * Inputs are numbered through the base tables, then the companions. The row type is the query's,
@@ -34,12 +36,14 @@ public final class Leaf extends AbstractRelNode {
       boolean isCompanion,
       List<Types.NestedField> columns,
       Expression filter,
+      RollingWindow window,
       RelDataType rowType) {
     super(cluster, cluster.traitSetOf(Convention.NONE));
     this.input = input;
     this.isCompanion = isCompanion;
     this.columns = columns;
     this.filter = filter;
+    this.window = window;
     this.rowType = rowType;
   }
 
@@ -56,7 +60,7 @@ public final class Leaf extends AbstractRelNode {
   }
 
   public Selection selection() {
-    return new Selection(new Schema(columns.stream().distinct().toList()), filter);
+    return new Selection(new Schema(columns.stream().distinct().toList()), filter, window);
   }
 
   public static List<Leaf> allIn(RelNode tree) {
@@ -69,6 +73,7 @@ public final class Leaf extends AbstractRelNode {
   public RelWriter explainTerms(RelWriter writer) {
     return writer
         .item("input", input)
-        .item("columns", columns.stream().map(Types.NestedField::fieldId).toList());
+        .item("columns", columns.stream().map(Types.NestedField::fieldId).toList())
+        .itemIf("window", window.toString(), window.rolls());
   }
 }

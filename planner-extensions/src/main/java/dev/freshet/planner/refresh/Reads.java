@@ -164,6 +164,7 @@ public final class Reads {
                 + " "
                 + side
                 + selection.columns()
+                + selection.window()
                 + ExpressionParser.toJson(selection.filter()),
             unused -> new Scan(leaf, step(leaf), side, pruning));
     List<RexNode> columns = new ArrayList<>();

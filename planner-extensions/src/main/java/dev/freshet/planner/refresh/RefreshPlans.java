@@ -4,6 +4,7 @@ import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
 import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
 
 import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.diff.RollingWindow;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -208,6 +209,7 @@ public final class RefreshPlans {
         true,
         layer.schema().columns(),
         Expressions.alwaysTrue(),
+        RollingWindow.NONE,
         nullable.build());
   }
 

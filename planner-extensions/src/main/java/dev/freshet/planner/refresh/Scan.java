@@ -112,6 +112,7 @@ public final class Scan extends AbstractRelNode {
     }
     return writer
         .itemIf("toppedUp", true, isPending())
+        .itemIf("window", leaf.selection().window().toString(), leaf.selection().window().rolls())
         .item("columns", getRowType().getFieldNames());
   }
 }
