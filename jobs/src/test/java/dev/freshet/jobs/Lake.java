@@ -60,6 +60,8 @@ public final class Lake implements AutoCloseable {
                           "200 ms",
                           "freshet.index-interval",
                           "1 h",
+                          "heartbeat.interval",
+                          "500 ms",
                           "metrics.fetcher.update-interval",
                           "200 ms",
                           "rest.cache.checkpoint-statistics.timeout",

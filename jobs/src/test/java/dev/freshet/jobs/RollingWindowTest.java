@@ -185,8 +185,8 @@ class RollingWindowTest {
       read.add(lake.sql("REFRESH MATERIALIZED VIEW v").get(0).getFieldAs(2));
     }
     assertThat(read.get(1)).isZero();
-    // A day has about 200 rows, which are read at both times.
-    assertThat(read.get(2)).isBetween(300L, 500L);
+    // A day has about 200 rows, and the window about 800.
+    assertThat(read.get(2)).isBetween(150L, 250L);
   }
 
   @Test

@@ -16,6 +16,7 @@ import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.Metric;
+import dev.freshet.operators.change.QuietTask;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.stage.DirtyLimit;
 import java.io.IOException;
@@ -105,6 +106,7 @@ final class Committer extends AbstractStreamOperator<Void>
 
   @Override
   public void open() {
+    QuietTask.sampleSeldom(getContainingTask());
     commits = Metric.COMMITS.counter(getMetricGroup());
     commitFailures = Metric.COMMIT_FAILURES.counter(getMetricGroup());
     upkeepFailures = Metric.UPKEEP_FAILURES.counter(getMetricGroup());

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <pre>U·t − T·s  =  (U − T)·t  +  T·t − T·s</pre>
  *
  * <p>The last two terms cancel after the filter, but for the rows on which a comparison differs at
- * the two times. Only those are read.
+ * the two times. Only those are read, and each only for a time at which it may pass.
  *
  * @param scans for each of the query's scans of the table, its comparisons with the time
  */
@@ -76,10 +76,12 @@ public record RollingWindow(List<List<TimeBound>> scans) implements Serializable
     between(table, from, to, selection, now.only()).forEach(file -> changes.add(file.at(now)));
     if (from != null && time.from() != time.to()) {
       List<Span> edges = window.edges(time);
-      for (FileChange file : between(table, null, from, selection, edges)) {
-        changes.add(file.at(new Moment(time.to(), edges)));
-        changes.add(file.reversed().at(new Moment(time.from(), edges)));
-      }
+      Moment after = new Moment(time.to(), Span.inBoth(edges, now.only()));
+      Moment before = new Moment(time.from(), Span.inBoth(edges, window.within(time.from())));
+      between(table, null, from, selection, after.only())
+          .forEach(file -> changes.add(file.at(after)));
+      between(table, null, from, selection, before.only())
+          .forEach(file -> changes.add(file.reversed().at(before)));
     }
     return changes;
   }

@@ -82,7 +82,7 @@ final class TimedBatches implements ChangedBatches {
     rows.close();
   }
 
-  /** It must be exact, so that the reads of an edge at its two times give the same rows. */
+  /** It must be exact, so that a row outside an edge is given at neither time. */
   private record InAnySpan(List<Span> spans, Schema schema) implements RowFilter {
     @Override
     public int[] columns() {

@@ -67,7 +67,8 @@ final class ChangesBench implements Callable<Integer> {
     REWRITE,
     STALE,
     REFRESH,
-    AUTO
+    AUTO,
+    ROLLING
   }
 
   @CommandLine.Option(
@@ -84,7 +85,7 @@ final class ChangesBench implements Callable<Integer> {
       new Run(rig, duckdb, "warmup", 0.02, new PrintStream(OutputStream.nullOutputStream()))
           .refreshes();
       List<Run> runs = new ArrayList<>();
-      for (double scale : scales) {
+      for (double scale : parts.equals(Set.of(Part.ROLLING)) ? List.<Double>of() : scales) {
         System.out.printf(
             Locale.ROOT,
             "%nAbout %,d facts, derived from the TPC-H generator, on %d cores%n",
@@ -103,8 +104,10 @@ final class ChangesBench implements Callable<Integer> {
           run.choices();
         }
       }
-      runs.get(0)
-          .incremental
+      if (parts.contains(Part.ROLLING)) {
+        RollingMonth.measure(rig, duckdb, Math.round(6e6 * scales.get(scales.size() - 1)));
+      }
+      (runs.isEmpty() ? Map.<String, Double>of() : runs.get(0).incremental)
           .forEach(
               (refresh, first) -> {
                 if (refresh.endsWith(APPENDED) || refresh.endsWith(INDEXED)) {

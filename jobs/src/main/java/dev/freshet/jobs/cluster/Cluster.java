@@ -22,11 +22,13 @@ import org.apache.flink.configuration.RestOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.runtime.client.JobStatusMessage;
 import org.apache.flink.runtime.jobmaster.JobResult;
+import org.apache.flink.runtime.messages.FlinkJobNotFoundException;
 import org.apache.flink.runtime.rest.messages.EmptyRequestBody;
 import org.apache.flink.runtime.rest.messages.JobExceptionsHeaders;
 import org.apache.flink.runtime.rest.messages.job.JobExceptionsMessageParameters;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.graph.StreamGraph;
+import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.FlinkRuntimeException;
 import org.jspecify.annotations.Nullable;
 
@@ -140,17 +142,35 @@ public final class Cluster {
         .toList();
   }
 
+  /** Empty for a job that the cluster does not know. */
+  private Optional<JobStatus> stateOf(JobID id) {
+    if (embedded == null) {
+      return jobs().stream()
+          .filter(job -> job.getJobId().equals(id))
+          .map(JobStatusMessage::getJobState)
+          .findAny();
+    }
+    return ask(client ->
+            client
+                .getJobStatus(id)
+                .thenApply(Optional::of)
+                .exceptionallyCompose(
+                    failure ->
+                        ExceptionUtils.findThrowable(failure, FlinkJobNotFoundException.class)
+                                .isPresent()
+                            ? CompletableFuture.completedFuture(Optional.empty())
+                            : CompletableFuture.failedFuture(failure)))
+        .flatMap(state -> state);
+  }
+
   public boolean isRunning(JobID id) {
     return own.contains(id)
-        || jobs().stream()
-            .anyMatch(
-                job -> job.getJobId().equals(id) && !job.getJobState().isGloballyTerminalState());
+        || stateOf(id).filter(state -> !state.isGloballyTerminalState()).isPresent();
   }
 
   public Optional<Throwable> failureOf(JobID id) {
-    return jobs().stream()
-        .filter(job -> job.getJobId().equals(id) && job.getJobState() == JobStatus.FAILED)
-        .findAny()
+    return stateOf(id)
+        .filter(JobStatus.FAILED::equals)
         .flatMap(failed -> ask(client -> client.requestJobResult(id)))
         .flatMap(JobResult::getSerializedThrowable)
         .map(Throwable.class::cast);
@@ -158,8 +178,7 @@ public final class Cluster {
 
   /** Why Flink is restarting the job, while it is. */
   public Optional<String> restartCause(JobID id) {
-    if (jobs().stream()
-        .noneMatch(job -> job.getJobId().equals(id) && job.getJobState() == JobStatus.RESTARTING)) {
+    if (!stateOf(id).equals(Optional.of(JobStatus.RESTARTING))) {
       return Optional.empty();
     }
     JobExceptionsMessageParameters job = new JobExceptionsMessageParameters();

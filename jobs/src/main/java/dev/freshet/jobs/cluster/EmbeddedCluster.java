@@ -50,7 +50,7 @@ public final class EmbeddedCluster implements AutoCloseable {
     this.cluster = cluster;
     this.config = config;
     this.network = new NetworkBudget(config);
-    this.slots = new SlotWatch(cluster);
+    this.slots = new SlotWatch(cluster, jobs);
   }
 
   /** Port 0 is any free one. The overrides win over Freshet's own choices. */
@@ -95,9 +95,10 @@ public final class EmbeddedCluster implements AutoCloseable {
     config.set(ResourceManagerOptions.REQUIREMENTS_CHECK_DELAY, Duration.ZERO);
     config.set(RocksDBOptions.USE_MANAGED_MEMORY, false);
     config.set(RocksDBOptions.FIX_PER_TM_MEMORY_SIZE, MemorySize.ofMebiBytes(512));
-    // Accumulators, and so progress, travel with heartbeats. A task manager in this JVM cannot be
+    // Accumulators, and so progress, travel with heartbeats, which idle jobs pay for too. A task
+    // manager in this JVM cannot be
     // lost.
-    config.set(HeartbeatManagerOptions.HEARTBEAT_INTERVAL, Duration.ofMillis(500));
+    config.set(HeartbeatManagerOptions.HEARTBEAT_INTERVAL, Duration.ofSeconds(2));
     config.set(HeartbeatManagerOptions.HEARTBEAT_TIMEOUT, Duration.ofHours(24));
     // Threads that Iceberg shares between jobs keep the class loader of the job that started them.
     config.set(CoreOptions.CHECK_LEAKED_CLASSLOADER, false);

@@ -5,6 +5,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
@@ -21,6 +22,7 @@ public final class RunningJobs {
   private final Map<JobID, ViewJob> onFlink = new ConcurrentHashMap<>();
   private final Map<JobID, InProcessJob> inProcess = new ConcurrentHashMap<>();
   private final Set<JobID> starting = ConcurrentHashMap.newKeySet();
+  private final AtomicLong changes = new AtomicLong();
 
   /** Counts a job as running from before its id is published until it is registered. */
   public Registration starting(JobID id) {
@@ -35,7 +37,19 @@ public final class RunningJobs {
   Registration register(ViewJob job) {
     JobID id = job.client().getJobID();
     onFlink.put(id, job);
-    return () -> onFlink.remove(id);
+    changes.incrementAndGet();
+    return () -> {
+      onFlink.remove(id);
+      changes.incrementAndGet();
+    };
+  }
+
+  /**
+   * Rises when one of those on Flink starts or ends. To list its jobs, Flink copies the execution
+   * graph of each, so those who watch them list only when they have a reason.
+   */
+  public long changes() {
+    return changes.get();
   }
 
   Registration register(InProcessJob job) {

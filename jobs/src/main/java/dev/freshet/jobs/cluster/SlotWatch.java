@@ -36,10 +36,16 @@ final class SlotWatch implements AutoCloseable {
   /** The rounds, a second apart, for which nothing may change. Slots take a moment to come back. */
   private static final int PATIENCE = 5;
 
+  /** While all jobs have their slots, the more there are, the less often they are listed. */
+  private static final int JOBS_PER_QUIET_ROUND = 4;
+
+  private static final int MOST_QUIET_ROUNDS = 20;
+
   /** The oldest waiting job and one of its tasks, and how many jobs had ended by then. */
   private record Standstill(JobID job, ExecutionAttemptID task, long endedJobs) {}
 
   private final FailableMiniCluster cluster;
+  private final RunningJobs own;
   private final ScheduledExecutorService timer =
       Executors.newSingleThreadScheduledExecutor(Threads.named("freshet-slots"));
 
@@ -48,13 +54,21 @@ final class SlotWatch implements AutoCloseable {
 
   private @Nullable Standstill last;
   private int rounds;
+  private long changesSeen;
+  private int quietRounds;
 
-  SlotWatch(FailableMiniCluster cluster) {
+  SlotWatch(FailableMiniCluster cluster, RunningJobs own) {
+    this.own = own;
     this.cluster = cluster;
     Future<?> unused = timer.scheduleWithFixedDelay(this::round, 1, 1, TimeUnit.SECONDS);
   }
 
   private void round() {
+    if (quietRounds-- > 0 && changesSeen == own.changes()) {
+      return;
+    }
+    changesSeen = own.changes();
+    quietRounds = 0;
     try {
       Standstill now = standstill();
       rounds = Objects.equals(now, last) ? rounds + 1 : 0;
@@ -83,6 +97,12 @@ final class SlotWatch implements AutoCloseable {
     long ended = jobs.stream().filter(job -> job.getJobState().isGloballyTerminalState()).count();
     if (jobs.stream().anyMatch(job -> job.getJobState() == JobStatus.CANCELLING)) {
       return null;
+    }
+    if (jobs.stream()
+        .allMatch(
+            job ->
+                job.getJobState().isGloballyTerminalState() || placed.contains(job.getJobId()))) {
+      quietRounds = Math.min(MOST_QUIET_ROUNDS, placed.size() / JOBS_PER_QUIET_ROUND);
     }
     jobs.removeIf(job -> job.getJobState() != JobStatus.RUNNING);
     jobs.sort(Comparator.comparingLong(JobStatusMessage::getStartTime));

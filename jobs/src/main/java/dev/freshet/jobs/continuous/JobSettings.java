@@ -57,6 +57,8 @@ final class JobSettings {
     // The job is not right without these.
     config.set(ExecutionOptions.RUNTIME_MODE, RuntimeExecutionMode.STREAMING);
     config.set(PipelineOptions.OBJECT_REUSE, true);
+    // Watermarks are the ends of epochs. Flink's timer for them would only wake each task.
+    config.set(PipelineOptions.AUTO_WATERMARK_INTERVAL, Duration.ZERO);
     config.set(PipelineOptions.GENERIC_TYPES, true);
     config.set(PipelineOptions.OPERATOR_CHAINING, true);
     config.set(PipelineOptionsInternal.PIPELINE_FIXED_JOB_ID, id.toHexString());

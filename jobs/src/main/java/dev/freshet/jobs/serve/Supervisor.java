@@ -14,7 +14,6 @@ import dev.freshet.planner.statement.StatementException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -52,6 +51,7 @@ public final class Supervisor implements AutoCloseable {
 
   private final Session session;
   private final Set<String> only;
+  private final JobStates jobStates;
   private final OpenCatalogs catalogs = new OpenCatalogs();
 
   /** By the UUID of the table that stores each. */
@@ -95,6 +95,7 @@ public final class Supervisor implements AutoCloseable {
   public Supervisor(Session session, Set<String> only) {
     this.session = session;
     this.only = only;
+    this.jobStates = new JobStates(session.cluster());
     // Scheduled refreshes leave a turn to those that a user waits for.
     session.config().set(Turns.LIMIT, session.config().get(Turns.LIMIT) - 1);
     unlisted.addAll(session.catalogs().listCatalogs());
@@ -156,10 +157,7 @@ public final class Supervisor implements AutoCloseable {
         Future<?> unused = startSearch(database);
       }
     }
-    Map<JobID, JobStatus> jobs = new HashMap<>();
-    if (!supervised.isEmpty()) {
-      session.cluster().jobs().forEach(job -> jobs.put(job.getJobId(), job.getJobState()));
-    }
+    Map<JobID, JobStatus> jobs = jobStates.now(views());
     supervised.values().forEach(one -> one.startRound(threads, jobs));
   }
 

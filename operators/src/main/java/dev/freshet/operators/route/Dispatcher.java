@@ -5,6 +5,7 @@ import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.KeyGroups;
 import dev.freshet.operators.change.Metric;
+import dev.freshet.operators.change.QuietTask;
 import java.util.List;
 import java.util.function.Consumer;
 import org.apache.flink.annotation.Internal;
@@ -35,6 +36,7 @@ public final class Dispatcher extends RoutingOperator<Dispatcher.Changes> {
 
   @Override
   public void open() {
+    QuietTask.sampleSeldom(getContainingTask());
     Outlet outlet =
         openOutlet(
             new KeyGroups(getRuntimeContext().getTaskInfo().getMaxNumberOfParallelSubtasks()));

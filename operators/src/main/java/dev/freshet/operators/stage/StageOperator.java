@@ -6,6 +6,7 @@ import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.KeyGroups;
 import dev.freshet.operators.change.Metric;
+import dev.freshet.operators.change.QuietTask;
 import dev.freshet.operators.locality.ArrivalBuffer;
 import dev.freshet.operators.locality.InputBuffer;
 import dev.freshet.operators.locality.LocalityProvider;
@@ -77,6 +78,7 @@ public final class StageOperator extends RoutingOperator<ChangeBlock> {
 
   @Override
   public void open() throws Exception {
+    QuietTask.sampleSeldom(getContainingTask());
     RuntimeContext context = getRuntimeContext();
     groups = new KeyGroups(context.getTaskInfo().getMaxNumberOfParallelSubtasks());
     LongCounter reads = Counter.STATE_READS.in(context);

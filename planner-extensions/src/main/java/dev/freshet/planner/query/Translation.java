@@ -2,6 +2,7 @@ package dev.freshet.planner.query;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.operators.batch.Storage;
 import dev.freshet.operators.expression.Arithmetic;
 import dev.freshet.operators.expression.Branch;
@@ -15,6 +16,7 @@ import dev.freshet.operators.expression.Extract;
 import dev.freshet.operators.expression.Generated;
 import dev.freshet.operators.expression.Junction;
 import dev.freshet.operators.expression.Literal;
+import dev.freshet.operators.expression.OncePerBatch;
 import dev.freshet.operators.expression.PerEntry;
 import dev.freshet.operators.expression.StringMatch;
 import dev.freshet.operators.expression.Substring;
@@ -86,6 +88,12 @@ final class Translation {
       isPerEntry = false;
       return new PerEntry(read.nth(0), test);
     }
+    if (!isPerEntry && isOfTheTimeAlone(value, read)) {
+      isPerEntry = true;
+      Expression once = of(value);
+      isPerEntry = false;
+      return new OncePerBatch(read.nth(0), once);
+    }
     Expression kernel =
         value instanceof RexLiteral literal
             ? literal(literal)
@@ -98,6 +106,12 @@ final class Translation {
         code.compute(input, List.of(value), null),
         FlinkTypeFactory.toLogicalRowType(input),
         typeOf(value));
+  }
+
+  private boolean isOfTheTimeAlone(RexNode value, ImmutableBitSet read) {
+    return read.cardinality() == 1
+        && input.getFieldNames().get(read.nth(0)).equals(RollingWindow.TIME.name())
+        && RexUtil.isDeterministic(value);
   }
 
   private boolean isTestOfOneString(RexNode value, ImmutableBitSet read) {
