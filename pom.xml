@@ -32,6 +32,8 @@
     <!-- Modules that are held at a lower patch level. None of them plans SQL or generates code. -->
     <flink-adapters.version>2.1.2</flink-adapters.version>
     <flink-extras.version>2.1.0</flink-extras.version>
+    <!-- The sources that hold Flink's grammar, which has not changed since. -->
+    <flink-grammar.version>2.1.0</flink-grammar.version>
     <iceberg.version>1.12.0</iceberg.version>
     <hadoop.version>3.4.1</hadoop.version>
     <hive.version>2.3.10</hive.version>

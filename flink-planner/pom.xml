@@ -7,7 +7,7 @@
     <version>0.1.0-SNAPSHOT</version>
   </parent>
   <artifactId>freshet-flink-planner</artifactId>
-  <description>Flink's planner without its factory registration, so that Freshet's factory is the only one.</description>
+  <description>Flink's planner without its factory registration, so that Freshet's factory is the only one, and a parser that extends its grammar.</description>
 
   <dependencies>
     <dependency>
@@ -57,7 +57,63 @@
               <outputDirectory>${project.build.outputDirectory}</outputDirectory>
             </configuration>
           </execution>
+          <execution>
+            <id>grammar</id>
+            <phase>initialize</phase>
+            <goals>
+              <goal>unpack</goal>
+            </goals>
+            <configuration>
+              <artifact>org.apache.flink:flink-sql-parser:${flink-grammar.version}:jar:sources</artifact>
+              <includes>javacc/Parser.jj</includes>
+              <outputDirectory>${project.build.directory}/grammar</outputDirectory>
+            </configuration>
+          </execution>
+          <execution>
+            <id>javacc</id>
+            <phase>initialize</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <!-- The version that Flink uses, whose token classes the two parsers share. -->
+              <artifact>net.java.dev.javacc:javacc:4.0</artifact>
+              <outputDirectory>${project.build.directory}/grammar</outputDirectory>
+              <stripVersion>true</stripVersion>
+            </configuration>
+          </execution>
         </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.5.0</version>
+        <executions>
+          <execution>
+            <phase>generate-sources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>${java.home}/bin/java</executable>
+              <arguments>
+                <argument>--class-path=target/grammar/javacc.jar</argument>
+                <argument>src/grammar/Generate.java</argument>
+                <argument>target/grammar/javacc/Parser.jj</argument>
+                <argument>src/grammar/Forgiving.jj</argument>
+                <argument>target/grammar/java</argument>
+              </arguments>
+              <sourceRoot>${project.build.directory}/grammar/java</sourceRoot>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <!-- The only sources here are generated, so the lint profile has nothing to say. -->
+        <configuration combine.self="override">
+          <proc>none</proc>
+        </configuration>
       </plugin>
     </plugins>
   </build>

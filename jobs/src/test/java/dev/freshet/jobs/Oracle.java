@@ -261,6 +261,9 @@ public final class Oracle {
   }
 
   private static String comparable(Object value, Function<Number, BigDecimal> numbers) {
+    if (value instanceof java.sql.Timestamp inArray) {
+      return inArray.toLocalDateTime().toString();
+    }
     if (value instanceof Number number && Double.isFinite(number.doubleValue())) {
       return numbers.apply(number).stripTrailingZeros().toPlainString();
     }

@@ -6,7 +6,7 @@ import dev.freshet.connectors.clock.ParameterStore;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
-import dev.freshet.jobs.session.Spelling;
+import dev.freshet.planner.statement.Spelling;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.time.Duration;

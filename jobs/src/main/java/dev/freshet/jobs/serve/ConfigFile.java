@@ -1,7 +1,7 @@
 package dev.freshet.jobs.serve;
 
 import dev.freshet.connectors.catalog.EnvironmentCatalogs;
-import dev.freshet.jobs.session.Spelling;
+import dev.freshet.planner.statement.Spelling;
 import dev.freshet.planner.statement.StatementException;
 import java.nio.file.Files;
 import java.nio.file.Path;

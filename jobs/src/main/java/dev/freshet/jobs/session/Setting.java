@@ -1,6 +1,8 @@
 package dev.freshet.jobs.session;
 
 import dev.freshet.connectors.clock.Parameter;
+import dev.freshet.planner.dialect.Dialect;
+import dev.freshet.planner.statement.Spelling;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
@@ -52,7 +54,8 @@ public final class Setting {
           LOCALITY.key(),
           INDEX_SELECTION.key(),
           JOIN_REORDER.key(),
-          BACKGROUND_DDL.key());
+          BACKGROUND_DDL.key(),
+          Dialect.OPTION.key());
 
   private Setting() {}
 
@@ -77,6 +80,10 @@ public final class Setting {
     }
     if (distance > 0) {
       throw new StatementException("Unknown setting " + set.key() + ". Did you mean " + key + "?");
+    }
+    if (key.equals(Dialect.OPTION.key())) {
+      return new Statement.SetSetting(
+          key, Dialect.named(set.value()).name().toLowerCase(Locale.ROOT));
     }
     return new Statement.SetSetting(
         key,

@@ -4,21 +4,25 @@ import dev.freshet.jobs.rewrite.QueryRewrite;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
+import java.util.function.Function;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.configuration.ExecutionOptions;
 import org.apache.flink.table.api.internal.TableResultInternal;
 import org.apache.flink.table.delegation.Parser;
 import org.apache.flink.table.operations.ExecutableOperation;
+import org.apache.flink.table.operations.Operation;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
 
 /**
  * {@code EXPLAIN REWRITE}, which unlike Freshet's other statements needs the session's own parser.
  */
-record ExplainRewriteOperation(Statement.Query query, Parser flink) implements ExecutableOperation {
+record ExplainRewriteOperation(
+    Statement.Query query, Function<String, Operation> parser, Parser flink)
+    implements ExecutableOperation {
   @Override
   public TableResultInternal execute(ExecutableOperation.Context context) {
     try {
-      if (!(flink.parse(query.inPlace()).get(0) instanceof PlannerQueryOperation parsed)) {
+      if (!(parser.apply(query.inPlace()) instanceof PlannerQueryOperation parsed)) {
         throw new StatementException("EXPLAIN REWRITE must be followed by a query.");
       }
       Session session =

@@ -2,6 +2,7 @@ package dev.freshet.jobs.sql;
 
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Setting;
+import dev.freshet.planner.query.DialectParser;
 import dev.freshet.planner.statement.SqlText;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
@@ -23,6 +24,8 @@ import org.apache.flink.table.operations.command.SetOperation;
 import org.apache.flink.table.planner.delegation.BatchPlanner;
 import org.apache.flink.table.planner.delegation.PlannerBase;
 import org.apache.flink.table.planner.operations.PlannerQueryOperation;
+import org.apache.flink.table.planner.operations.SqlNodeToOperationConversion;
+import org.apache.flink.table.planner.parse.ExtendedParser;
 import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +50,7 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
   private List<Operation> parse(SqlText text) {
     Optional<Statement> own = StatementParser.parse(text);
     if (own.isEmpty()) {
-      List<Operation> operations = flink.parse(text.inPlace());
+      List<Operation> operations = List.of(operationOf(text.inPlace()));
       DdlCheck.require(operations.get(0), () -> FreshetPlannerFactory.session(context));
       if (operations.get(0) instanceof ResetOperation reset) {
         ViewService.get()
@@ -72,7 +75,7 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
       return List.of(new ExecutableSet(checked));
     }
     if (own.get() instanceof Statement.AnalyzeQuery analyze) {
-      if (!(flink.parse(analyze.query().inPlace()).get(0) instanceof PlannerQueryOperation query)
+      if (!(operationOf(analyze.query().inPlace()) instanceof PlannerQueryOperation query)
           || !(planner instanceof BatchPlanner)) {
         throw new StatementException(
             "EXPLAIN ANALYZE takes a query in batch mode, a REFRESH, or MATERIALIZED VIEW and a name.");
@@ -84,8 +87,21 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
     }
     return List.of(
         own.get() instanceof Statement.ExplainRewrite explain
-            ? new ExplainRewriteOperation(explain.query(), flink)
+            ? new ExplainRewriteOperation(explain.query(), this::operationOf, flink)
             : new StatementOperation(own.get()));
+  }
+
+  /** As Flink's parser does it, but from the forgiving grammar. */
+  private Operation operationOf(String text) {
+    return ExtendedParser.INSTANCE
+        .parse(text)
+        .or(
+            () ->
+                SqlNodeToOperationConversion.convert(
+                    planner.createFlinkPlanner(),
+                    context.getCatalogManager(),
+                    DialectParser.statement(text, planner)))
+        .orElseThrow(() -> new StatementException("This kind of statement is not supported."));
   }
 
   @Override

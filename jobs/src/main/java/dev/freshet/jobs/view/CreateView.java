@@ -18,6 +18,7 @@ import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.continuous.PlanText;
+import dev.freshet.planner.dialect.Dialect;
 import dev.freshet.planner.query.CheckedFunctions;
 import dev.freshet.planner.query.CurrentTime;
 import dev.freshet.planner.query.Determinism;
@@ -140,7 +141,7 @@ public final class CreateView {
       }
     }
     Map<String, String> settings = new TreeMap<>(session.meaning());
-    Stream.of(Setting.LOCALITY, Setting.INDEX_SELECTION)
+    Stream.of(Setting.LOCALITY, Setting.INDEX_SELECTION, Dialect.OPTION)
         .forEach(setting -> settings.put(setting.key(), session.config().get(setting).toString()));
     CatalogManager catalogs = session.catalogs();
     List<View> inlined = new ArrayList<>();

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.view;
 
+
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
@@ -114,6 +115,11 @@ public final class SessionNames implements Names {
   @Override
   public Set<String> databases(String catalog) {
     return databases.computeIfAbsent(catalog, session.catalogs()::listSchemas);
+  }
+
+  @Override
+  public Set<String> tableNames(String catalog, String database) {
+    return session.catalogs().listTables(catalog, database);
   }
 
   @Override

@@ -5,7 +5,7 @@ import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.parameter.ParameterStatements;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
-import dev.freshet.jobs.session.Spelling;
+import dev.freshet.planner.statement.Spelling;
 import dev.freshet.planner.statement.StatementException;
 import java.util.Arrays;
 import java.util.Collections;

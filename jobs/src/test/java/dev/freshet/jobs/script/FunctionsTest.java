@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.Oracle;
 import dev.freshet.jobs.view.SessionNames;
+import dev.freshet.planner.dialect.Dialect;
 import dev.freshet.planner.query.CheckedFunctions;
 import dev.freshet.planner.query.QueryPlanner;
 import java.io.IOException;
@@ -48,7 +49,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class FunctionsTest {
   private static final Pattern LINE =
-      Pattern.compile("(\\w+): (.+?)(?: => (.+?))?( WHERE (?![^(]*\\)).+)?");
+      Pattern.compile("(\\w+)(?: in postgres)?: (.+?)(?: => (.+?))?( WHERE (?![^(]*\\)).+)?");
 
   private static final List<String> WAYS =
       List.of("", "SET enable_engine_select = false; ", "SET execution.runtime-mode = streaming; ");
@@ -212,7 +213,9 @@ class FunctionsTest {
     String from = " FROM of_" + line.group(1) + Objects.toString(line.group(4), "");
     boolean onFlinkToo = Boolean.getBoolean("thorough") && !ENGINE_ONLY.matcher(text).find();
     for (String way : onFlinkToo ? WAYS : WAYS.subList(0, 1)) {
-      List<Row> rows = lake.result(way + select + line.group(2) + from);
+      List<Row> rows =
+          lake.result(
+              way + "SET sql_dialect = " + dialectOf(line) + "; " + select + line.group(2) + from);
       assertThat(rows).isNotEmpty();
       Oracle.assertRows(
           List.of(table), rows, select + Objects.toString(line.group(3), line.group(2)) + from);
@@ -221,13 +224,7 @@ class FunctionsTest {
 
   @Test
   void aViewMayUseJustWhatIsCompared() throws IOException {
-    QueryPlanner planner =
-        new QueryPlanner(
-            new SessionNames(lake.session(), List.of()),
-            "lake",
-            lake.database,
-            Map.of(),
-            new Configuration());
+    Map<String, QueryPlanner> planners = new HashMap<>();
     Set<String> compared = new TreeSet<>();
     lines()
         .map(LINE::matcher)
@@ -235,11 +232,25 @@ class FunctionsTest {
         .forEach(
             line -> {
               tables.computeIfAbsent(line.group(1), this::create);
+              QueryPlanner planner = planners.computeIfAbsent(dialectOf(line), this::planner);
               compared.addAll(
                   CheckedFunctions.usedBy(
                       planner.parse("SELECT " + line.group(2) + " FROM of_" + line.group(1))));
             });
     assertThat(CheckedFunctions.ALL).containsExactlyInAnyOrderElementsOf(compared);
+  }
+
+  private static String dialectOf(Matcher line) {
+    return line.group().startsWith(line.group(1) + " in postgres") ? "postgres" : "flink";
+  }
+
+  private QueryPlanner planner(String dialect) {
+    return new QueryPlanner(
+        new SessionNames(lake.session(), List.of()),
+        "lake",
+        lake.database,
+        Map.of(Dialect.OPTION.key(), dialect),
+        new Configuration());
   }
 
   /** A table with a column for each letter, and a row for each combination of values and null. */

@@ -20,7 +20,12 @@ import org.apache.iceberg.types.Types;
  * A file of tables, changes and queries, in blocks with blank lines between them. {@code
  * CONTRIBUTING.md} has the format.
  */
-record Script(String drivers, List<Definition> tables, List<Change> changes, List<Case> cases) {
+record Script(
+    String drivers,
+    String dialect,
+    List<Definition> tables,
+    List<Change> changes,
+    List<Case> cases) {
   private static final String RESULT_MARK = "----";
 
   record Definition(String name, String columns, List<String> rows) {}
@@ -45,6 +50,7 @@ record Script(String drivers, List<Definition> tables, List<Change> changes, Lis
 
   static Script read(Path file) throws IOException {
     String drivers = "streaming bounded local";
+    String dialect = "flink";
     List<Definition> tables = new ArrayList<>();
     List<Change> changes = new ArrayList<>();
     List<Case> cases = new ArrayList<>();
@@ -59,6 +65,7 @@ record Script(String drivers, List<Definition> tables, List<Change> changes, Lis
       String[] words = block.get(0).split(" ", 3);
       switch (words[0]) {
         case "drivers" -> drivers = block.get(0).substring("drivers ".length());
+        case "dialect" -> dialect = words[1];
         case "table" -> tables.add(new Definition(words[1], words[2], body));
         case "change" ->
             changes.add(
@@ -69,7 +76,7 @@ record Script(String drivers, List<Definition> tables, List<Change> changes, Lis
       }
       start += block.size();
     }
-    return new Script(drivers, tables, changes, cases);
+    return new Script(drivers, dialect, tables, changes, cases);
   }
 
   private static Edit edit(String place, String line) {

@@ -71,6 +71,7 @@ class ScriptTest {
       }
     }
     try (Lake lake = new Lake()) {
+      lake.sql("SET sql_dialect = " + script.dialect());
       for (Script.Definition table : script.tables()) {
         TableWriter writer = lake.create(table.name(), table.columns());
         writer.appendAll(

@@ -181,6 +181,7 @@ public final class AggregateOperator implements RunOperator {
                       new OrderedFunction.Entry(
                           order.read(new ByteSource(at.row(), prefix.length)), at.weight()))
               .iterator();
-        });
+        },
+        orderedCalls.get(ordered).resultType());
   }
 }

@@ -47,7 +47,7 @@ public record Aggregation(
   /** The same, where no weight will be negative. */
   public Accumulator insertOnlyAccumulator(RowType input) {
     return function instanceof FirstFunction first
-        ? new Multiset(first, argumentTypes(input), true)
+        ? new Multiset(first, argumentTypes(input), resultType, true)
         : accumulator(input);
   }
 

@@ -3,14 +3,13 @@ package dev.freshet.operators.function;
 import static org.apache.flink.table.types.inference.InputTypeStrategies.ANY;
 import static org.apache.flink.table.types.inference.InputTypeStrategies.logical;
 import static org.apache.flink.table.types.inference.InputTypeStrategies.or;
-import static org.apache.flink.table.types.inference.InputTypeStrategies.sequence;
 
+import dev.freshet.operators.function.AggregateFunction.Merging;
 import dev.freshet.operators.row.SortField;
 import java.util.List;
 import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.inference.TypeInference;
-import org.apache.flink.table.types.inference.TypeStrategies;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.LogicalTypeRoot;
 
@@ -31,18 +30,14 @@ public enum ArgExtremeFunctions implements FirstFunction {
 
   @Override
   public Optional<TypeInference> signature() {
-    return Optional.of(
-        TypeInference.newBuilder()
-            .inputTypeStrategy(
-                sequence(
-                    ANY,
-                    or(
-                        logical(LogicalTypeFamily.NUMERIC),
-                        logical(LogicalTypeFamily.CHARACTER_STRING),
-                        logical(LogicalTypeFamily.DATETIME),
-                        logical(LogicalTypeRoot.BOOLEAN))))
-            .outputTypeStrategy(TypeStrategies.forceNullable(TypeStrategies.argument(0)))
-            .build());
+    return Signatures.of(
+        ANY,
+        or(
+            logical(LogicalTypeFamily.NUMERIC),
+            logical(LogicalTypeFamily.CHARACTER_STRING),
+            logical(LogicalTypeFamily.DATETIME),
+            logical(LogicalTypeRoot.BOOLEAN),
+            Signatures.SORT_KEY));
   }
 
   @Override

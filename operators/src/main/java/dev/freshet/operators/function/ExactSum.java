@@ -59,10 +59,18 @@ final class ExactSum {
 
   /** Leaves out a value that is not finite. */
   void addSquare(double value, long weight) {
-    if (Double.isFinite(value) && value != 0) {
-      int scale = lastBit(value);
-      addScaled(BigInteger.valueOf((long) Math.scalb(value, -scale)).pow(2), 2 * scale, weight);
+    addProduct(value, value, weight);
+  }
+
+  /** Leaves out a product whose factors are not both finite. */
+  void addProduct(double a, double b, long weight) {
+    if (Double.isFinite(a) && Double.isFinite(b) && a != 0 && b != 0) {
+      addScaled(digits(a).multiply(digits(b)), lastBit(a) + lastBit(b), weight);
     }
+  }
+
+  private static BigInteger digits(double value) {
+    return BigInteger.valueOf((long) Math.scalb(value, -lastBit(value)));
   }
 
   /** The power of two of a finite number's lowest bit that is set. */

@@ -2,6 +2,7 @@ package dev.freshet.operators.function;
 
 import java.util.Iterator;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 @Internal
 public interface FirstFunction extends OrderedFunction {
   @Override
-  default @Nullable Object result(Iterable<Entry> entries) {
+  default @Nullable Object result(Iterable<Entry> entries, LogicalType type) {
     Iterator<Entry> all = entries.iterator();
     return all.hasNext() ? all.next().arguments().get(0) : null;
   }

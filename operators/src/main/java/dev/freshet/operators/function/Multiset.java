@@ -15,11 +15,17 @@ final class Multiset implements Accumulator {
 
   private final OrderedFunction function;
   private final EntryCodec codec;
+  private final LogicalType result;
   private final boolean keepsOnlyFirst;
   private final NavigableMap<byte[], Long> counts = new TreeMap<>(Arrays::compareUnsigned);
   private long bytes = 2 * ENTRY_BYTES;
 
-  Multiset(OrderedFunction function, List<LogicalType> arguments, boolean keepsOnlyFirst) {
+  Multiset(
+      OrderedFunction function,
+      List<LogicalType> arguments,
+      LogicalType result,
+      boolean keepsOnlyFirst) {
+    this.result = result;
     this.function = function;
     this.codec = new EntryCodec(function, arguments);
     this.keepsOnlyFirst = keepsOnlyFirst;
@@ -63,7 +69,8 @@ final class Multiset implements Accumulator {
                     entry ->
                         new OrderedFunction.Entry(
                             codec.read(new ByteSource(entry.getKey())), entry.getValue()))
-                .iterator());
+                .iterator(),
+        result);
   }
 
   @Override

@@ -15,11 +15,11 @@ public non-sealed interface OrderedFunction extends AggregateFunction {
   /** It names each argument once. Continuous views store the values in this order. */
   List<SortField> order();
 
-  /** The entries are read on demand, and may be read more than once. */
-  @Nullable Object result(Iterable<Entry> entries);
+  /** The entries are read on demand, and may be read more than once. The type is the result's. */
+  @Nullable Object result(Iterable<Entry> entries, LogicalType type);
 
   @Override
   default Accumulator accumulator(List<LogicalType> arguments, LogicalType result) {
-    return new Multiset(this, arguments, false);
+    return new Multiset(this, arguments, result, false);
   }
 }

@@ -103,7 +103,24 @@ final class WindowPass {
     }
     Accumulator state = aggregation.accumulator(spec.layout().type());
     states.add((row, weight) -> aggregation.add(state, row, weight));
-    return state::result;
+    return aggregation.isTotal() ? state::result : oncePerFrame(state);
+  }
+
+  /** Such a result reads the whole frame, which is often the same for all rows of a partition. */
+  private Supplier<@Nullable Object> oncePerFrame(Accumulator state) {
+    return new Supplier<>() {
+      private long moves = -1;
+      private @Nullable Object result;
+
+      @Override
+      public @Nullable Object get() {
+        if (moves != head.index() + tail.index()) {
+          moves = head.index() + tail.index();
+          result = state.result();
+        }
+        return result;
+      }
+    };
   }
 
   private long size() {

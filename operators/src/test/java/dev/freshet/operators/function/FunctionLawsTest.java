@@ -11,23 +11,19 @@ import dev.freshet.operators.batch.VectorBuilder;
 import dev.freshet.operators.function.AggregateFunction.Merging;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.ByteSource;
-import dev.freshet.operators.row.SortField;
 import dev.freshet.operators.row.ValueCodec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Random;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.apache.flink.table.data.GenericRowData;
-import org.apache.flink.table.types.inference.TypeInference;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.LogicalType;
-import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -39,32 +35,8 @@ class FunctionLawsTest {
   private static final int ROUNDS = 12;
   private static final int GROUPS = 3;
 
-  /** No registered function reads past its first entry, so this one does: the middle value. */
-  private enum Middle implements OrderedFunction {
-    MIDDLE;
-
-    @Override
-    public Optional<TypeInference> signature() {
-      return Optional.empty();
-    }
-
-    @Override
-    public List<SortField> order() {
-      return SortField.ascending(List.of(0));
-    }
-
-    @Override
-    public @Nullable Object result(Iterable<Entry> entries) {
-      List<Object> values = new ArrayList<>();
-      entries.forEach(
-          entry ->
-              values.addAll(Collections.nCopies((int) entry.count(), entry.arguments().get(0))));
-      return values.isEmpty() ? null : values.get(values.size() / 2);
-    }
-  }
-
   static Stream<Sample> samples() {
-    return Stream.concat(Functions.all().stream(), Stream.of(Middle.MIDDLE))
+    return Functions.all().stream()
         .filter(function -> function != SubqueryFunctions.SINGLE_VALUE)
         .flatMap(Sample::allOf);
   }

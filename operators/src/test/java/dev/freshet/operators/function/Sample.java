@@ -13,6 +13,7 @@ import java.util.stream.Stream;
 import org.apache.flink.table.api.DataTypes;
 import org.apache.flink.table.catalog.DataTypeFactory;
 import org.apache.flink.table.data.DecimalData;
+import org.apache.flink.table.data.GenericArrayData;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.StringData;
 import org.apache.flink.table.data.TimestampData;
@@ -20,6 +21,7 @@ import org.apache.flink.table.functions.FunctionDefinition;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.inference.CallContext;
 import org.apache.flink.table.types.inference.TypeInference;
+import org.apache.flink.table.types.logical.ArrayType;
 import org.apache.flink.table.types.logical.BigIntType;
 import org.apache.flink.table.types.logical.BooleanType;
 import org.apache.flink.table.types.logical.DecimalType;
@@ -30,6 +32,7 @@ import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.LogicalTypeFamily;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.TimestampType;
+import org.apache.flink.table.types.logical.VarBinaryType;
 import org.apache.flink.table.types.logical.VarCharType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeMerging;
 
@@ -45,18 +48,27 @@ record Sample(Aggregation call, RowType input) {
           new DecimalType(18, 2),
           new DecimalType(38, 4),
           new TimestampType(9),
-          VarCharType.STRING_TYPE);
+          VarCharType.STRING_TYPE,
+          new VarBinaryType(VarBinaryType.MAX_LENGTH),
+          new ArrayType(new IntType()));
 
-  /** One for each list of one or two types that the function takes. */
+  /** One for each list of up to three types that the function takes. */
   static Stream<Sample> allOf(AggregateFunction function) {
     List<Sample> samples = new ArrayList<>();
-    Stream.concat(
-            TYPES.stream().map(List::of),
-            TYPES.stream().flatMap(first -> TYPES.stream().map(second -> List.of(first, second))))
-        .forEach(
-            types ->
-                resultType(function, types)
-                    .ifPresent(result -> samples.add(of(function, types, result))));
+    List<List<LogicalType>> lists = List.of(List.of());
+    for (int count = 1; count <= 3; count++) {
+      lists =
+          lists.stream()
+              .flatMap(
+                  start ->
+                      TYPES.stream()
+                          .map(last -> Stream.concat(start.stream(), Stream.of(last)).toList()))
+              .toList();
+      lists.forEach(
+          types ->
+              resultType(function, types)
+                  .ifPresent(result -> samples.add(of(function, types, result))));
+    }
     if (samples.isEmpty()) {
       throw new AssertionError("Add types that " + function + " takes to Sample");
     }
@@ -138,6 +150,8 @@ record Sample(Aggregation call, RowType input) {
             decimal.getPrecision(),
             decimal.getScale());
       }
+      case VARBINARY -> new byte[] {(byte) whole};
+      case ARRAY -> new GenericArrayData(new Object[] {whole == 0 ? null : (Object) (int) whole});
       case VARCHAR -> StringData.fromString(whole == 0 ? "" : "é" + whole);
       default ->
           TimestampData.fromEpochMillis(

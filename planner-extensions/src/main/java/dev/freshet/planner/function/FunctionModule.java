@@ -3,9 +3,14 @@ package dev.freshet.planner.function;
 import dev.freshet.operators.function.AggregateFunction;
 import dev.freshet.operators.function.Functions;
 import dev.freshet.operators.row.ValueCodec;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.flink.annotation.Internal;
@@ -24,14 +29,34 @@ import org.apache.flink.table.types.logical.LogicalType;
 import org.apache.flink.table.types.logical.RowType;
 
 /**
- * Shows the registry's functions to Flink's validator, and finds them again in a plan. It leans on
- * {@link BridgingSqlAggFunction}.
+ * Shows the registry's functions and Freshet's scalar ones to Flink's validator, and finds them
+ * again in a plan. It leans on {@link BridgingSqlAggFunction}.
  */
 @Internal
 public final class FunctionModule implements org.apache.flink.table.module.Module {
   public static final String NAME = "freshet";
 
+  /** Marks the functions that this module holds. */
+  interface Own {}
+
+  private static final Map<String, FunctionDefinition> SCALARS = scalars();
+  private static final Set<String> NAMES =
+      Stream.concat(
+              SCALARS.keySet().stream(),
+              Functions.all().stream()
+                  .filter(function -> function.signature().isPresent())
+                  .flatMap(function -> function.names().stream()))
+          .collect(Collectors.toUnmodifiableSet());
+
   private FunctionModule() {}
+
+  private static Map<String, FunctionDefinition> scalars() {
+    Map<String, FunctionDefinition> all = new HashMap<>(Map.of(SortKey.NAME, new SortKey()));
+    Stream.of(TextFunctions.ALL, JsonFunctions.ALL, NumberFunctions.ALL, TimeFunctions.ALL)
+        .flatMap(List::stream)
+        .forEach(function -> all.put(function.name(), function));
+    return Map.copyOf(all);
+  }
 
   public static void loadInto(ModuleManager modules) {
     if (modules.listFullModules().stream().noneMatch(module -> module.name().equals(NAME))) {
@@ -40,12 +65,17 @@ public final class FunctionModule implements org.apache.flink.table.module.Modul
   }
 
   public static boolean isUsers(FunctionDefinition function) {
-    return function instanceof UserDefinedFunction && !(function instanceof Definition);
+    return function instanceof UserDefinedFunction && !(function instanceof Own);
   }
 
   public static boolean isUsers(RexCall call) {
-    return call.getOperator() instanceof BridgingSqlFunction bridge
-        && isUsers(bridge.getDefinition());
+    return isUsers(call.getOperator());
+  }
+
+  public static boolean isUsers(SqlOperator operator) {
+    return (operator instanceof BridgingSqlFunction scalar && isUsers(scalar.getDefinition()))
+        || (operator instanceof BridgingSqlAggFunction aggregate
+            && isUsers(aggregate.getDefinition()));
   }
 
   /** Empty for any other function, even a user's of the same name. */
@@ -61,21 +91,28 @@ public final class FunctionModule implements org.apache.flink.table.module.Modul
 
   @Override
   public Set<String> listFunctions() {
-    return Functions.all().stream()
-        .filter(function -> function.signature().isPresent())
-        .flatMap(function -> function.names().stream())
-        .collect(Collectors.toSet());
+    return listFunctions(false);
+  }
+
+  /** The hidden ones are those that calls are respelled into. */
+  @Override
+  public Set<String> listFunctions(boolean withHidden) {
+    return withHidden
+        ? NAMES
+        : NAMES.stream().filter(name -> !name.startsWith("$")).collect(Collectors.toSet());
   }
 
   @Override
   public Optional<FunctionDefinition> getFunctionDefinition(String name) {
     return Functions.named(name)
         .filter(function -> function.signature().isPresent())
-        .map(Definition::new);
+        .<FunctionDefinition>map(Definition::new)
+        .or(() -> Optional.ofNullable(SCALARS.get(name.toUpperCase(Locale.ROOT))));
   }
 
   /** Flink's planner casts whatever is not one of its own functions to a user's function. */
-  private static final class Definition extends UserDefinedFunction implements SpecializedFunction {
+  private static final class Definition extends UserDefinedFunction
+      implements SpecializedFunction, Own {
     private static final long serialVersionUID = 1;
 
     private final AggregateFunction function;

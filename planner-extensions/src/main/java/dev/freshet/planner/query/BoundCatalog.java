@@ -53,6 +53,11 @@ final class BoundCatalog extends GenericInMemoryCatalog {
   }
 
   @Override
+  public List<String> listTables(String database) {
+    return List.copyOf(names.tableNames(getName(), database));
+  }
+
+  @Override
   public boolean tableExists(ObjectPath path) {
     return find(path).isPresent();
   }

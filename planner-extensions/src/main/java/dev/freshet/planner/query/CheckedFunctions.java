@@ -19,12 +19,11 @@ import org.apache.calcite.rex.RexShuttle;
 import org.apache.calcite.sql.SqlOperator;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.flink.annotation.Internal;
-import org.apache.flink.table.planner.functions.bridging.BridgingSqlAggFunction;
 
 /**
- * Flink's functions and casts that a view may use: those that tests compare with DuckDB, and that
- * are right once {@link Corrections} has run. So one that a later Flink brings is refused until it
- * has a test.
+ * The functions and casts that a view may use: those that tests compare with DuckDB, and that are
+ * right once {@link Corrections} has run. So one that a later Flink brings is refused until it has
+ * a test.
  */
 @Internal
 public final class CheckedFunctions {
@@ -56,6 +55,9 @@ public final class CheckedFunctions {
               SIN, SINH, SPLIT, SPLIT_INDEX, STARTSWITH, STR_TO_MAP, SUBSTR, SUBSTRING, TAN, TANH
               TO_BASE64, TO_DATE, TO_TIMESTAMP, TO_TIMESTAMP_LTZ, TRANSLATE3, TRIM, TRUNCATE
               TRY_PARSE_JSON, TYPEOF, UNHEX, UNIX_TIMESTAMP, UPPER, URL_DECODE, URL_ENCODE, ||
+              $CBRT, $EPOCH, $FROM_EPOCH, $FROM_ZONE, $GCD, $JSON_ELEMENT, $JSON_FIELD, $LCM
+              $MAKE_DATE, $OCTET_LENGTH, $PARSE_TIME, $REGEXP_LIKE, $REGEXP_REPLACE, $RINT
+              $SERIES, $SORT_KEY, $SPLIT_PART, $TIME_SERIES, $TO_CHAR, $TO_ZONE
               CAST of ARRAY to STRING, CAST of BOOLEAN to NUMBER, CAST of BOOLEAN to STRING
               CAST of BYTES to STRING, CAST of DATE to STRING, CAST of DATE to TIMESTAMP
               CAST of DATE to TIMESTAMP_LTZ, CAST of INTERVAL to STRING, CAST of MAP to STRING
@@ -131,10 +133,7 @@ public final class CheckedFunctions {
   }
 
   private static void addAggregate(SqlOperator function, Set<String> used) {
-    boolean isUsers =
-        function instanceof BridgingSqlAggFunction bridge
-            && FunctionModule.isUsers(bridge.getDefinition());
-    if (!isUsers && FunctionModule.functionOf(function).isEmpty()) {
+    if (!FunctionModule.isUsers(function) && FunctionModule.functionOf(function).isEmpty()) {
       used.add(nameOf(function));
     }
   }

@@ -69,7 +69,7 @@ final class InLists extends FlinkSqlParserImpl {
     return respelled(super.parseSqlStmtList());
   }
 
-  private static <T extends SqlNode> T respelled(T tree) {
+  static <T extends SqlNode> T respelled(T tree) {
     visit(tree);
     return tree;
   }

@@ -18,6 +18,9 @@ public interface Names {
 
   Set<String> databases(String catalog);
 
+  /** With the SQL views. */
+  Set<String> tableNames(String catalog, String database);
+
   Optional<ViewDefinition.BaseTable> table(ObjectIdentifier name);
 
   Optional<ViewDefinition.SqlView> sqlView(ObjectIdentifier name);
@@ -50,6 +53,20 @@ public interface Names {
                 definition.sqlViews().stream()
                     .map(view -> List.of(view.catalog(), view.database())))
             .flatMap(names -> names);
+      }
+
+      @Override
+      public Set<String> tableNames(String catalog, String database) {
+        return Stream.concat(
+                definition.tables().stream().map(ViewDefinition.BaseTable::identifier),
+                definition.sqlViews().stream()
+                    .map(view -> ObjectIdentifier.of(view.catalog(), view.database(), view.name())))
+            .filter(
+                name ->
+                    name.getCatalogName().equals(catalog)
+                        && name.getDatabaseName().equals(database))
+            .map(ObjectIdentifier::getObjectName)
+            .collect(Collectors.toSet());
       }
 
       @Override

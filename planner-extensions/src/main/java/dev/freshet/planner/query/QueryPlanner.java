@@ -3,6 +3,7 @@ package dev.freshet.planner.query;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.format.ViewDefinition;
+import dev.freshet.planner.dialect.Dialect;
 import dev.freshet.planner.function.FunctionModule;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
@@ -30,12 +31,12 @@ import org.apache.flink.table.catalog.GenericInMemoryCatalogStore;
 import org.apache.flink.table.functions.FunctionDefinition;
 import org.apache.flink.table.functions.UserDefinedFunctionHelper;
 import org.apache.flink.table.module.ModuleManager;
-import org.apache.flink.table.operations.ddl.CreateViewOperation;
 import org.apache.flink.table.planner.calcite.FlinkContext;
 import org.apache.flink.table.planner.calcite.FlinkPlannerImpl;
 import org.apache.flink.table.planner.calcite.FlinkRelBuilder;
 import org.apache.flink.table.planner.calcite.RexFactory;
 import org.apache.flink.table.planner.delegation.PlannerBase;
+import org.apache.flink.table.planner.operations.SqlNodeConvertContext;
 import org.apache.flink.table.planner.plan.optimize.program.BatchOptimizeContext;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkBatchProgram;
 import org.apache.flink.table.planner.plan.optimize.program.FlinkChainedProgram;
@@ -125,7 +126,7 @@ public final class QueryPlanner {
    */
   public RelNode parse(String query) {
     FlinkPlannerImpl flink = planner.createFlinkPlanner();
-    SqlNode parsed = flink.parser().parse(query);
+    SqlNode parsed = syntaxOf(query);
     if (!parsed.isA(SqlKind.QUERY)) {
       throw new StatementException("AS must be followed by a query.");
     }
@@ -141,6 +142,13 @@ public final class QueryPlanner {
         Set.of());
   }
 
+  /** A view whose settings name no dialect is older than they are, and is Flink's SQL already. */
+  private SqlNode syntaxOf(String query) {
+    return config().getOptional(Dialect.OPTION).isPresent()
+        ? DialectParser.parse(query, planner, true)
+        : planner.createFlinkPlanner().parser().parse(query);
+  }
+
   /** Refuses in a SQL view's text what {@link #parse} refuses in a query's own. */
   public void checkSyntax(ViewDefinition.SqlView view) {
     try {
@@ -150,12 +158,11 @@ public final class QueryPlanner {
     }
   }
 
-  /** The query with full names, which mean the same in any database. */
+  /** The query in Flink's SQL and with full names, which mean the same in any database. */
   public String expand(String query) {
-    return ((CreateViewOperation)
-            tables().getParser().parse("CREATE TEMPORARY VIEW expanded AS " + query).get(0))
-        .getCatalogView()
-        .getExpandedQuery();
+    SqlNodeConvertContext flink =
+        new SqlNodeConvertContext(planner.createFlinkPlanner(), tables().getCatalogManager());
+    return flink.expandSqlIdentifiers(flink.toQuotedSqlString(syntaxOf(query)));
   }
 
   public FlinkRelBuilder builder() {

@@ -3,9 +3,10 @@ package dev.freshet.planner.statement;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Cuts SQL text into tokens, with Flink's rules for quotes and comments. */
+/** Cuts SQL text into tokens, with the grammar's rules for quotes and comments. */
 final class Lexer {
-  private static final char BYTE_ORDER_MARK = '\uFEFF';
+  /** The byte order mark, and the space of no width. */
+  private static final String INVISIBLE = "\uFEFF\u200B";
 
   private final String text;
   private int at;
@@ -27,7 +28,7 @@ final class Lexer {
   private boolean skipBlanks() {
     while (at < text.length()) {
       char c = text.charAt(at);
-      if (Character.isWhitespace(c) || c == BYTE_ORDER_MARK) {
+      if (Character.isWhitespace(c) || Character.isSpaceChar(c) || INVISIBLE.indexOf(c) >= 0) {
         at++;
       } else if (startsLineComment()) {
         while (at < text.length() && text.charAt(at) != '\n' && text.charAt(at) != '\r') {
@@ -55,6 +56,11 @@ final class Lexer {
     char c = text.charAt(at);
     if (c == '\'' || c == '"' || c == '`') {
       return quoted(c);
+    } else if (text.regionMatches(true, at, "E'", 0, 2)) {
+      return escaped();
+    } else if (text.startsWith("$$", at) && text.indexOf("$$", at + 2) >= 0) {
+      at = text.indexOf("$$", at + 2) + 2;
+      return new Token(Token.Kind.STRING, text.substring(start + 2, at - 2), start, at);
     }
     if (text.startsWith("/*", at)) {
       // A hint, unlike a comment, is part of its statement even at the end.
@@ -89,6 +95,21 @@ final class Lexer {
       }
       at += c == quote ? 1 : 0;
       value.append(c);
+    }
+    return unclosed(start);
+  }
+
+  /** A string in which a backslash escapes the next character. */
+  private Token escaped() {
+    int start = at;
+    for (at += 2; at < text.length(); at++) {
+      if (text.charAt(at) == '\\' || text.startsWith("''", at)) {
+        at++;
+      } else if (text.charAt(at) == '\'') {
+        // Only the query grammar reads such a string, so here it needs no value.
+        at++;
+        return new Token(Token.Kind.SYMBOL, text.substring(start, at), start, at);
+      }
     }
     return unclosed(start);
   }

@@ -13,7 +13,6 @@ import java.util.regex.Pattern;
 final class LostWords {
   private static final Map<String, String> JOINS =
       Map.of(
-          "ASOF", "Join on the inequality, and keep each row's nearest match with ROW_NUMBER.",
           "SEMI", "Write WHERE EXISTS.",
           "ANTI", "Write WHERE NOT EXISTS.",
           "POSITIONAL", "Number both sides with ROW_NUMBER, and join on that.");
@@ -47,10 +46,6 @@ final class LostWords {
         throw refusal(
             statement, token, "The number " + token.text(), "Write it in decimal digits alone.");
       }
-      if (word.equals("ARRAY_AGG") && hasOrder(tokens.subList(i + 1, tokens.size()))) {
-        throw refusal(
-            statement, token, "ORDER BY inside ARRAY_AGG", "Sort its result with ARRAY_SORT.");
-      }
       if (!endsOperand(tokens.get(i - 1))) {
         continue;
       }
@@ -61,18 +56,6 @@ final class LostWords {
         throw refusal(statement, token, word, NULL_TESTS.get(word));
       }
     }
-  }
-
-  /** Whether the parentheses that the tokens start with hold an {@code ORDER BY} of their own. */
-  private static boolean hasOrder(List<Token> tokens) {
-    int depth = 0;
-    for (Token token : tokens) {
-      depth += token.is("(") ? 1 : token.is(")") ? -1 : 0;
-      if (depth <= 0 || (depth == 1 && token.is("ORDER"))) {
-        return depth > 0;
-      }
-    }
-    return false;
   }
 
   /** In upper case, or empty if the token is not a bare word. */

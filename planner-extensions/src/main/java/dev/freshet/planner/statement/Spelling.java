@@ -1,4 +1,4 @@
-package dev.freshet.jobs.session;
+package dev.freshet.planner.statement;
 
 import java.util.Collection;
 import java.util.Comparator;
@@ -15,7 +15,8 @@ public final class Spelling {
     return known.stream().min(Comparator.comparingInt(name -> distance(typed, name))).orElseThrow();
   }
 
-  static int distance(String typed, String name) {
-    return LevenshteinDistance.getDefaultInstance().apply(typed.toLowerCase(Locale.ROOT), name);
+  public static int distance(String typed, String name) {
+    return LevenshteinDistance.getDefaultInstance()
+        .apply(typed.toLowerCase(Locale.ROOT), name.toLowerCase(Locale.ROOT));
   }
 }

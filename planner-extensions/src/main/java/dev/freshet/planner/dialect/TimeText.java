@@ -1,0 +1,39 @@
+package dev.freshet.planner.dialect;
+
+import java.time.DateTimeException;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/** A timestamp as ISO 8601 or PostgreSQL writes it. Flink reads neither its T nor its offset. */
+record TimeText(LocalDateTime local, @Nullable ZoneId offset) {
+  private static final Pattern FORM =
+      Pattern.compile(
+          "(\\d{4}-\\d\\d-\\d\\d)(?:[ T](\\d\\d:\\d\\d(?::\\d\\d(?:\\.\\d{1,9})?)?)"
+              + " ?(Z|UTC|[+-]\\d\\d(?::?\\d\\d)?)?)?");
+
+  static Optional<TimeText> parse(String text) {
+    Matcher parts = FORM.matcher(text);
+    try {
+      return parts.matches()
+          ? Optional.of(
+              new TimeText(
+                  LocalDateTime.parse(
+                      parts.group(1) + "T" + Objects.toString(parts.group(2), "00:00")),
+                  parts.group(3) == null ? null : ZoneId.of(parts.group(3))))
+          : Optional.empty();
+    } catch (DateTimeException outOfRange) {
+      return Optional.empty();
+    }
+  }
+
+  /** As Flink reads it. */
+  static String plain(LocalDateTime time) {
+    return DateTimeFormatter.ISO_LOCAL_DATE_TIME.format(time).replace('T', ' ');
+  }
+}

@@ -1,0 +1,135 @@
+package dev.freshet.planner.function;
+
+import static org.apache.flink.table.api.DataTypes.BOOLEAN;
+import static org.apache.flink.table.api.DataTypes.INT;
+import static org.apache.flink.table.api.DataTypes.STRING;
+
+import dev.freshet.operators.expression.ViewFailure;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
+
+/** Functions on text, with PostgreSQL's meaning. */
+final class TextFunctions {
+  static final List<Scalar> ALL =
+      List.of(
+          new Scalar(
+              "$OCTET_LENGTH",
+              List.of(STRING()),
+              INT(),
+              v -> ((String) v[0]).getBytes(StandardCharsets.UTF_8).length),
+          new Scalar(
+              "$SPLIT_PART",
+              List.of(STRING(), STRING(), INT()),
+              STRING(),
+              v -> part((String) v[0], (String) v[1], (int) v[2])),
+          new Scalar(
+              "$REGEXP_LIKE",
+              List.of(STRING(), STRING(), STRING()),
+              BOOLEAN(),
+              v -> compiled((String) v[1], (String) v[2]).matcher((String) v[0]).find()),
+          new Scalar(
+              "$REGEXP_REPLACE",
+              List.of(STRING(), STRING(), STRING(), STRING()),
+              STRING(),
+              v -> replaced((String) v[0], (String) v[1], (String) v[2], (String) v[3])));
+
+  private static final int MOST_PATTERNS = 1000;
+  private static final Map<List<String>, Pattern> PATTERNS = new ConcurrentHashMap<>();
+
+  /** A POSIX class, an escape, a bracket or an anchor. */
+  private static final Pattern SPECIAL = Pattern.compile("\\[:(\\w+):]|\\\\.|\\[\\^?]?|[]$]");
+
+  private static final Pattern REFERENCE = Pattern.compile("\\\\([1-9&\\\\])");
+
+  private TextFunctions() {}
+
+  /** The parts count from 1, or from -1 at the end. */
+  private static String part(String text, String separator, int place) {
+    String[] parts =
+        separator.isEmpty() ? new String[] {text} : text.split(Pattern.quote(separator), -1);
+    int index = place < 0 ? parts.length + place : place - 1;
+    return index >= 0 && index < parts.length ? parts[index] : "";
+  }
+
+  private static String replaced(String text, String pattern, String replacement, String flags) {
+    Matcher matcher = compiled(pattern, flags).matcher(text);
+    Function<MatchResult, String> expand =
+        match ->
+            Matcher.quoteReplacement(
+                REFERENCE
+                    .matcher(replacement)
+                    .replaceAll(
+                        reference ->
+                            Matcher.quoteReplacement(referred(reference.group(1), match))));
+    return flags.contains("g") ? matcher.replaceAll(expand) : matcher.replaceFirst(expand);
+  }
+
+  private static String referred(String reference, MatchResult match) {
+    if (reference.equals("\\")) {
+      return reference;
+    }
+    int group = reference.equals("&") ? 0 : Integer.parseInt(reference);
+    return group > match.groupCount() ? "" : Objects.toString(match.group(group), "");
+  }
+
+  private static Pattern compiled(String pattern, String flags) {
+    if (PATTERNS.size() > MOST_PATTERNS) {
+      PATTERNS.clear();
+    }
+    return PATTERNS.computeIfAbsent(List.of(pattern, flags), unused -> compile(pattern, flags));
+  }
+
+  private static Pattern compile(String pattern, String flags) {
+    if (!flags.matches("[gi]*")) {
+      throw new ViewFailure(
+          "The flags of a regular expression can be g and i, not '" + flags + "'.");
+    }
+    try {
+      return Pattern.compile(
+          inJavasSyntax(pattern),
+          Pattern.DOTALL
+              | Pattern.UNICODE_CHARACTER_CLASS
+              | (flags.contains("i") ? Pattern.CASE_INSENSITIVE : 0));
+    } catch (PatternSyntaxException e) {
+      throw new ViewFailure(
+          "'" + pattern + "' is no regular expression: " + e.getDescription() + ".");
+    }
+  }
+
+  private static String inJavasSyntax(String pattern) {
+    StringBuilder result = new StringBuilder();
+    boolean inBrackets = false;
+    Matcher special = SPECIAL.matcher(pattern);
+    while (special.find()) {
+      String token = special.group();
+      String java = token;
+      if (special.group(1) != null) {
+        java = "\\p{Is" + special.group(1) + "}";
+      } else if (token.startsWith("[")) {
+        java = inBrackets ? "\\" + token : token;
+        inBrackets = !(inBrackets && token.endsWith("]"));
+      } else if (token.equals("]")) {
+        inBrackets = false;
+      } else if (!inBrackets) {
+        java =
+            switch (token) {
+              case "$", "\\Z" -> "\\z";
+              case "\\y" -> "\\b";
+              case "\\m" -> "\\b(?=\\w)";
+              case "\\M" -> "\\b(?<=\\w)";
+              default -> token;
+            };
+      }
+      special.appendReplacement(result, Matcher.quoteReplacement(java));
+    }
+    return special.appendTail(result).toString();
+  }
+}

@@ -1,0 +1,111 @@
+package dev.freshet.planner.function;
+
+import static org.apache.flink.table.api.DataTypes.ARRAY;
+import static org.apache.flink.table.api.DataTypes.BIGINT;
+import static org.apache.flink.table.api.DataTypes.DATE;
+import static org.apache.flink.table.api.DataTypes.DECIMAL;
+import static org.apache.flink.table.api.DataTypes.INT;
+import static org.apache.flink.table.api.DataTypes.STRING;
+import static org.apache.flink.table.api.DataTypes.TIMESTAMP;
+import static org.apache.flink.table.api.DataTypes.TIMESTAMP_LTZ;
+
+import dev.freshet.operators.expression.ViewFailure;
+import java.math.BigDecimal;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+import org.apache.flink.annotation.Internal;
+
+/** Functions on dates and times, with PostgreSQL's meaning. None reads the session's zone. */
+@Internal
+public final class TimeFunctions {
+  static final List<Scalar> ALL =
+      List.of(
+          new Scalar(
+              "$FROM_ZONE",
+              List.of(TIMESTAMP(6), STRING()),
+              TIMESTAMP_LTZ(6),
+              v ->
+                  ((LocalDateTime) v[0])
+                      .atZone(zone((String) v[1]))
+                      .withLaterOffsetAtOverlap()
+                      .toInstant()),
+          new Scalar(
+              "$TO_ZONE",
+              List.of(TIMESTAMP_LTZ(6), STRING()),
+              TIMESTAMP(6),
+              v -> LocalDateTime.ofInstant((Instant) v[0], zone((String) v[1]))),
+          new Scalar(
+              "$EPOCH", List.of(TIMESTAMP(6)), DECIMAL(20, 6), v -> seconds((LocalDateTime) v[0])),
+          new Scalar(
+              "$FROM_EPOCH",
+              List.of(DECIMAL(20, 6)),
+              TIMESTAMP_LTZ(6),
+              v ->
+                  Instant.EPOCH.plus(
+                      ((BigDecimal) v[0]).movePointRight(6).longValueExact(), ChronoUnit.MICROS)),
+          new Scalar(
+              "$MAKE_DATE",
+              List.of(INT(), INT(), INT()),
+              DATE(),
+              v -> LocalDate.of((int) v[0], (int) v[1], (int) v[2])),
+          new Scalar(
+              "$TO_CHAR",
+              List.of(TIMESTAMP(6), STRING()),
+              STRING(),
+              v -> TimePattern.format((LocalDateTime) v[0], (String) v[1])),
+          new Scalar(
+              "$PARSE_TIME",
+              List.of(STRING(), STRING()),
+              TIMESTAMP(6),
+              v -> LocalDateTime.parse(((String) v[0]).strip(), TimePattern.parser((String) v[1]))),
+          new Scalar(
+              "$TIME_SERIES",
+              List.of(TIMESTAMP(6), TIMESTAMP(6), BIGINT(), BIGINT()),
+              ARRAY(TIMESTAMP(6)),
+              v -> series((LocalDateTime) v[0], (LocalDateTime) v[1], (long) v[2], (long) v[3])));
+
+  /**
+   * No offsets, since PostgreSQL takes '+02' for a zone west of Greenwich and others for one east.
+   */
+  private static final Map<String, String> ZONES =
+      ZoneId.getAvailableZoneIds().stream()
+          .collect(Collectors.toUnmodifiableMap(id -> id.toLowerCase(Locale.ROOT), id -> id));
+
+  private TimeFunctions() {}
+
+  public static ZoneId zone(String name) {
+    String id = ZONES.get(name.toLowerCase(Locale.ROOT));
+    if (id == null) {
+      throw new ViewFailure("There is no time zone '" + name + "'.");
+    }
+    return ZoneId.of(id);
+  }
+
+  private static BigDecimal seconds(LocalDateTime time) {
+    return BigDecimal.valueOf(time.toEpochSecond(ZoneOffset.UTC))
+        .add(BigDecimal.valueOf(time.getNano() / 1000, 6));
+  }
+
+  /** The step is in months or in milliseconds, and is added to the value before. */
+  private static LocalDateTime[] series(
+      LocalDateTime first, LocalDateTime last, long months, long millis) {
+    NumberFunctions.requireStep(months + millis);
+    List<LocalDateTime> all = new ArrayList<>();
+    for (LocalDateTime next = first;
+        months + millis > 0 ? !next.isAfter(last) : !next.isBefore(last);
+        next = next.plusMonths(months).plus(millis, ChronoUnit.MILLIS)) {
+      all.add(next);
+      NumberFunctions.requireShort(all.size());
+    }
+    return all.toArray(LocalDateTime[]::new);
+  }
+}
