@@ -15,8 +15,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.StreamSupport;
+import org.apache.calcite.rel.RelNode;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.api.TableEnvironment;
+import org.apache.flink.table.api.internal.TableEnvironmentImpl;
+import org.apache.flink.table.planner.operations.PlannerQueryOperation;
 import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.CollectionUtil;
@@ -82,6 +85,12 @@ public final class Lake implements AutoCloseable {
 
   public List<Row> sql(String text) {
     return CollectionUtil.iteratorToList(tables.executeSql(text).collect());
+  }
+
+  /** A query's tree, as it was written. */
+  public RelNode tree(String query) {
+    return ((PlannerQueryOperation) ((TableEnvironmentImpl) tables).getParser().parse(query).get(0))
+        .getCalciteTree();
   }
 
   /** What is left of a query's rows once those that it takes back are gone. */

@@ -40,17 +40,26 @@ class RefusalsTest {
       delimiter = '|',
       textBlock =
           """
-          SELECT q.k FROM t ASOF JOIN (SELECT k AS j, k FROM t) q ON v >= j        | ASOF JOIN at line 1
-          SELECT v FROM (SELECT v FROM t) asof LEFT JOIN (SELECT k FROM t) q ON v >= k | ASOF JOIN
+          SELECT q.k FROM t ASOF JOIN (SELECT k AS j, k FROM t) q ON v = j        | ASOF JOIN at line 1
+          SELECT v FROM (SELECT v FROM t) asof LEFT JOIN (SELECT k FROM t) q ON v >= 1 | one inequality between
           SELECT v FROM t ANTI JOIN (SELECT k AS j FROM t) q ON k = j              | Write WHERE NOT EXISTS
           SELECT v FROM t SEMI JOIN (SELECT k AS j FROM t) q ON k = j              | Write WHERE EXISTS
           SELECT v ISNULL FROM t                                                   | Write IS NULL
           SELECT k, 0x1F FROM t                                                    | The number 0x1F
           SELECT k * 1_000 FROM t                                                  | The number 1_000
-          SELECT ARRAY_AGG(k ORDER BY k DESC) AS a FROM t GROUP BY v               | ORDER BY inside ARRAY_AGG
-          SELECT NTILE(2) OVER (ORDER BY k) AS a, LAG(v) IGNORE NULLS OVER (ORDER BY k) AS b FROM t | LAG with IGNORE NULLS
-          SELECT NTILE(2) OVER (ORDER BY k) AS a, RANK() OVER (ORDER BY k) AS r, CUME_DIST() OVER (ORDER BY k) AS b FROM t | CUME_DIST after a rank
-          SELECT NTILE(2) OVER (ORDER BY k) AS a, FIRST_VALUE(v) OVER (ORDER BY k) AS b FROM t      | FIRST_VALUE of a value that can be null
+          SELECT ARRAY_AGG(DISTINCT k ORDER BY v) AS a FROM t | only by its own value
+          SELECT PERCENTILE_CONT(1.5) WITHIN GROUP (ORDER BY k) AS a FROM t | fraction from 0 to 1
+          SELECT UNNEST(ARRAY[k]) AS a, COUNT(*) OVER () AS n FROM t | Move it into FROM
+          SELECT UNNEST(ARRAY[k]) AS a, UNNEST(ARRAY[v]) AS b FROM t | A second UNNEST
+          SELECT * EXCLUDE (w) FROM t | Column w at line 1
+          SELECT DATE '2024-01-01' + INTERVAL '1.5 months' AS d FROM t | must be whole months
+          SELECT TIMESTAMP '2024-01-01 00:00:00' AT TIME ZONE '+02' AS z FROM t | 'Europe/Paris'
+          SELECT TO_CHAR(DATE '2024-01-01', 'DDth') AS d FROM t | no known field at 'th'
+          SELECT lenght('a') AS n FROM t | Did you mean LENGTH?
+          SELECT k AS end FROM t | If end is a name, write it as "end"
+          SELECT PERCENTILE(k, 0.5) OVER (ORDER BY k) AS a, LAG(v) IGNORE NULLS OVER (ORDER BY k) AS b FROM t | LAG with IGNORE NULLS
+          SELECT PERCENTILE(k, 0.5) OVER (ORDER BY k) AS a, RANK() OVER (ORDER BY k) AS r, CUME_DIST() OVER (ORDER BY k) AS b FROM t | CUME_DIST after a rank
+          SELECT PERCENTILE(k, 0.5) OVER (ORDER BY k) AS a, FIRST_VALUE(v) OVER (ORDER BY k) AS b FROM t      | FIRST_VALUE of a value that can be null
           SELECT JSON_OBJECTAGG(KEY s VALUE s) AS a FROM (SELECT CAST(k AS STRING) AS s FROM t)     | JSON_OBJECTAGG gives wrong keys
           """)
   void areRefusedByName(String query, String message) {

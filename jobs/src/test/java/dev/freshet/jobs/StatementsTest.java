@@ -86,7 +86,7 @@ class StatementsTest {
       CREATE MATERIALIZED VIEW v AS SELECT RAND() FROM t                    | Function RAND is not deterministic
       CREATE MATERIALIZED VIEW v AS SELECT k FROM t WHERE k IN (SELECT YEAR(NOW()) FROM t) | Function NOW is not deterministic
       CREATE MATERIALIZED VIEW v AS SELECT CURRENT_DATE FROM t              | Function CURRENT_DATE is not deterministic
-      CREATE MATERIALIZED VIEW v AS SELECT LISTAGG(CAST(k AS STRING)) FROM t | Function LISTAGG cannot be maintained
+      CREATE MATERIALIZED VIEW v AS SELECT PERCENTILE(k, 0.5) FROM t        | Function PERCENTILE cannot be maintained
       CREATE MATERIALIZED VIEW v AS SELECT k FROM t /*+ OPTIONS('tag' = 'x') */ | OPTIONS hint
       CREATE MATERIALIZED VIEW v AS SELECT INTERVAL '1' DAY AS i FROM t     | Column i has type INTERVAL
       CREATE MATERIALIZED VIEW v (a, b) AS SELECT k FROM t                  | names 2 columns, and its query gives 1

@@ -137,6 +137,7 @@ public final class IndexStatements {
         ViewShape.of(
                 QueryPlanner.of(definition, new Configuration()).parse(query).getRowType(),
                 List.of(),
+                List.of(),
                 List.of())
             .schema();
     Map<String, String> properties = new HashMap<>(LAYOUT);

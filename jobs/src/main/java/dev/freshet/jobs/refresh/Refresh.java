@@ -170,6 +170,9 @@ final class Refresh {
                 .map(
                     rows ->
                         isIndex
+                                || (isView
+                                    && !decision.isIncremental()
+                                    && table.sortOrder().isSorted())
                             ? RefreshPlans.sorted(rows, table)
                             : isView && !decision.isIncremental()
                                 ? RefreshPlans.inGroupOrder(rows, attempt.plan().whole())

@@ -2,6 +2,7 @@ package dev.freshet.jobs.sql;
 
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Setting;
+import dev.freshet.planner.dialect.Dialect;
 import dev.freshet.planner.query.DialectParser;
 import dev.freshet.planner.statement.SqlText;
 import dev.freshet.planner.statement.Statement;
@@ -9,6 +10,7 @@ import dev.freshet.planner.statement.StatementException;
 import dev.freshet.planner.statement.StatementParser;
 import java.util.List;
 import java.util.Optional;
+import org.apache.calcite.sql.SqlNode;
 import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.api.internal.TableResultImpl;
 import org.apache.flink.table.api.internal.TableResultInternal;
@@ -31,8 +33,8 @@ import org.apache.flink.table.types.logical.RowType;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Parses Freshet's statements and texts of several statements, and leaves all else to Flink's
- * parser.
+ * Parses Freshet's statements and texts of several statements. Any other statement is respelled in
+ * Flink's SQL, and is Flink's from there on.
  */
 record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context context)
     implements Parser {
@@ -48,7 +50,8 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
   }
 
   private List<Operation> parse(SqlText text) {
-    Optional<Statement> own = StatementParser.parse(text);
+    Optional<Statement> own =
+        StatementParser.parse(text, context.getTableConfig().get(Dialect.OPTION)::fold);
     if (own.isEmpty()) {
       List<Operation> operations = List.of(operationOf(text.inPlace()));
       DdlCheck.require(operations.get(0), () -> FreshetPlannerFactory.session(context));
@@ -93,15 +96,26 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
 
   /** As Flink's parser does it, but from the forgiving grammar. */
   private Operation operationOf(String text) {
-    return ExtendedParser.INSTANCE
-        .parse(text)
-        .or(
-            () ->
-                SqlNodeToOperationConversion.convert(
-                    planner.createFlinkPlanner(),
-                    context.getCatalogManager(),
-                    DialectParser.statement(text, planner)))
-        .orElseThrow(() -> new StatementException("This kind of statement is not supported."));
+    try {
+      return ExtendedParser.INSTANCE
+          .parse(text)
+          .orElseGet(() -> convert(DialectParser.statement(text, planner)));
+    } catch (StackOverflowError e) {
+      throw new StatementException(
+          "The statement is nested too deeply. Split it into several views.");
+    }
+  }
+
+  private Operation convert(SqlNode statement) {
+    List<Statement.PartitionField> transforms = PartitionedTableOperation.takeTransforms(statement);
+    Operation operation =
+        SqlNodeToOperationConversion.convert(
+                planner.createFlinkPlanner(), context.getCatalogManager(), statement)
+            .orElseThrow(() -> new StatementException("This kind of statement is not supported."));
+    return transforms.isEmpty()
+        ? operation
+        : PartitionedTableOperation.of(
+            operation, transforms, FreshetPlannerFactory.session(context));
   }
 
   @Override

@@ -13,6 +13,7 @@ import org.apache.flink.table.api.ResultKind;
 import org.apache.flink.table.api.internal.StaticResultProvider;
 import org.apache.flink.table.api.internal.TableResultImpl;
 import org.apache.flink.table.api.internal.TableResultInternal;
+import org.apache.flink.table.api.internal.TableResultUtils;
 import org.apache.flink.table.catalog.Column;
 import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.data.RowData;
@@ -41,6 +42,13 @@ final class Results {
           DataTypes.TIMESTAMP_LTZ(3));
 
   private Results() {}
+
+  /** The usual result of a statement that has succeeded, unless there is something to say. */
+  static TableResultInternal notices(List<String> notices) {
+    return notices.isEmpty()
+        ? TableResultImpl.TABLE_RESULT_OK
+        : TableResultUtils.buildStringArrayResult("notice", notices.toArray(String[]::new));
+  }
 
   static TableResultInternal text(String text) {
     return TableResultImpl.builder()

@@ -18,9 +18,11 @@ import dev.freshet.jobs.view.CreateView;
 import dev.freshet.jobs.view.DropView;
 import dev.freshet.jobs.view.JobControl;
 import dev.freshet.jobs.view.JobListing;
+import dev.freshet.jobs.view.ViewOptions;
 import dev.freshet.jobs.view.ViewStatus;
 import dev.freshet.planner.statement.Statement;
 import dev.freshet.planner.statement.StatementException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import org.apache.flink.table.api.internal.TableResultImpl;
@@ -47,12 +49,18 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
   private TableResultInternal run(Session session) {
     if (statement instanceof Statement.CreateView create) {
       new CreateView(session, create).run();
+      List<String> notices = new ArrayList<>(ViewOptions.notices(create.properties()));
+      if (create.isDistributed()) {
+        notices.add(
+            "DISTRIBUTED BY has no effect in Freshet. PARTITION BY bucket(n, c) splits a view's files.");
+      }
+      return Results.notices(notices);
     } else if (statement instanceof Statement.ExplainCreate explain) {
       return Results.text(new CreateView(session, explain.create()).explain());
     } else if (statement instanceof Statement.DropView drop) {
       DropView.run(session, drop);
-    } else if (statement instanceof Statement.ShowViews) {
-      return Results.of(ViewStatus.class, ViewStatus.all(session));
+    } else if (statement instanceof Statement.ShowViews show) {
+      return Results.of(ViewStatus.class, ShownViews.of(session, show));
     } else if (statement instanceof Statement.ShowCatalogSupport) {
       return Results.of(
           CatalogSupport.Feature.class,
@@ -97,6 +105,7 @@ record StatementOperation(Statement statement) implements ExecutableOperation {
       AlterView.resume(session, session.view(resume.name()));
     } else if (statement instanceof Statement.SetViewProperties set) {
       AlterView.set(session, session.view(set.name()), set.properties());
+      return Results.notices(ViewOptions.notices(set.properties()));
     } else if (statement instanceof Statement.Wait) {
       JobControl.await(session);
     } else if (statement instanceof Statement.CancelJob cancel) {

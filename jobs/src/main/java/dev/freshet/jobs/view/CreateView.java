@@ -38,7 +38,6 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.catalog.CatalogManager;
 import org.apache.flink.table.catalog.ObjectIdentifier;
-import org.apache.iceberg.SortOrder;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.flink.FlinkCatalog;
@@ -162,7 +161,8 @@ public final class CreateView {
     names.sqlViews().forEach(planner::checkSyntax);
     Determinism.require(query);
     ViewShape shape =
-        ViewShape.of(query.getRowType(), statement.columns(), statement.partitioning());
+        ViewShape.of(
+            query.getRowType(), statement.columns(), statement.partitioning(), statement.order());
     ViewDefinition definition =
         new ViewDefinition(
             statement.text(),
@@ -237,7 +237,7 @@ public final class CreateView {
             identifier(checked),
             checked.shape().schema(),
             checked.shape().partitioning(),
-            SortOrder.unsorted(),
+            checked.shape().order(),
             checked.properties());
     View view =
         new View(new LakeTable(name, checked.catalog(), storedAs, table), checked.definition());

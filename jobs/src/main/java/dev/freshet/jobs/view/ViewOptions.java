@@ -10,15 +10,19 @@ import dev.freshet.planner.statement.StatementException;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BinaryOperator;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.iceberg.TableProperties;
 
 /** The {@code PROPERTIES} of a view, checked and turned into the properties of its table. */
-final class ViewOptions {
+@Internal
+public final class ViewOptions {
   private static final String COMMIT_INTERVAL = "commit_checkpoint_interval";
 
   /** Which views take a property. */
@@ -62,7 +66,36 @@ final class ViewOptions {
                   TableProperties.FORMAT_VERSION,
                   new Option(TableProperties.FORMAT_VERSION, Scope.BOTH, range(2, 3)))));
 
+  /** StarRocks' properties for its storage and its cluster. None of them changes a view's rows. */
+  private static final Set<String> WITHOUT_EFFECT =
+      Set.of(
+          "replication_num",
+          "replicated_storage",
+          "storage_medium",
+          "storage_volume",
+          "storage_cooldown_time",
+          "storage_cooldown_ttl",
+          "colocate_with",
+          "bloom_filter_columns",
+          "compression",
+          "datacache.enable",
+          "datacache.partition_duration",
+          "enable_persistent_index",
+          "fast_schema_evolution",
+          "resource_group",
+          "warehouse",
+          "partition_refresh_number",
+          "force_external_table_query_rewrite");
+
   private ViewOptions() {}
+
+  /** A notice for each of the properties that is accepted and has no effect. */
+  public static List<String> notices(Map<String, String> given) {
+    return given.keySet().stream()
+        .filter(key -> WITHOUT_EFFECT.contains(key.toLowerCase(Locale.ROOT)))
+        .map(key -> "Property " + key + " has no effect in Freshet.")
+        .toList();
+  }
 
   static Map<String, String> toTableProperties(
       Session session, ObjectIdentifier view, Map<String, String> given, boolean refreshed) {
@@ -73,13 +106,11 @@ final class ViewOptions {
           Option option = KNOWN.get(key);
           if (key.startsWith("write.")) {
             properties.put(typed, value);
+          } else if (WITHOUT_EFFECT.contains(key)) {
+            return;
           } else if (option == null) {
             throw new StatementException(
-                "Unknown property "
-                    + typed
-                    + ". Did you mean "
-                    + Spelling.nearest(key, KNOWN.keySet())
-                    + "?");
+                "Unknown property " + typed + "." + Spelling.hint(key, KNOWN.keySet()));
           } else if (option.scope() == (refreshed ? Scope.CONTINUOUS : Scope.REFRESHED)) {
             throw new StatementException(
                 "Property "

@@ -40,13 +40,13 @@ public record ViewStatus(
     @Nullable Long lag,
     @Nullable String lastError,
     @Nullable String lastRebuild) {
-  /** Those of the current database, by name. */
-  public static List<ViewStatus> all(Session session) {
+  /** Those of a database, by name. */
+  public static List<ViewStatus> all(Session session, String catalog, String database) {
     List<ViewStatus> rows = new ArrayList<>();
     List<View> views =
         KnownViews.load(
             session,
-            KnownViews.currentNames(session),
+            KnownViews.names(session, catalog, database),
             (name, failure) ->
                 rows.add(
                     new ViewStatus(

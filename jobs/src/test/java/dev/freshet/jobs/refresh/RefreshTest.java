@@ -298,15 +298,15 @@ class RefreshTest {
   @Test
   void whatIncrementalRefusesAutoComputes() {
     TableWriter t = lake.createT(2);
-    String query = "SELECT k, LISTAGG(CAST(k AS STRING)) AS ks FROM t GROUP BY k";
+    String query = "SELECT k, CAST(COLLECT(k) AS STRING) AS ks FROM t GROUP BY k";
     assertThatThrownBy(() -> Kind.INCREMENTAL.create(lake, query))
-        .hasMessageContainingAll("LISTAGG", "AUTO, PCT or FULL");
+        .hasMessageContainingAll("COLLECT", "AUTO, PCT or FULL");
     assertThatThrownBy(() -> create("REFRESH MANUAL", "FAST", query))
         .hasMessageContaining("[AUTO, INCREMENTAL, PCT, FULL]");
     Kind.AUTO.create(lake, query);
     t.append(row(1, 0));
-    assertThat(refresh("").toString()).contains("FULL", "LISTAGG");
-    assertThat(lake.rows("v")).containsExactlyInAnyOrder(row(1, "1,1"), row(2, "2"));
+    assertThat(refresh("").toString()).contains("FULL", "COLLECT");
+    assertThat(lake.rows("v")).containsExactlyInAnyOrder(row(1, "{1=2}"), row(2, "{2=1}"));
     assertThatThrownBy(() -> refresh("PARTITION START ('1') END ('2')"))
         .hasMessageContaining("needs refresh_mode PCT");
   }

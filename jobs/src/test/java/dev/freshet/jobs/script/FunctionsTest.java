@@ -4,10 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.Oracle;
-import dev.freshet.jobs.view.SessionNames;
-import dev.freshet.planner.dialect.Dialect;
 import dev.freshet.planner.query.CheckedFunctions;
-import dev.freshet.planner.query.QueryPlanner;
 import java.io.IOException;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
@@ -30,7 +27,6 @@ import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.apache.flink.configuration.Configuration;
 import org.apache.flink.types.Row;
 import org.apache.iceberg.Table;
 import org.junit.jupiter.api.AfterEach;
@@ -224,7 +220,6 @@ class FunctionsTest {
 
   @Test
   void aViewMayUseJustWhatIsCompared() throws IOException {
-    Map<String, QueryPlanner> planners = new HashMap<>();
     Set<String> compared = new TreeSet<>();
     lines()
         .map(LINE::matcher)
@@ -232,25 +227,16 @@ class FunctionsTest {
         .forEach(
             line -> {
               tables.computeIfAbsent(line.group(1), this::create);
-              QueryPlanner planner = planners.computeIfAbsent(dialectOf(line), this::planner);
+              lake.sql("SET sql_dialect = " + dialectOf(line));
               compared.addAll(
                   CheckedFunctions.usedBy(
-                      planner.parse("SELECT " + line.group(2) + " FROM of_" + line.group(1))));
+                      lake.tree("SELECT " + line.group(2) + " FROM of_" + line.group(1))));
             });
     assertThat(CheckedFunctions.ALL).containsExactlyInAnyOrderElementsOf(compared);
   }
 
   private static String dialectOf(Matcher line) {
     return line.group().startsWith(line.group(1) + " in postgres") ? "postgres" : "flink";
-  }
-
-  private QueryPlanner planner(String dialect) {
-    return new QueryPlanner(
-        new SessionNames(lake.session(), List.of()),
-        "lake",
-        lake.database,
-        Map.of(Dialect.OPTION.key(), dialect),
-        new Configuration());
   }
 
   /** A table with a column for each letter, and a row for each combination of values and null. */

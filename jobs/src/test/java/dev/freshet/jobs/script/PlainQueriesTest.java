@@ -94,9 +94,9 @@ class PlainQueriesTest {
               lake.sql(
                   "SELECT AVG(CAST(n AS DECIMAL(38, 19))) OVER (ORDER BY k ROWS BETWEEN 1 PRECEDING AND 1 FOLLOWING) FROM t"))
           .containsOnly(Row.of(BigDecimal.valueOf(Long.MAX_VALUE - 1).setScale(19)));
-      // The engine has no NTILE, so Flink's operators refresh this view.
+      // The engine has no PERCENTILE, so Flink's operators refresh this view.
       lake.sql(
-          "CREATE MATERIALIZED VIEW v REFRESH MANUAL PROPERTIES ('refresh_mode' = 'FULL') AS SELECT NTILE(2) OVER (ORDER BY k) AS k, AVG(n) OVER (ORDER BY k) AS mean FROM t");
+          "CREATE MATERIALIZED VIEW v REFRESH MANUAL PROPERTIES ('refresh_mode' = 'FULL') AS SELECT PERCENTILE(k, 1) OVER (ORDER BY k) AS k, AVG(n) OVER (ORDER BY k) AS mean FROM t");
       assertThat(lake.sql("SELECT CAST(k AS INT), mean FROM v"))
           .containsExactlyInAnyOrderElementsOf(expected);
     }

@@ -15,6 +15,14 @@ public final class Spelling {
     return known.stream().min(Comparator.comparingInt(name -> distance(typed, name))).orElseThrow();
   }
 
+  /** A sentence with a space before it, or nothing if no name is near enough to be meant. */
+  public static String hint(String typed, Collection<String> known) {
+    String name = nearest(typed, known);
+    return distance(typed, name) <= Math.max(2, typed.length() / 3)
+        ? " Did you mean " + name + "?"
+        : "";
+  }
+
   public static int distance(String typed, String name) {
     return LevenshteinDistance.getDefaultInstance()
         .apply(typed.toLowerCase(Locale.ROOT), name.toLowerCase(Locale.ROOT));

@@ -38,6 +38,8 @@ public sealed interface Statement {
       List<String> columns,
       @Nullable String comment,
       List<PartitionField> partitioning,
+      boolean isDistributed,
+      List<String> order,
       @Nullable Refreshing refreshing,
       Map<String, String> properties,
       Query query)
@@ -52,7 +54,8 @@ public sealed interface Statement {
 
   record DropView(List<String> name, boolean ifExists, boolean cascade) implements Statement {}
 
-  record ShowViews() implements Statement {}
+  /** Without a database it is the current one. The pattern is that of {@code LIKE}. */
+  record ShowViews(@Nullable List<String> database, String pattern) implements Statement {}
 
   record ShowCreateView(List<String> name) implements Statement {}
 

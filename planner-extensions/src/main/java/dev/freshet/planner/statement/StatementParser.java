@@ -7,12 +7,13 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
-/** Parses Freshet's statements. Any query inside one is left to Flink. */
+/** Parses Freshet's statements. Any query inside one is left to the query grammar. */
 @Internal
 public final class StatementParser {
   private static final Pattern INTERVAL =
@@ -20,13 +21,18 @@ public final class StatementParser {
 
   private final Tokens in;
 
-  private StatementParser(SqlText text) {
-    this.in = new Tokens(text);
+  private StatementParser(SqlText text, UnaryOperator<String> fold) {
+    this.in = new Tokens(text, fold);
   }
 
   /** Empty for a statement that is Flink's own. */
   public static Optional<Statement> parse(SqlText text) {
-    StatementParser parser = new StatementParser(text);
+    return parse(text, UnaryOperator.identity());
+  }
+
+  /** {@code fold} gives what a name without quotes stands for. */
+  public static Optional<Statement> parse(SqlText text, UnaryOperator<String> fold) {
+    StatementParser parser = new StatementParser(text, fold);
     LostWords.refuse(text);
     WithLimit.require(text);
     Optional<Statement> statement = Optional.ofNullable(parser.statement());
@@ -43,7 +49,8 @@ public final class StatementParser {
                     (first, second) -> {
                       throw new StatementException(text + " is not one name.");
                     })
-                .orElseThrow(() -> new StatementException("The name is empty.")));
+                .orElseThrow(() -> new StatementException("The name is empty.")),
+            UnaryOperator.identity());
     List<String> name = in.qualifiedName();
     in.expectEnd();
     return name;
@@ -71,7 +78,9 @@ public final class StatementParser {
       boolean ifExists = in.accept("IF EXISTS");
       return new Statement.DropView(in.qualifiedName(), ifExists, in.accept("CASCADE"));
     } else if (in.accept("SHOW MATERIALIZED VIEWS")) {
-      return new Statement.ShowViews();
+      return new Statement.ShowViews(
+          in.accept("FROM") || in.accept("IN") ? in.qualifiedName() : null,
+          in.accept("LIKE") ? in.string() : "%");
     } else if (in.accept("SHOW CREATE MATERIALIZED VIEW")) {
       return new Statement.ShowCreateView(in.qualifiedName());
     } else if (in.accept("SHOW JOBS")) {
@@ -110,8 +119,9 @@ public final class StatementParser {
       in.expect("MATERIALIZED VIEW");
       return new Statement.CheckView(in.qualifiedName());
     } else if (in.accept("SET") && !in.atEnd()) {
-      String key = in.textUntil("a setting's name", "=");
-      in.expect("=");
+      String sign = in.holds("=") || !in.holds("TO") ? "=" : "TO";
+      String key = in.textUntil("a setting's name", sign);
+      in.expect(sign);
       return new Statement.SetSetting(key, in.textUntil("a value"));
     }
     return null;
@@ -164,12 +174,28 @@ public final class StatementParser {
     List<String> columns = in.sees("(") ? in.parenthesized(in::identifier) : List.of();
     String comment = in.accept("COMMENT") ? in.string() : null;
     List<Statement.PartitionField> partitioning = List.of();
-    if (in.accept("PARTITION BY") || in.accept("PARTITIONED BY")) {
-      partitioning =
-          in.sees("(") ? in.parenthesized(this::partitionField) : List.of(partitionField());
+    boolean isDistributed = false;
+    List<String> order = List.of();
+    Statement.Refreshing refreshing = null;
+    Map<String, String> properties = Map.of();
+    // StarRocks takes these in any order.
+    while (true) {
+      if (partitioning.isEmpty() && (in.accept("PARTITION BY") || in.accept("PARTITIONED BY"))) {
+        partitioning =
+            in.sees("(") ? in.parenthesized(this::partitionField) : List.of(partitionField());
+      } else if (!isDistributed && in.accept("DISTRIBUTED BY")) {
+        isDistributed = true;
+        skipDistribution();
+      } else if (order.isEmpty() && in.accept("ORDER BY")) {
+        order = in.parenthesized(in::identifier);
+      } else if (refreshing == null && in.accept("REFRESH")) {
+        refreshing = refreshing();
+      } else if (properties.isEmpty() && in.accept("PROPERTIES")) {
+        properties = properties();
+      } else {
+        break;
+      }
     }
-    Statement.Refreshing refreshing = in.accept("REFRESH") ? refreshing() : null;
-    Map<String, String> properties = in.accept("PROPERTIES") ? properties() : Map.of();
     in.expect("AS");
     return new Statement.CreateView(
         text,
@@ -179,9 +205,22 @@ public final class StatementParser {
         columns,
         comment,
         partitioning,
+        isDistributed,
+        order,
         refreshing,
         properties,
         in.query());
+  }
+
+  /** StarRocks' {@code HASH (column, ...) | RANDOM [BUCKETS n]}. */
+  private void skipDistribution() {
+    if (!in.accept("RANDOM")) {
+      in.expect("HASH");
+      in.parenthesized(in::identifier);
+    }
+    if (in.accept("BUCKETS")) {
+      in.identifier();
+    }
   }
 
   private Statement.CreateIndex createIndex() {

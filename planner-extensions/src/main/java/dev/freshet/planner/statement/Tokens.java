@@ -4,6 +4,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 
 /** A parser's place in a statement. */
@@ -12,9 +13,12 @@ final class Tokens {
 
   private final SqlText statement;
   private final List<Token> tokens;
+  private final UnaryOperator<String> fold;
   private int at;
 
-  Tokens(SqlText statement) {
+  /** {@code fold} gives what a name without quotes stands for. */
+  Tokens(SqlText statement, UnaryOperator<String> fold) {
+    this.fold = fold;
     this.statement = statement;
     this.tokens = statement.tokens();
   }
@@ -29,6 +33,11 @@ final class Tokens {
     return at + expected.size() <= tokens.size()
         && IntStream.range(0, expected.size())
             .allMatch(i -> tokens.get(at + i).is(expected.get(i)));
+  }
+
+  /** Whether this keyword or symbol comes anywhere from here on. */
+  boolean holds(String word) {
+    return tokens.stream().skip(at).anyMatch(token -> token.is(word));
   }
 
   boolean accept(String words) {
@@ -58,7 +67,8 @@ final class Tokens {
         || tokens.get(at).kind() == Token.Kind.SYMBOL) {
       throw expected("a name");
     }
-    return tokens.get(at++).text();
+    Token name = tokens.get(at++);
+    return name.isQuoted() ? name.text() : fold.apply(name.text());
   }
 
   /** A name of up to three parts. */

@@ -14,12 +14,15 @@ class ParserFuzzTest {
           "EXPLAIN REFRESH MATERIALIZED VIEW v PARTITION START ( 'a' ) END ( 'b' ) FORCE WITH ASYNC MODE",
           "CREATE INDEX IF NOT EXISTS i ON t ( a , b ) INCLUDE ( c ) ; DROP INDEX IF EXISTS i ON t ; SHOW INDEXES FROM t",
           "ALTER DATABASE d SET p TO DEFAULT ; ALTER SYSTEM SET p = 1 ; SET a.b = c ; CANCEL JOB 1f",
+          "CREATE MATERIALIZED VIEW v DISTRIBUTED BY HASH ( a ) BUCKETS 3 ORDER BY ( a ) AS SELECT $$ a $$ , E'b' ; SET a TO b ; SHOW MATERIALIZED VIEWS FROM d LIKE 'v%'",
           "ALTER MATERIALIZED VIEW v SET ( k = v ) ; EXECUTE STATEMENT SET BEGIN x ; END ; EXPLAIN REWRITE q");
   private static final List<String> NOISE =
       List.of(
           "'",
           "\"",
           "`",
+          "$$",
+          "E'\\",
           "/*",
           "*/",
           "/*+",

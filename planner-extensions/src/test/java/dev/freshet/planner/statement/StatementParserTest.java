@@ -28,6 +28,12 @@ class StatementParserTest {
   }
 
   @Test
+  void nothingEndsInsideDollarsOrAfterABackslash() {
+    assertThat(split("SELECT $$';$$,\u00a0E'\\';';\u00a0FLUSH"))
+        .containsExactly("SELECT $$';$$,\u00a0E'\\';'", "FLUSH");
+  }
+
+  @Test
   void aHintAtTheEndStays() {
     assertThat(split("SELECT * FROM t /*+ OPTIONS('a' = ';') */ /* gone */;"))
         .containsExactly("SELECT * FROM t /*+ OPTIONS('a' = ';') */");
@@ -37,6 +43,7 @@ class StatementParserTest {
   @ValueSource(
       strings = {
         "SET a.b-c=file:///x",
+        "SET a.b-c TO 'file:///x'",
         "set a.b-c = file:///x -- why",
         "SET 'a.b-c' = 'file:///x';",
         "SET \"a.b-c\"=\"file:///x\""
