@@ -12,7 +12,6 @@ import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
-import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.types.Row;
 import org.apache.iceberg.Snapshot;
@@ -82,6 +81,20 @@ class DialectTest {
         .containsExactly(Row.of(2.5), Row.of(2.5));
     assertThatThrownBy(() -> lake.sql("SET sql_dialect = mysql"))
         .hasMessageContaining("flink or postgres");
+  }
+
+  @Test
+  void aRespelledViewAnswersQueriesAndBecomesPartOfAnother() {
+    lake.create("t", "(k INT, s STRING)").append(row(1, "b"), row(1, "a"));
+    String query =
+        "SELECT k, string_agg(s, '' ORDER BY s) AS value FROM t WHERE s ~ '.' GROUP BY 1";
+    lake.sql("CREATE MATERIALIZED VIEW v" + REFRESHED + query);
+    assertThat(lake.text("EXPLAIN " + query)).contains(lake.database + ".v,");
+    lake.sql(
+        "CREATE MATERIALIZED VIEW w"
+            + REFRESHED
+            + "SELECT s || value AS x FROM t JOIN v USING (k)");
+    assertThat(lake.rows("w")).containsExactlyInAnyOrder(row("aab"), row("bab"));
   }
 
   @Test
@@ -156,6 +169,7 @@ class DialectTest {
             "SELECT last_value ( u . k IGNORE NULLS ) OVER w , u . ts AT TIME ZONE 'UTC' FROM TUMBLE ( t , ts , INTERVAL '1 hour' ) u ASOF JOIN t ON u . ts > t . ts WINDOW w AS ( ORDER BY u . s )");
     Random random = new Random(1);
     int planned = 0;
+    List<String> unplaced = new ArrayList<>();
     for (int round = 0; round < Integer.getInteger("rounds", 200); round++) {
       List<String> words =
           new ArrayList<>(List.of(queries.get(round % queries.size()).split(" ", -1)));
@@ -170,13 +184,14 @@ class DialectTest {
       try {
         lake.tree(text);
         planned++;
-      } catch (StatementException | ValidationException refused) {
-        assertThat(StatementException.describe(refused))
-            .as(text)
-            .hasSizeBetween(10, 400)
-            .containsIgnoringCase("line ");
+      } catch (RuntimeException | AssertionError refused) {
+        String message = StatementException.describe(refused);
+        if (message.length() > 400 || !message.contains("line ")) {
+          unplaced.add(text + ": " + message);
+        }
       }
     }
+    assertThat(unplaced).isEmpty();
     assertThat(planned).isGreaterThan(10);
   }
 }

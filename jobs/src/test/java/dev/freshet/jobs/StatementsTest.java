@@ -74,7 +74,7 @@ class StatementsTest {
       textBlock =
           """
       CREATE MATERIALIZED VIEW v SELECT 1                                   | line 1, column 28: expected AS, found SELECT
-      CREATE MATERIALIZED VIEW v AS SELECT k FROM FROM t                    | near the keyword 'FROM' at line 1, column 45
+      CREATE MATERIALIZED VIEW v AS SELECT k FROM FROM t                    | line 1, column 45: FROM is not expected
       CREATE MATERIALIZED VIEW v AS SELECT 'k FROM t                        | column 38: expected the rest of the query, found a quote
       CREATE MATERIALIZED VIEW v AS DROP TABLE t                            | AS must be followed by a query
       CREATE MATERIALIZED VIEW v AS SELECT k FROM nowhere                   | 'nowhere' not found

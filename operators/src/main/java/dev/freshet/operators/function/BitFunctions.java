@@ -35,7 +35,8 @@ public enum BitFunctions implements TotalFunction {
 
   @Override
   public Merging merging() {
-    return Merging.REPEAT;
+    // Repeating is for functions to which a second copy of a row makes no difference.
+    return this == BIT_XOR ? Merging.NONE : Merging.REPEAT;
   }
 
   @Override

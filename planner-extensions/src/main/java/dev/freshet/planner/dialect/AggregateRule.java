@@ -151,9 +151,9 @@ final class AggregateRule {
               isDescending() ? "$PERCENTILE_DISC_DESC" : "$PERCENTILE_DISC",
               orderedValue(1),
               fraction());
-      case "AVG/1" -> widened("CAST($1 AS DECIMAL(38, 12))");
+      case "AVG/1" -> widened("DECIMAL(38, 12)");
       case "VARIANCE/1", "VAR_POP/1", "VAR_SAMP/1", "STDDEV/1", "STDDEV_POP/1", "STDDEV_SAMP/1" ->
-          widened("CAST($1 AS DOUBLE)");
+          widened("DOUBLE");
       default -> null;
     };
   }
@@ -202,10 +202,14 @@ final class AggregateRule {
     return Trees.sql(call, template, values);
   }
 
-  private @Nullable SqlNode widened(String cast) {
-    if (statement.dialect == Dialect.POSTGRES
-        && types.is(arguments.get(0), SqlTypeUtil::isIntType)) {
-      arguments.set(0, sql(cast, arguments.get(0)));
+  /** Changes the argument alone. */
+  private @Nullable SqlNode widened(String type) {
+    SqlNode value = arguments.get(0);
+    if (statement.dialect == Dialect.POSTGRES) {
+      statement.expressions.requireType(call, value, scope);
+      if (types.is(value, SqlTypeUtil::isIntType)) {
+        arguments.set(0, sql("CAST($1 AS " + type + ")", value));
+      }
     }
     return null;
   }

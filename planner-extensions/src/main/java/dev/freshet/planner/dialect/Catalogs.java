@@ -20,6 +20,7 @@ import org.apache.calcite.sql.SqlSyntax;
 import org.apache.calcite.sql.SqlUnresolvedFunction;
 import org.apache.calcite.sql.validate.SqlValidator;
 import org.apache.calcite.sql.validate.SqlValidatorTable;
+import org.apache.flink.table.api.ValidationException;
 import org.apache.flink.table.catalog.CatalogManager;
 import org.apache.flink.table.catalog.ObjectIdentifier;
 import org.apache.flink.table.catalog.UnresolvedIdentifier;
@@ -33,6 +34,7 @@ final class Catalogs {
   private final SqlValidator validator;
   private final FlinkContext context;
   private final Map<List<String>, List<SqlOperator>> functions = new HashMap<>();
+  private boolean hasMissed;
 
   Catalogs(SqlValidator validator, FlinkContext context) {
     this.validator = validator;
@@ -41,15 +43,25 @@ final class Catalogs {
 
   /** Null if there is no such table. A name that differs only in case is corrected in place. */
   @Nullable List<Column> columnsOf(SqlIdentifier table) {
+    SqlValidatorTable found = find(table);
+    if (found == null && correctCase(table)) {
+      found = find(table);
+    }
+    hasMissed |= found == null;
+    return found == null ? null : Column.of(found.getRowType());
+  }
+
+  /** Whether a table was not found, for which Flink will refuse the statement. */
+  boolean hasMissed() {
+    return hasMissed;
+  }
+
+  /** By just this name. A failure reads as it would in Flink's validator. */
+  @Nullable SqlValidatorTable find(SqlIdentifier table) {
     try {
-      SqlValidatorTable found = validator.getCatalogReader().getTable(table.names);
-      if (found == null && correctCase(table)) {
-        found = validator.getCatalogReader().getTable(table.names);
-      }
-      return found == null ? null : Column.of(found.getRowType());
-    } catch (RuntimeException unreadable) {
-      // Flink meets the same failure, and reports it with the table's place.
-      return null;
+      return validator.getCatalogReader().getTable(table.names);
+    } catch (RuntimeException e) {
+      throw new ValidationException("SQL validation failed. " + e.getMessage(), e);
     }
   }
 
@@ -63,7 +75,11 @@ final class Catalogs {
     List<String> path = new ArrayList<>();
     for (int level = 0; level < 3; level++) {
       if (level < omitted) {
-        path.add(level == 0 ? catalogs.getCurrentCatalog() : catalogs.getCurrentDatabase());
+        String current = level == 0 ? catalogs.getCurrentCatalog() : catalogs.getCurrentDatabase();
+        if (current == null) {
+          return false;
+        }
+        path.add(current);
         continue;
       }
       Set<String> names =

@@ -114,7 +114,7 @@ final class Coercion {
   Column union(List<Column> branches) {
     return new Column(
         branches.get(0).name(),
-        Suppliers.memoize(() -> common(branches))::get,
+        Suppliers.memoize(() -> common(branches)),
         branches.stream().flatMap(branch -> branch.cells().stream()).toList());
   }
 
@@ -141,12 +141,15 @@ final class Coercion {
             .orElse(null);
   }
 
-  /** Casts the cells of a query's column. A {@code NULL} that nothing gives a type is a string. */
-  void settle(Column column, Column target) {
-    if (column != target
+  /**
+   * Casts the cells of a query's column, to the type of an insert's target if there is one. A
+   * {@code NULL} that nothing gives a type is a string.
+   */
+  void settle(Column column, @Nullable Column target) {
+    if (target != null
         || column.cells().size() > 1
         || column.cells().stream().anyMatch(Coercion::isBare)) {
-      RelDataType type = target.type().get();
+      RelDataType type = Objects.requireNonNullElse(target, column).type().get();
       for (Column.Cell cell : column.cells()) {
         SqlNode value = cell.get().get();
         if (Trees.isNull(value)) {
@@ -156,7 +159,7 @@ final class Coercion {
                       ? Trees.sql(value, "CAST(NULL AS STRING)")
                       : Trees.cast(value, type));
         } else if (type != null
-            && column != target
+            && target != null
             && SqlTypeUtil.isApproximateNumeric(type)
             && value instanceof SqlNumericLiteral) {
           // Flink would make a DOUBLE of it beside a FLOAT, and then not insert that into a FLOAT.
@@ -197,7 +200,7 @@ final class Coercion {
       if (isTimestamp(type) && types.is(value, SqlTypeName.DATE)) {
         cell.set().accept(Trees.cast(value, type));
       }
-    } else if (SqlTypeUtil.isNumeric(type) && NUMBER.matcher(text).matches()) {
+    } else if (SqlTypeUtil.isExactNumeric(type) && NUMBER.matcher(text).matches()) {
       // As a number of its own, since a cast to the other's type could round it.
       SqlParserPos pos = value.getParserPosition();
       SqlNumericLiteral size = SqlLiteral.createExactNumeric(text.replace("-", ""), pos);

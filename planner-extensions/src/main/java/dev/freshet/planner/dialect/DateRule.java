@@ -16,6 +16,7 @@ import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.sql.SqlCall;
 import org.apache.calcite.sql.SqlIdentifier;
 import org.apache.calcite.sql.SqlIntervalQualifier;
+import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.SqlNode;
 import org.apache.calcite.sql.type.SqlTypeName;
 import org.apache.calcite.sql.type.SqlTypeUtil;
@@ -74,10 +75,16 @@ final class DateRule {
 
   /** Empty for a call that needs nothing. */
   Optional<SqlNode> apply(SqlCall call) {
+    if (call.operandCount() == 2
+        && (call.isA(SqlKind.BINARY_COMPARISON)
+            || call.isA(EnumSet.of(SqlKind.PLUS, SqlKind.MINUS)))) {
+      typeText(call, 0);
+      typeText(call, 1);
+    }
     List<SqlNode> all = call.getOperandList();
     return Optional.ofNullable(
         switch (Trees.nameOf(call) + "/" + all.size()) {
-          case "INTERVAL TEXT/1" -> interval(call);
+          case "INTERVAL TEXT/1" -> interval(all.get(0));
           case "INTERVAL/2" ->
               Unit.named(((SqlIntervalQualifier) all.get(1)).timeUnitRange.name())
                   .filter(
@@ -126,12 +133,31 @@ final class DateRule {
         });
   }
 
-  private SqlNode interval(SqlCall call) {
-    List<SqlNode> parts = Intervals.parse(call.operand(0));
+  /** Whether the call might have needed respelling, had its operands' types been known. */
+  boolean dependsOnType(SqlCall call) {
+    return isPostgres && call.getKind() == SqlKind.EXTRACT;
+  }
+
+  /**
+   * A quoted literal beside an interval, or added to a time, is an interval unless it is a time.
+   */
+  private void typeText(SqlCall call, int side) {
+    SqlNode literal = call.operand(side);
+    SqlNode other = call.operand(1 - side);
+    String text = Trees.textOf(literal).orElse(null);
+    if (text != null
+        && (types.is(other, SqlTypeUtil::isInterval)
+            || (!call.isA(SqlKind.BINARY_COMPARISON) && isTime(other)))) {
+      call.setOperand(side, TimeText.parse(text).isPresent() ? time(literal) : interval(literal));
+    }
+  }
+
+  private SqlNode interval(SqlNode literal) {
+    List<SqlNode> parts = Intervals.parse(literal);
     if (parts.size() == 1) {
       return parts.get(0);
     }
-    SqlNode sum = Trees.sql(call, "$1 + $2", parts.get(0), parts.get(1));
+    SqlNode sum = Trees.sql(literal, "$1 + $2", parts.get(0), parts.get(1));
     mixed.add(sum);
     return sum;
   }
@@ -336,10 +362,7 @@ final class DateRule {
   SqlNode series(SqlCall call) {
     List<SqlNode> all = call.getOperandList();
     if (all.size() == 3 && isTime(time(all.get(0)))) {
-      SqlNode step =
-          Trees.textOf(all.get(2)).isPresent()
-              ? interval(Trees.function(call, "INTERVAL", all.subList(2, 3)))
-              : all.get(2);
+      SqlNode step = Trees.textOf(all.get(2)).isPresent() ? interval(all.get(2)) : all.get(2);
       if (types.is(step, SqlTypeUtil::isInterval)
           && !types.isZoned(all.get(0))
           && !types.isZoned(all.get(1))) {

@@ -86,6 +86,22 @@ final class ExpressionRule {
         .orElse(name);
   }
 
+  /**
+   * For a call whose meaning depends on a value's type, which must not be guessed. Where all
+   * columns are known, a value without a type is not valid, and Flink says why.
+   */
+  void requireType(SqlCall call, SqlNode value, Scope scope) {
+    if ((value instanceof SqlIdentifier || value instanceof SqlCall)
+        && !scope.knowsAllColumns()
+        && !statement.catalogs.hasMissed()
+        && statement.types.of(value) == null) {
+      throw Trees.refusal(
+          value,
+          "The argument of " + Trees.nameOf(call),
+          "has no known type beside this table function. Cast it.");
+    }
+  }
+
   private SqlNode subquery(SqlNode query, Scope scope) {
     QueryRule.Result result = statement.queries.closed(query, scope);
     List<Column> columns = result.columns();
@@ -113,9 +129,12 @@ final class ExpressionRule {
     if (isUsers) {
       return call;
     }
+    Optional<SqlNode> onDates = dates.apply(call);
+    if (onDates.isPresent() || dates.dependsOnType(call)) {
+      call.getOperandList().forEach(operand -> requireType(call, operand, scope));
+    }
     SqlNode result =
-        dates
-            .apply(call)
+        onDates
             .or(() -> new ScalarRule(statement.types, statement.dialect, call).apply())
             .orElse(call);
     if (result == call && call.getOperator() instanceof SqlUnresolvedFunction) {

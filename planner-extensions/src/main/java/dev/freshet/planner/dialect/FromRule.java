@@ -87,7 +87,7 @@ final class FromRule {
         names.isEmpty()
             && columns != null
             && columns.size() == 1
-            && (table.node().isA(EnumSet.of(SqlKind.UNNEST, SqlKind.VALUES)));
+            && table.node().isA(EnumSet.of(SqlKind.UNNEST, SqlKind.VALUES));
     String alias = aliased.<SqlIdentifier>operand(1).getSimple();
     add(
         from,
@@ -165,17 +165,21 @@ final class FromRule {
     return new QueryRule.Result(table, null);
   }
 
+  /** The columns are known for one array of plain values, which its place may follow. */
   private QueryRule.Result unnested(SqlCall unnest) {
     RelDataType array = statement.types.of(unnest.operand(0));
     RelDataType element = array == null ? null : array.getComponentType();
-    boolean isPlain =
-        element != null
-            && !element.isStruct()
-            && unnest.operandCount() == 1
-            && unnest.getOperator().equals(SqlStdOperatorTable.UNNEST)
-            && !((SqlUnnestOperator) unnest.getOperator()).withOrdinality;
+    if (element == null || element.isStruct() || unnest.operandCount() > 1) {
+      return new QueryRule.Result(unnest, null);
+    }
+    Column value = new Column("EXPR$0", () -> element, List.of());
+    Column place =
+        new Column("ORDINALITY", () -> statement.types.of(Trees.number(unnest, 1)), List.of());
     return new QueryRule.Result(
-        unnest, isPlain ? List.of(new Column("EXPR$0", () -> element, List.of())) : null);
+        unnest,
+        ((SqlUnnestOperator) unnest.getOperator()).withOrdinality
+            ? List.of(value, place)
+            : List.of(value));
   }
 
   /** {@code TUMBLE(t, c, size)} is short for {@code TUMBLE(TABLE t, DESCRIPTOR(c), size)}. */

@@ -32,6 +32,10 @@ public final class Grammar {
   /** Before a dot, the word is a table's alias and starts no join. */
   private static final Pattern ASOF_AS_A_NAME = Pattern.compile("(?i)\\basof\\s*\\.");
 
+  /** An error at such a word more likely comes from a stray comma or a missing part. */
+  private static final Pattern CLAUSE =
+      Pattern.compile("(?i)SELECT|FROM|WHERE|HAVING|JOIN|ON|AND|OR|AS|BY");
+
   private static final SqlConformance CONFORMANCE =
       new SqlAbstractConformance() {
         @Override
@@ -169,6 +173,10 @@ public final class Grammar {
         continue;
       }
       MatchResult word = tokens.get(i);
+      if (CLAUSE.matcher(word.group()).matches()
+          && !tokens.get(i - 1).group().matches("(?i)AS|\\.")) {
+        continue;
+      }
       String quoted =
           text.substring(0, word.start()) + '"' + word.group() + '"' + text.substring(word.end());
       try {

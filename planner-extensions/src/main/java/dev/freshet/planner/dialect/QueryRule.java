@@ -39,7 +39,7 @@ final class QueryRule {
     List<Column> columns = Objects.requireNonNullElse(result.columns(), List.of());
     for (int i = 0; i < columns.size(); i++) {
       statement.coercion.settle(
-          columns.get(i), (targets.size() == columns.size() ? targets : columns).get(i));
+          columns.get(i), targets.size() == columns.size() ? targets.get(i) : null);
     }
     return result;
   }
@@ -74,12 +74,9 @@ final class QueryRule {
             .toList();
     Optional<Scope.Source> query = Scope.pick(declared, Scope.Source::alias, table, 0, false);
     if (query.isEmpty()) {
-      SqlIdentifier stored = (SqlIdentifier) table.clone(table.getParserPosition());
-      List<Column> columns = statement.catalogs.columnsOf(stored);
       query = Scope.pick(declared, Scope.Source::alias, table, 0, true);
-      if (query.isEmpty() || (columns != null && stored.names.equals(table.names))) {
-        table.assignNamesFrom(stored);
-        return columns;
+      if (query.isEmpty() || statement.catalogs.find(table) != null) {
+        return statement.catalogs.columnsOf(table);
       }
     }
     table.setNames(List.of(requireNonNull(query.get().alias())), null);

@@ -64,7 +64,7 @@ final class RankingRule {
     List<SqlNode> result = new ArrayList<>();
     for (SelectRule.Item item : items) {
       Column column = item.column();
-      statement.coercion.settle(column, column);
+      statement.coercion.settle(column, null);
       result.add(Trees.as(columnAt(values.size()), column.name()));
       values.add(column.cells().isEmpty() ? item.value() : column.cells().get(0).get().get());
     }

@@ -46,6 +46,9 @@ final class SelectRule {
   /** With each star expanded. */
   private final List<Item> items = new ArrayList<>();
 
+  /** The names that the items have or were given. */
+  private final Set<String> itemNames = new HashSet<>();
+
   private boolean hasUnknownStar;
 
   SelectRule(Respelling statement, SqlSelect select, Scope outer) {
@@ -106,6 +109,8 @@ final class SelectRule {
     List<SqlNode> written = List.copyOf(select.getSelectList());
     SqlNodeList list = select.getSelectList();
     list.clear();
+    written.forEach(
+        item -> itemNames.add(Objects.toString(SqlValidatorUtil.getAlias(item, -1), "")));
     SetFunctionRule sets = new SetFunctionRule(statement, select, scope, written);
     for (SqlNode item : written) {
       if (Trees.isForm(item, "EXCLUDE")) {
@@ -127,7 +132,7 @@ final class SelectRule {
     String function = Trees.nameOf(bare).toLowerCase(Locale.ROOT);
     SqlNode value = expressions.apply(sets.replace(bare), scope);
     String name = SqlValidatorUtil.getAlias(written, -1);
-    if (name == null && isRespelledFunction(bare, value) && !namesSoFar().contains(function)) {
+    if (name == null && isRespelledFunction(bare, value) && itemNames.add(function)) {
       name = function;
     }
     SqlNodeList list = select.getSelectList();
@@ -223,7 +228,9 @@ final class SelectRule {
     }
     int place = Trees.integerOf(key).orElse(0);
     if (place == 0) {
-      return expressions.apply(key, scope);
+      SqlNode value = expressions.apply(key, scope);
+      // An alias may stand for a bare NULL, which is no key to Flink.
+      return Trees.isNull(value) ? Trees.number(key, 0) : value;
     }
     requireKnownStars(key, "GROUP BY " + place);
     SqlNode value = place > 0 && place <= items.size() ? items.get(place - 1).value() : null;

@@ -16,6 +16,7 @@ import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoField;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
@@ -92,7 +93,7 @@ public final class TimeFunctions {
 
   private static BigDecimal seconds(LocalDateTime time) {
     return BigDecimal.valueOf(time.toEpochSecond(ZoneOffset.UTC))
-        .add(BigDecimal.valueOf(time.getNano() / 1000, 6));
+        .add(BigDecimal.valueOf(time.get(ChronoField.MICRO_OF_SECOND), 6));
   }
 
   /** The step is in months or in milliseconds, and is added to the value before. */
