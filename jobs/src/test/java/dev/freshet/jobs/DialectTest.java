@@ -5,16 +5,27 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.freshet.connectors.TableWriter;
+import dev.freshet.jobs.demo.TpchQueries;
+import dev.freshet.jobs.demo.TpchTables;
+import dev.freshet.jobs.view.SessionNames;
+import dev.freshet.planner.dialect.Dialect;
+import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.statement.StatementException;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.apache.calcite.plan.RelOptUtil;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.types.Row;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.catalog.Namespace;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -109,6 +120,35 @@ class DialectTest {
         .containsExactly(Row.of(2));
     assertThatThrownBy(() -> lake.sql("SELECT \"KEY\" FROM t"))
         .hasMessageContaining("'KEY' not found");
+  }
+
+  @Test
+  void flinksOwnSqlGetsTheTreeThatFlinksGrammarGives() {
+    new RandomTables(lake, 0).append();
+    new TpchTables(0.0001)
+        .write(
+            Lake.CATALOG, Namespace.of(lake.database), TpchQueries.TABLES.toArray(String[]::new));
+    QueryPlanner flinks = planner(Map.of());
+    QueryPlanner forgiving = planner(Map.of(Dialect.OPTION.key(), "flink"));
+    Stream.concat(
+            RandomTables.queries().stream(),
+            IntStream.rangeClosed(1, TpchQueries.COUNT).mapToObj(TpchQueries::text))
+        .forEach(
+            query ->
+                assertThat(treeOf(query, forgiving)).as(query).isEqualTo(treeOf(query, flinks)));
+  }
+
+  private QueryPlanner planner(Map<String, String> settings) {
+    return new QueryPlanner(
+        new SessionNames(lake.session(), List.of()),
+        "lake",
+        lake.database,
+        settings,
+        new Configuration());
+  }
+
+  private static String treeOf(String query, QueryPlanner planner) {
+    return RelOptUtil.toString(planner.parse(query));
   }
 
   @Test

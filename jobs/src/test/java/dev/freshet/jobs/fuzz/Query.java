@@ -62,15 +62,15 @@ record Query(String template, List<Query> inputs) {
   /**
    * Roots that give the other types. Decimals and floats must match to the last digit. The floats
    * that are summed are whole eighths, since DuckDB's sum of others depends on their order. DuckDB
-   * averages decimals as floats, so it is given the definition, for values that are not negative.
-   * It multiplies short decimals in 18 digits, so it is given a longer one.
+   * averages decimals as floats, so it is given the definition. It multiplies short decimals in 18
+   * digits, so it is given a longer one.
    */
   private static final List<String> ROOTS =
       List.of(
           "SELECT a, CAST(b AS DOUBLE) / 7 AS x, CAST(b AS DECIMAL(«12~20», 2)) * {1.0625|123456789012.345} AS y FROM #1",
           "SELECT a, {SUM|AVG}(CAST(b AS DOUBLE) / 8) AS x, {MIN|MAX}(CAST(b AS DOUBLE) / 3) AS y FROM #1 GROUP BY a",
           "SELECT s, SUM(CAST(b AS DECIMAL(19, 0)) * {0.07|9876543210987654.32}) AS x, MAX(CAST(b AS DECIMAL(19, 0)) * 9876543210987654.32) AS y FROM #1 GROUP BY s",
-          "SELECT s, «AVG(CAST(b AS DECIMAL(12, 2)))~CAST((2000000 * SUM(b) + COUNT(b)) // (2 * COUNT(b)) AS DECIMAL(30, 0)) * 0.000001» AS x FROM #1 GROUP BY s",
+          "SELECT s, «AVG(CAST(b AS DECIMAL(12, 2)))~CAST(SIGN(SUM(b)) * ((2000000 * ABS(SUM(b)) + COUNT(b)) // (2 * COUNT(b))) AS DECIMAL(30, 0)) * 0.000001» AS x FROM #1 GROUP BY s",
           "SELECT a, o.@ AS x FROM #1 {INNER|LEFT|FULL} JOIN o ON a = n",
           "SELECT a, MIN(@) AS x, MAX(@) AS y FROM #1 JOIN o ON a = n GROUP BY a",
           "SELECT @ AS x, COUNT(*) AS y FROM #1 JOIN o ON a = n GROUP BY @",

@@ -6,7 +6,6 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -30,17 +29,6 @@ import org.jspecify.annotations.Nullable;
  * timestamp of a date that meets one. Flink has no implicit casts, apart from a few in comparisons.
  */
 final class Coercion {
-  private static final Set<SqlKind> COMPARISONS =
-      EnumSet.of(
-          SqlKind.EQUALS,
-          SqlKind.NOT_EQUALS,
-          SqlKind.LESS_THAN,
-          SqlKind.LESS_THAN_OR_EQUAL,
-          SqlKind.GREATER_THAN,
-          SqlKind.GREATER_THAN_OR_EQUAL,
-          SqlKind.IS_DISTINCT_FROM,
-          SqlKind.IS_NOT_DISTINCT_FROM,
-          SqlKind.BETWEEN);
   private static final Pattern NUMBER = Pattern.compile("-?\\d{1,19}(\\.\\d{1,18})?");
 
   private final Typing types;
@@ -52,7 +40,7 @@ final class Coercion {
   /** It changes the call in place. */
   SqlNode apply(SqlCall call) {
     List<Column.Cell> operands = cells(call);
-    if (call.isA(COMPARISONS)) {
+    if (call.isA(SqlKind.BINARY_COMPARISON) || call.getKind() == SqlKind.BETWEEN) {
       unify(operands, true);
     } else if (call.isA(EnumSet.of(SqlKind.IN, SqlKind.NOT_IN))
         && call.operand(1) instanceof SqlNodeList values) {
