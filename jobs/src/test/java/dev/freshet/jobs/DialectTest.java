@@ -26,6 +26,7 @@ import org.apache.flink.table.functions.ScalarFunction;
 import org.apache.flink.types.Row;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 
@@ -84,6 +85,9 @@ class DialectTest {
     lake.sql("CREATE TEMPORARY VIEW Exact AS SELECT AVG(K)::float AS Mean FROM T");
     lake.sql("CREATE MATERIALIZED VIEW V" + REFRESHED + "SELECT AVG(k)::float AS Mean FROM t");
     assertThat(lake.sql("SELECT mean FROM whole")).containsExactly(Row.of(1));
+    assertThat(
+            lake.sql("SELECT AVG(a)::float FROM UNNEST(ARRAY[ROW(1, 0), ROW(2, 0)]) AS u (a, b)"))
+        .containsExactly(Row.of(1.5));
 
     lake.sql("SET sql_dialect = flink");
     t.append(row(3), row(4));
@@ -106,6 +110,16 @@ class DialectTest {
             + REFRESHED
             + "SELECT s || value AS x FROM t JOIN v USING (k)");
     assertThat(lake.rows("w")).containsExactlyInAnyOrder(row("aab"), row("bab"));
+  }
+
+  @Test
+  void aColumnIsNamedAfterTheFunctionThatWasWritten() {
+    lake.create("t", "(k INT, s STRING)");
+    lake.sql(
+        "CREATE MATERIALIZED VIEW v REFRESH DEFERRED MANUAL AS SELECT NTILE(2) OVER (ORDER BY k), LISTAGG(s), LISTAGG(s, '-'), nvl(k, 0) FROM t GROUP BY k");
+    assertThat(lake.load("v").schema().columns())
+        .extracting(Types.NestedField::name)
+        .containsExactly("ntile", "listagg", "listagg_2", "nvl");
   }
 
   @Test

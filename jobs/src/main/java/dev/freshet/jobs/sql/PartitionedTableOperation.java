@@ -43,7 +43,7 @@ record PartitionedTableOperation(
             : statement instanceof SqlReplaceTableAs table
                 ? table.getPartitionKeyList()
                 : SqlNodeList.EMPTY;
-    if (keys.stream().allMatch(SqlIdentifier.class::isInstance)) {
+    if (keys.stream().allMatch(key -> key instanceof SqlIdentifier name && name.isSimple())) {
       return List.of();
     }
     List<Statement.PartitionField> fields =

@@ -97,6 +97,11 @@ final class AggregateRule {
             && call.getOperandList().stream().anyMatch(AggregateRule::isClause));
   }
 
+  /** The call inside {@code OVER}, {@code FILTER} and the like. */
+  static SqlNode withoutClauses(SqlNode node) {
+    return node.isA(CLAUSES) ? withoutClauses(Trees.operand(node, 0)) : node;
+  }
+
   private static boolean isClause(SqlNode operand) {
     return operand instanceof SqlNodeList
         || Trees.isForm(operand, "IGNORE NULLS")
@@ -151,9 +156,9 @@ final class AggregateRule {
               isDescending() ? "$PERCENTILE_DISC_DESC" : "$PERCENTILE_DISC",
               orderedValue(1),
               fraction());
-      case "AVG/1" -> widened("DECIMAL(38, 12)");
+      case "AVG/1" -> widened("DECIMAL(38, 12)", "1.000000000000");
       case "VARIANCE/1", "VAR_POP/1", "VAR_SAMP/1", "STDDEV/1", "STDDEV_POP/1", "STDDEV_SAMP/1" ->
-          widened("DOUBLE");
+          widened("DOUBLE", "1E0");
       default -> null;
     };
   }
@@ -202,14 +207,13 @@ final class AggregateRule {
     return Trees.sql(call, template, values);
   }
 
-  /** Changes the argument alone. */
-  private @Nullable SqlNode widened(String type) {
+  /** Changes the argument alone. One of unknown type is multiplied by a one of the wider type. */
+  private @Nullable SqlNode widened(String type, String one) {
     SqlNode value = arguments.get(0);
-    if (statement.dialect == Dialect.POSTGRES) {
-      statement.expressions.requireType(call, value, scope);
-      if (types.is(value, SqlTypeUtil::isIntType)) {
-        arguments.set(0, sql("CAST($1 AS " + type + ")", value));
-      }
+    if (statement.dialect == Dialect.POSTGRES && types.of(value) == null) {
+      arguments.set(0, sql("$1 * " + one, value));
+    } else if (statement.dialect == Dialect.POSTGRES && types.is(value, SqlTypeUtil::isIntType)) {
+      arguments.set(0, sql("CAST($1 AS " + type + ")", value));
     }
     return null;
   }

@@ -90,9 +90,9 @@ final class ExpressionRule {
    * For a call whose meaning depends on a value's type, which must not be guessed. Where all
    * columns are known, a value without a type is not valid, and Flink says why.
    */
-  void requireType(SqlCall call, SqlNode value, Scope scope) {
+  private void requireType(SqlCall call, SqlNode value) {
     if ((value instanceof SqlIdentifier || value instanceof SqlCall)
-        && !scope.knowsAllColumns()
+        && statement.hasUntypedTable
         && !statement.catalogs.hasMissed()
         && statement.types.of(value) == null) {
       throw Trees.refusal(
@@ -131,7 +131,7 @@ final class ExpressionRule {
     }
     Optional<SqlNode> onDates = dates.apply(call);
     if (onDates.isPresent() || dates.dependsOnType(call)) {
-      call.getOperandList().forEach(operand -> requireType(call, operand, scope));
+      call.getOperandList().forEach(operand -> requireType(call, operand));
     }
     SqlNode result =
         onDates

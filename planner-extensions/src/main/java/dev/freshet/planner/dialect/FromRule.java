@@ -74,6 +74,7 @@ final class FromRule {
     boolean isSeries = Trees.nameOf(functionOf(written)).equals("GENERATE_SERIES");
     QueryRule.Result table = table(written, false);
     List<Column> columns = table.columns();
+    statement.hasUntypedTable |= columns == null;
     if (aliased == null && isSeries) {
       aliased = (SqlCall) Trees.as(written, "generate_series");
     }

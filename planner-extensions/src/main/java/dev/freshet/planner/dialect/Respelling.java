@@ -36,6 +36,9 @@ public final class Respelling {
   /** Whether Flink's aggregates that no view can maintain give way to Freshet's. */
   final boolean isForView;
 
+  /** Whether it has met a table function or the like, whose columns' types are not known. */
+  boolean hasUntypedTable;
+
   final Coercion coercion;
   final ExpressionRule expressions;
   final QueryRule queries;

@@ -12,13 +12,13 @@ import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.calcite.sql.SqlCall;
+import org.apache.calcite.sql.SqlFunction;
 import org.apache.calcite.sql.SqlIdentifier;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.SqlNode;
 import org.apache.calcite.sql.SqlNodeList;
 import org.apache.calcite.sql.SqlOrderBy;
 import org.apache.calcite.sql.SqlSelect;
-import org.apache.calcite.sql.SqlUnresolvedFunction;
 import org.apache.calcite.sql.SqlUtil;
 import org.apache.calcite.sql.SqlWindow;
 import org.apache.calcite.sql.validate.SqlValidatorUtil;
@@ -129,11 +129,14 @@ final class SelectRule {
 
   private void add(SqlNode written, SetFunctionRule sets) {
     SqlNode bare = SqlUtil.stripAs(written);
-    String function = Trees.nameOf(bare).toLowerCase(Locale.ROOT);
+    String function = Trees.nameOf(AggregateRule.withoutClauses(bare)).toLowerCase(Locale.ROOT);
     SqlNode value = expressions.apply(sets.replace(bare), scope);
     String name = SqlValidatorUtil.getAlias(written, -1);
-    if (name == null && isRespelledFunction(bare, value) && itemNames.add(function)) {
+    if (name == null && isRespelledFunction(bare, value)) {
       name = function;
+      for (int suffix = 2; !itemNames.add(name); suffix++) {
+        name = function + "_" + suffix;
+      }
     }
     SqlNodeList list = select.getSelectList();
     int at = list.size();
@@ -155,11 +158,11 @@ final class SelectRule {
 
   /** Such a column keeps the name of the function that was written. */
   private static boolean isRespelledFunction(SqlNode written, SqlNode value) {
-    return value != written
-        && (Trees.isForm(written, "UNNEST")
-            || (written instanceof SqlCall call
-                && call.getOperator() instanceof SqlUnresolvedFunction
-                && !Trees.nameOf(value).equals(Trees.nameOf(written))));
+    SqlNode inner = AggregateRule.withoutClauses(written);
+    return Trees.isForm(written, "UNNEST")
+        || (inner instanceof SqlCall call
+            && call.getOperator() instanceof SqlFunction
+            && !Trees.nameOf(inner).equals(Trees.nameOf(AggregateRule.withoutClauses(value))));
   }
 
   private Set<String> namesSoFar() {

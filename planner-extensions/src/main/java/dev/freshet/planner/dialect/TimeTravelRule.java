@@ -41,6 +41,11 @@ final class TimeTravelRule {
                 : "needs a table in an Iceberg catalog, without a hint.");
       }
       snapshot.setOperand(1, statement.expressions.apply(period, scope));
+      if (snapshot.getTableRef() instanceof SqlIdentifier name
+          && statement.catalogs.isInIcebergCatalog(name)
+          && !Trees.contains(period, node -> isOfARow(node, scope))) {
+        throw Trees.refusal(period, "The time", "must be a literal, as in '2024-01-31 12:00:00'.");
+      }
       return snapshot;
     }
     if (!isVersion) {
@@ -58,6 +63,13 @@ final class TimeTravelRule {
                     () ->
                         Trees.refusal(
                             version, "The version", "must be a snapshot's id or a tag.")));
+  }
+
+  /** With such a time it is Flink's temporal join, and no time travel. */
+  private static boolean isOfARow(SqlNode node, Scope scope) {
+    return node instanceof SqlIdentifier name
+        ? !scope.knowsAllColumns() || scope.resolve(name).isPresent()
+        : Trees.nameOf(node).equals("PROCTIME");
   }
 
   private static Instant instant(SqlNode at, String text, ZoneId zone) {

@@ -87,7 +87,8 @@ final class Typing {
       return of(Trees.operand(node, 0));
     } else if (RANKS.contains(name)) {
       return validator.getTypeFactory().createSqlType(SqlTypeName.BIGINT);
-    } else if (node.isA(EnumSet.of(SqlKind.IN, SqlKind.NOT_IN, SqlKind.EXISTS))) {
+    } else if (node.isA(
+        EnumSet.of(SqlKind.IN, SqlKind.NOT_IN, SqlKind.EXISTS, SqlKind.SOME, SqlKind.ALL))) {
       return validator.getTypeFactory().createSqlType(SqlTypeName.BOOLEAN);
     }
     try {
