@@ -1,6 +1,5 @@
 package dev.freshet.jobs.view;
 
-
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
