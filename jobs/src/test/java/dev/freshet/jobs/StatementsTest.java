@@ -84,8 +84,8 @@ class StatementsTest {
       CREATE MATERIALIZED VIEW nodb.v AS SELECT k FROM t                    | Database nodb does not exist
       CREATE MATERIALIZED VIEW v AS SELECT k FROM generated                 | generated is not an Iceberg table
       CREATE MATERIALIZED VIEW v AS SELECT RAND() FROM t                    | Function RAND is not deterministic
-      CREATE MATERIALIZED VIEW v AS SELECT k FROM t WHERE k IN (SELECT YEAR(NOW()) FROM t) | Function NOW is not deterministic
-      CREATE MATERIALIZED VIEW v AS SELECT CURRENT_DATE FROM t              | Function CURRENT_DATE is not deterministic
+      CREATE MATERIALIZED VIEW v AS SELECT k FROM t WHERE k IN (SELECT YEAR(NOW()) FROM t) | This use of the current time
+      CREATE MATERIALIZED VIEW v AS SELECT CURRENT_DATE FROM t              | This use of the current time
       CREATE MATERIALIZED VIEW v AS SELECT PERCENTILE(k, 0.5) FROM t        | Function PERCENTILE cannot be maintained
       CREATE MATERIALIZED VIEW v AS SELECT k FROM t /*+ OPTIONS('tag' = 'x') */ | OPTIONS hint
       CREATE MATERIALIZED VIEW v AS SELECT INTERVAL '1' DAY AS i FROM t     | Column i has type INTERVAL

@@ -24,8 +24,8 @@ public record ViewProperties(Map<String, String> all) {
   public static final String FIRST_VERSION = "1";
 
   /**
-   * Of what the first release would misread: a view that uses the time or another dialect, and a
-   * table whose hidden tables may lie in its own database.
+   * Of what the first release would misread: a view, whose query now has a dialect and may use the
+   * time, and a hidden table that lies in its own database.
    */
   public static final String SECOND_VERSION = "2";
 

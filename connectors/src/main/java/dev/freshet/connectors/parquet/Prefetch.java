@@ -33,7 +33,7 @@ final class Prefetch {
 
   /** The kibibytes that all the process's scans may have fetched and not yet used. */
   private static final Semaphore SPARE =
-      new Semaphore((int) Math.min(1 << 20, Runtime.getRuntime().maxMemory() / 16 >> 10));
+      new Semaphore((int) Math.min(1 << 20, (Runtime.getRuntime().maxMemory() / 16) >> 10));
 
   private static final ExecutorService THREADS =
       Executors.newFixedThreadPool(32, Threads.named("freshet-prefetch"));

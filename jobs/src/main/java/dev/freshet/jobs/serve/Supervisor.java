@@ -146,13 +146,13 @@ public final class Supervisor implements AutoCloseable {
   }
 
   private void round() {
-    for (SupervisedView one : supervised.values()) {
+    for (SupervisedView one : List.copyOf(supervised.values())) {
       if (one.isGone()) {
-        supervised.values().remove(one);
+        supervised.remove(one.view().storage().uuid(), one);
         changed.add(Database.of(one.view().storage().name()));
       }
     }
-    for (Database database : changed) {
+    for (Database database : List.copyOf(changed)) {
       if (!searching.contains(database) && changed.remove(database)) {
         Future<?> unused = startSearch(database);
       }

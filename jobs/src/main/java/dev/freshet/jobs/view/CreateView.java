@@ -202,8 +202,8 @@ public final class CreateView {
     CheckedFunctions.require(query);
     if (CurrentTime.isUsedBy(query)) {
       properties.put(ViewProperties.USES_TIME, "true");
-      properties.put(ViewProperties.VERSION, ViewProperties.SECOND_VERSION);
     }
+    properties.put(ViewProperties.VERSION, ViewProperties.SECOND_VERSION);
     properties.put(ViewProperties.DEFINITION, Json.write(definition));
     if (statement.comment() != null) {
       properties.put("comment", statement.comment());

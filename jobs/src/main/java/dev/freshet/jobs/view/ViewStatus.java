@@ -28,13 +28,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * A row of {@code SHOW MATERIALIZED VIEWS}.
  *
- * @param kind absent for a view that cannot be loaded
+ * @param kind {@code UNKNOWN} for a view that cannot be loaded
  * @param lag the seconds since the oldest change of a base table that the view lacks
  */
 @Internal
 public record ViewStatus(
     String name,
-    @Nullable String kind,
+    String kind,
     String state,
     @Nullable Instant lastCommit,
     @Nullable Long lag,
@@ -51,7 +51,7 @@ public record ViewStatus(
                 rows.add(
                     new ViewStatus(
                         name.getObjectName(),
-                        null,
+                        "UNKNOWN",
                         "FAILED",
                         null,
                         null,
