@@ -74,8 +74,7 @@ def live_a_life(
         go_on(serve, database, config)
         midlife(serve)
         replace(serve)
-        serve.sql("DROP MATERIALIZED VIEW live CASCADE; DROP INDEX by_v")
-        assert serve.sql("SHOW MATERIALIZED VIEWS") == []
+        drop(serve)
         own = [path for path in files() if f"/{database}" in path.removeprefix(str(folder))]
         assert bool(own) == (files is not list)
         assert [path for path in own if "/t/" not in path and "parameters" not in path] == []
@@ -130,3 +129,8 @@ def replace(serve: Serve) -> None:
         AS SELECT k, MIN(s) AS least_sum FROM live WHERE k = 2 GROUP BY k""")
     assert serve.sql("SELECT * FROM manual") == [{"k": 2, "least_sum": 20}]
     assert [view["name"] for view in serve.sql("SHOW MATERIALIZED VIEWS")] == ["live", "manual"]
+
+
+def drop(serve: Serve) -> None:
+    serve.sql("DROP MATERIALIZED VIEW live CASCADE; DROP INDEX by_v")
+    assert serve.sql("SHOW MATERIALIZED VIEWS") == []

@@ -11,7 +11,19 @@ from pyiceberg.schema import Schema
 
 from clients import FRESHET, Serve, SqlError, free_port, wait_until
 from habits import ACCEPTED_SECONDS, Catalog, Habits, VendedStorage
-from lifecycle import ENV, checkpoints_of, files_in, live_a_life, s3, write
+from lifecycle import (
+    ENV,
+    checkpoints_of,
+    create,
+    drop,
+    files_in,
+    go_on,
+    live_a_life,
+    replace,
+    s3,
+    serving,
+    write,
+)
 from servers import Processes, checkpoints_in_s3, s3_options
 
 
@@ -41,9 +53,11 @@ def moto(processes: Processes) -> str:
     return f"http://127.0.0.1:{port}"
 
 
-def servlet(processes: Processes, name: str, warehouse: str, *options: object) -> str:
+def servlet(
+    processes: Processes, name: str, warehouse: str, *options: object, database: Path | None = None
+) -> str:
     port = free_port()
-    processes.start_java(name, "RestCatalog", f"{name}.db", warehouse, port, *options)
+    processes.start_java(name, "RestCatalog", database or f"{name}.db", warehouse, port, *options)
     processes.await_port(name, port)
     return f"http://127.0.0.1:{port}"
 
@@ -157,6 +171,30 @@ def test_one_database_behind_oauth_with_vended_credentials_and_no_purge(
     processes.kill("polaris")
 
 
+def test_nested_tables_stay_in_use_and_soft_deletes_do_not_stop_a_drop(
+    processes: Processes, tmp_path: Path
+) -> None:
+    """As Lakekeeper does, on the layout that the first release gave every catalog."""
+    with serving(tmp_path, {}) as serve:
+        create(serve, "shop")
+    upstream = servlet(processes, "nested", f"file://{tmp_path}", database=tmp_path / "catalog.db")
+    direct = RestCatalog("direct", uri=upstream)
+    assert len(direct.list_tables(("shop", "_freshet"))) == 2
+    with Catalog(upstream, Habits(soft_delete=True)) as rest:
+        config = {
+            "catalog": {"type": "rest", "uri": rest.uri},
+            "checkpoints": f"file:{tmp_path}/.freshet/checkpoints",
+        }
+        with serving(tmp_path, config) as serve:
+            go_on(serve, "shop", config)
+            replace(serve)
+            drop(serve)
+        assert [code for method, _, code in rest.requests if method == "DELETE"].count(409)
+    assert direct.list_tables("shop") == [("shop", "t")]
+    assert not [path for path in files_in(None, tmp_path / "shop")() if "/t/" not in path]
+    processes.kill("nested")
+
+
 @pytest.fixture(scope="module")
 def on_disk(processes: Processes) -> str:
     return servlet(processes, "rest", f"file:{processes.folder}/rest")
@@ -177,15 +215,15 @@ def test_flat_strict_names_purge_only_and_no_rename(
         assert RestCatalog("direct", uri=on_disk).list_tables("flat") == [("flat", "t")]
 
 
-def test_hidden_history_soft_deletes_bad_neighbours_and_throttling(
+def test_hidden_history_bad_neighbours_and_throttling(
     on_disk: str, processes: Processes, tmp_path: Path
 ) -> None:
-    """As Nessie and Lakekeeper do."""
+    """As Nessie does."""
     direct = RestCatalog("direct", uri=on_disk)
     direct.create_namespace("next_door")
     for name in ("secret", "broken", "plain"):
         direct.create_table(("next_door", name), Schema())
-    habits = Habits(hides_history=True, soft_delete=True, forbidden={"secret"}, corrupt={"broken"})
+    habits = Habits(hides_history=True, forbidden={"secret"}, corrupt={"broken"})
     with Catalog(on_disk, habits) as rest:
 
         def polls(code: int) -> int:

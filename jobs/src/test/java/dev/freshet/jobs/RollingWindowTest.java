@@ -111,7 +111,7 @@ class RollingWindowTest {
   @ParameterizedTest
   @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
   void eachStepEqualsTheQueryAtItsTime(Kind kind) {
-    Random random = new Random(kind.ordinal());
+    Random random = new Random(kind.name().length());
     TableWriter t = lake.create("t", COLUMNS + " PARTITIONED BY (d)");
     t.appendAll(rows(random, 300)).append(row(1, null, null, null, null));
     List<String> tests =

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** One file, or a byte range of one, as a split of a plan's scan. */
 final class FileSplit implements Source.Split {
   private static final ExecutorService THREADS =
-      Executors.newFixedThreadPool(32, Threads.named("freshet-open"));
+      Executors.newFixedThreadPool(40, Threads.named("freshet-open"));
 
   private final FileSource source;
   private final FileChange file;

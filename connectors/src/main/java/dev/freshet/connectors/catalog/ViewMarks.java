@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.catalog.Namespace;
@@ -44,20 +45,27 @@ public record ViewMarks(Catalog catalog, Namespace database) {
   }
 
   private Set<String> marks() {
-    if (!areProperties()) {
-      return HiddenTables.list(catalog, database).stream()
-          .map(table -> HiddenTables.nameOf(table.name()))
-          .filter(name -> name.startsWith(TABLE))
-          .map(name -> name.substring(TABLE.length()))
-          .collect(Collectors.toSet());
+    if (areProperties()) {
+      try {
+        return PropertyUtil.propertiesWithPrefix(
+                ((SupportsNamespaces) catalog).loadNamespaceMetadata(database), PROPERTY)
+            .keySet();
+      } catch (NoSuchNamespaceException e) {
+        return Set.of();
+      }
     }
-    try {
-      return PropertyUtil.propertiesWithPrefix(
-              ((SupportsNamespaces) catalog).loadNamespaceMetadata(database), PROPERTY)
-          .keySet();
-    } catch (NoSuchNamespaceException e) {
-      return Set.of();
-    }
+    return Stream.concat(
+            HiddenTables.list(catalog, database).stream()
+                .map(table -> HiddenTables.nameOf(table.name()))
+                .filter(name -> name.startsWith(TABLE))
+                .map(name -> name.substring(TABLE.length())),
+            inherited().read().keySet().stream())
+        .collect(Collectors.toSet());
+  }
+
+  /** Those from before a REST server was put in front of a JDBC catalog. */
+  private DatabaseNotes inherited() {
+    return new DatabaseNotes(catalog, database, PROPERTY);
   }
 
   /** The database's tables that are not hidden, sorted. */
@@ -80,7 +88,7 @@ public record ViewMarks(Catalog catalog, Namespace database) {
         : allTables().stream().filter(name -> marks.contains(markOf(name))).toList();
   }
 
-  public boolean has(String name) {
+  private boolean has(String name) {
     return areProperties() ? marks().contains(markOf(name)) : catalog.tableExists(tableOf(name));
   }
 
@@ -120,22 +128,32 @@ public record ViewMarks(Catalog catalog, Namespace database) {
     return left;
   }
 
+  /** Leaves the marks that a view needs. */
   public void removeAll(Set<String> marks) {
-    for (String mark : marks) {
+    Set<String> unneeded = new HashSet<>(marks);
+    viewsWith(marks).forEach(name -> unneeded.remove(markOf(name)));
+    for (String mark : unneeded) {
       if (areProperties()) {
         ((SupportsNamespaces) catalog).removeProperties(database, Set.of(PROPERTY + mark));
       } else {
         HiddenTables.drop(catalog, database, TABLE + mark);
+        if (inherited().read().containsKey(mark)) {
+          inherited().remove(mark);
+        }
       }
     }
-    for (String name : tablesWith(marks)) {
-      try {
-        if (ViewProperties.of(catalog.loadTable(TableIdentifier.of(database, name))).isView()) {
-          add(name);
-        }
-      } catch (NoSuchTableException droppedMeanwhile) {
-        // It needs no mark.
-      }
+    viewsWith(unneeded).forEach(this::add);
+  }
+
+  private List<String> viewsWith(Set<String> marks) {
+    return tablesWith(marks).stream().filter(this::isView).toList();
+  }
+
+  private boolean isView(String name) {
+    try {
+      return ViewProperties.of(catalog.loadTable(TableIdentifier.of(database, name))).isView();
+    } catch (NoSuchTableException droppedMeanwhile) {
+      return false;
     }
   }
 }

@@ -114,8 +114,10 @@ public class Clock implements OperatorCoordinator {
    */
   private Future<?> inStep(Runnable task, long periodMillis) {
     long now = TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+    // A long period is not cut short at its start. Its polls cost little anyway.
+    long early = periodMillis <= POLL_MILLIS ? Math.floorMod(now, periodMillis) : 0;
     return timer.scheduleAtFixedRate(
-        task, periodMillis - Math.floorMod(now, periodMillis), periodMillis, TimeUnit.MILLISECONDS);
+        task, periodMillis - early, periodMillis, TimeUnit.MILLISECONDS);
   }
 
   private void tickAnew() {

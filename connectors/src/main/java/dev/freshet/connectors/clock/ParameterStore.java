@@ -7,6 +7,7 @@ import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.operators.expression.ViewFailure;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,6 +41,7 @@ public final class ParameterStore {
   private final CatalogLoader loader;
   private final Map<Parameter, String> defaults;
   private final Function<TableAddress, Optional<Table>> tables;
+  private final Map<Namespace, TableAddress> addresses = new HashMap<>();
 
   /**
    * The given defaults stand in for the parameters' own.
@@ -103,7 +105,8 @@ public final class ParameterStore {
   }
 
   private TableAddress addressIn(Namespace home) {
-    return TableAddress.ofName(loader, HiddenTables.locate(catalog, home, TABLE));
+    return addresses.computeIfAbsent(
+        home, unused -> TableAddress.ofName(loader, HiddenTables.locate(catalog, home, TABLE)));
   }
 
   private Optional<Table> current() {

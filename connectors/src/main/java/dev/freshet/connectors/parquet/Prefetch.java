@@ -26,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Prefetch {
   private static final int BLOCK_BYTES = 2 << 20;
-  private static final int GAP_BYTES = 256 << 10;
+  private static final int GAP_BYTES = 1 << 20;
 
   /** How far one scan runs ahead. */
   private static final int AHEAD_BYTES = 16 << 20;

@@ -143,6 +143,7 @@ final class EpochEnumerator implements SplitEnumerator<ChangeSplit, EpochState> 
           }
           phase = Phase.IDLE;
           next.ifPresent(this::open);
+          commitDue &= next.isPresent() || !planner.isSettled();
           if (commitDue) {
             planNext();
           }

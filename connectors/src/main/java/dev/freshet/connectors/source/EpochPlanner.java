@@ -39,6 +39,7 @@ final class EpochPlanner implements Closeable {
   private final OpenCatalogs catalogs = new OpenCatalogs();
   private final KeptSnapshots kept = new KeptSnapshots();
   private boolean started;
+  private volatile boolean isSettled;
 
   EpochPlanner(FollowedView view) {
     this.view = view;
@@ -116,6 +117,7 @@ final class EpochPlanner implements Closeable {
             ? new EpochState.Unlisted(last.position(), digest(splits), splits.size(), last.time())
             : null;
     boolean behind = !position.equals(last.announced()) || !ViewProperties.isIntact(table);
+    isSettled = !isAsked && !behind && !properties.usesTime();
     boolean onlyTimeHasPassed = !isAsked && !behind;
     if (!isAsked && !(commitDue && (behind || !splits.isEmpty()))) {
       return position.equals(last.position())
@@ -152,6 +154,11 @@ final class EpochPlanner implements Closeable {
             splits,
             unlisted,
             time.to()));
+  }
+
+  /** Whether its last look found nothing that a commit would be made of. */
+  boolean isSettled() {
+    return isSettled;
   }
 
   private WatchedView look(long oldestMillis) {

@@ -34,7 +34,8 @@ final class RestCatalog {
     }
     try (JdbcCatalog catalog = new JdbcCatalog()) {
       catalog.setConf(new Configuration());
-      catalog.initialize("rest", options);
+      // The name is part of each row's key, and this is the one that a warehouse folder has.
+      catalog.initialize("lake", options);
       ServletContextHandler context = new ServletContextHandler();
       context.addServlet(
           new ServletHolder(new RESTCatalogServlet(new RESTCatalogAdapter(catalog))), "/*");

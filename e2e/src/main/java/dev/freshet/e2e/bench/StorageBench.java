@@ -28,7 +28,7 @@ final class StorageBench implements Callable<Integer> {
   long delay = 30;
 
   @CommandLine.Option(names = "--runs", description = "Each time is the best of this many.")
-  int runs = 5;
+  int runs = 3;
 
   @CommandLine.Option(names = "--warehouse", description = "A folder that keeps the tables.")
   @Nullable Path warehouse;

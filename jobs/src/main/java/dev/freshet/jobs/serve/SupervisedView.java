@@ -177,7 +177,8 @@ final class SupervisedView {
       gone = true;
       return;
     }
-    if (!polled.properties().equals(view.table().properties())) {
+    if (!polled.properties().equals(view.table().properties())
+        || !Objects.equals(polled.currentSnapshot(), view.table().currentSnapshot())) {
       // The poll may be the older of the two, and would then differ until its next turn.
       catalogs.recent(address, 0);
       view.table().refresh();

@@ -44,9 +44,9 @@ public final class Supervisor implements AutoCloseable {
   private static final long ROUND_MILLIS = 1000;
 
   /** The databases take turns to be searched for other processes' views, at most this often. */
-  private static final long TURN_MILLIS = 2000;
+  private static final long TURN_MILLIS = 4000;
 
-  private static final long ALL_TURNS_MILLIS = 10_000;
+  private static final long ALL_TURNS_MILLIS = 7000;
   private static final long START_SECONDS = 40;
 
   private final Session session;
@@ -165,7 +165,6 @@ public final class Supervisor implements AutoCloseable {
     if (turns.isEmpty() && System.currentTimeMillis() - listedAt > ALL_TURNS_MILLIS) {
       turns.addAll(databases());
     }
-    changed.addAll(unresumed);
     if (!turns.isEmpty()) {
       changed.add(turns.remove());
     }

@@ -27,7 +27,7 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
   private static final double USELESS = 0.9;
 
   private static final int ROWS_TO_JUDGE = 4 * Batch.TARGET_ROWS;
-  private static final int SPLITS_AHEAD = 24;
+  private static final int SPLITS_AHEAD = 40;
 
   /** The same, with conditions that come after its own. */
   public FilteredScan and(List<Condition> more) {
