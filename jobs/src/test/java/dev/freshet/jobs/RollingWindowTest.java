@@ -160,14 +160,17 @@ class RollingWindowTest {
         .toList();
   }
 
-  /** Its column {@code ts} is {@code tz} on Berlin's clock, so DuckDB needs no zone. */
+  /**
+   * Its column {@code ts} is {@code tz} on Berlin's clock, so DuckDB needs no zone. DuckDB 1.4
+   * takes {@code date_trunc('hour', '15:00') <= '14:30'} for true in a filter, hence the bucket.
+   */
   private static String forDuckDb(String query, Instant time) {
     String local = "TIMESTAMP '" + LocalDateTime.ofInstant(time, BERLIN) + ":00'";
     String twoDaysAgo =
         "TIMESTAMP '" + LocalDateTime.ofInstant(time.minus(Duration.ofDays(2)), BERLIN) + ":00'";
     return query
         .replace("NOW() - INTERVAL '2' DAY", twoDaysAgo)
-        .replace("FLOOR(ts TO HOUR)", "date_trunc('hour', ts)")
+        .replace("FLOOR(ts TO HOUR)", "time_bucket(INTERVAL '1' HOUR, ts)")
         .replace("tz", "ts")
         .replace("UNIX_TIMESTAMP()", Long.toString(time.getEpochSecond()))
         .replace("CURRENT_DATE", "CAST(" + local + " AS DATE)")
