@@ -152,6 +152,16 @@ class DialectTest {
                 assertThat(treeOf(query, forgiving)).as(query).isEqualTo(treeOf(query, flinks)));
   }
 
+  @Test
+  void aViewWithoutADialectHasWholeWeeksAndQuarters() {
+    lake.create("t", "(ts TIMESTAMP(6), d DATE)");
+    String query =
+        "SELECT d + INTERVAL %s, CASE WHEN d IS NULL THEN ts + INTERVAL %<s END FROM t"
+            + " WHERE ts IN (SELECT ts - INTERVAL %s FROM t)";
+    assertThat(treeOf(query.formatted("'2' WEEK", "'1' QUARTER"), planner(Map.of())))
+        .isEqualTo(treeOf(query.formatted("'14' DAY(3)", "'3' MONTH"), planner(Map.of())));
+  }
+
   private QueryPlanner planner(Map<String, String> settings) {
     return new QueryPlanner(
         new SessionNames(lake.session(), List.of()),

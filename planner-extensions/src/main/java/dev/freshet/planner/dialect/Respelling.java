@@ -3,6 +3,7 @@ package dev.freshet.planner.dialect;
 import java.util.List;
 import java.util.Set;
 import org.apache.calcite.sql.SqlIdentifier;
+import org.apache.calcite.sql.SqlIntervalLiteral;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.SqlNode;
 import org.apache.calcite.sql.SqlNodeList;
@@ -53,6 +54,17 @@ public final class Respelling {
     this.coercion = new Coercion(types);
     this.expressions = new ExpressionRule(this);
     this.queries = new QueryRule(this);
+  }
+
+  /**
+   * For a tree of Flink's own grammar whose types must stay as they are. It changes the given tree.
+   */
+  public static SqlNode intervalsOnly(SqlNode node) {
+    if (node instanceof SqlIntervalLiteral literal) {
+      return Intervals.literal(literal);
+    }
+    Trees.replaceChildren(node, Respelling::intervalsOnly);
+    return node;
   }
 
   /** It may change the given tree. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.planner.dialect.Dialect;
+import dev.freshet.planner.dialect.Respelling;
 import dev.freshet.planner.function.FunctionModule;
 import dev.freshet.planner.statement.StatementException;
 import java.util.List;
@@ -146,7 +147,7 @@ public final class QueryPlanner {
   private SqlNode syntaxOf(String query) {
     return config().getOptional(Dialect.OPTION).isPresent()
         ? DialectParser.parse(query, planner, true)
-        : planner.createFlinkPlanner().parser().parse(query);
+        : Respelling.intervalsOnly(planner.createFlinkPlanner().parser().parse(query));
   }
 
   /** Refuses in a SQL view's text what {@link #parse} refuses in a query's own. */
