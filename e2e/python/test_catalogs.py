@@ -180,6 +180,8 @@ def test_nested_tables_stay_in_use_and_soft_deletes_do_not_stop_a_drop(
     upstream = servlet(processes, "nested", f"file://{tmp_path}", database=tmp_path / "catalog.db")
     direct = RestCatalog("direct", uri=upstream)
     assert len(direct.list_tables(("shop", "_freshet"))) == 2
+    # Without a property, the servlet's namespace would go with its last table.
+    direct.update_namespace_properties(("shop", "_freshet"), updates={"comment": "stays"})
     with Catalog(upstream, Habits(soft_delete=True)) as rest:
         config = {
             "catalog": {"type": "rest", "uri": rest.uri},
