@@ -9,6 +9,7 @@ import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.TemporaryClassLoaderContext;
+import org.apache.iceberg.HasTableOperations;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Catalog;
 import org.apache.iceberg.exceptions.NoSuchTableException;
@@ -46,7 +47,12 @@ public final class OpenCatalogs implements Closeable {
     if (known != null) {
       try {
         known.refresh();
-        return known;
+        // Only the first refresh of a dropped table fails. Later ones leave it without metadata.
+        if (!(known instanceof HasTableOperations stored)
+            || stored.operations().current() != null) {
+          return known;
+        }
+        tables.remove(address);
       } catch (NoSuchTableException | IllegalStateException droppedOrReplaced) {
         tables.remove(address);
       }

@@ -2,11 +2,14 @@ package dev.freshet.jobs.fault;
 
 import static dev.freshet.connectors.TableWriter.row;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.connectors.catalog.HiddenTables;
+import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.Removal;
+import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.catalog.ViewMarks;
 import dev.freshet.jobs.Kind;
 import dev.freshet.jobs.Lake;
@@ -38,9 +41,11 @@ import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.table.api.config.TableConfigOptions;
 import org.apache.flink.table.catalog.CatalogDescriptor;
 import org.apache.flink.types.Row;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.catalog.TableIdentifier;
+import org.apache.iceberg.exceptions.NoSuchTableException;
 import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
@@ -200,6 +205,20 @@ class CutShortTest {
     assertWhole();
     lake.sql("DROP MATERIALIZED VIEW IF EXISTS v");
     assertNothingIsLeft();
+  }
+
+  /** A failed commit has refreshed the table by the time its files are to be removed. */
+  @Test
+  void aDroppedTableStaysGoneAfterAFailedRefresh() throws IOException {
+    lake.createT(2);
+    lake.sql("CREATE MATERIALIZED VIEW v REFRESH MANUAL AS " + OLD);
+    TableAddress address = lake.session().view(List.of("v")).storage().address();
+    try (OpenCatalogs catalogs = new OpenCatalogs()) {
+      Table table = catalogs.current(address);
+      lake.sql("DROP MATERIALIZED VIEW v");
+      assertThatThrownBy(table::refresh).isInstanceOf(NoSuchTableException.class);
+      assertThat(catalogs.find(address).isPresent()).isFalse();
+    }
   }
 
   private void assertWhole() {
