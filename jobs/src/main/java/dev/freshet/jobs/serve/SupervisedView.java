@@ -61,6 +61,10 @@ final class SupervisedView {
 
   private final Session session;
   private final View view;
+
+  /** Null for a view. It is kept, since a dropped index has no metadata to ask. */
+  private final @Nullable String indexedTable;
+
   private final OpenCatalogs catalogs;
   private final TableAddress address;
   private final long tidyMillis;
@@ -97,6 +101,7 @@ final class SupervisedView {
     this.address = view.storage().address();
     this.session = session;
     this.view = view;
+    this.indexedTable = view.isIndex() ? view.definition().tables().get(0).name() : null;
   }
 
   View view() {
@@ -109,9 +114,7 @@ final class SupervisedView {
 
   /** Whether it may have gone with a view or an index of that name. */
   boolean dependsOnName(ObjectIdentifier name) {
-    return view.storage().name().equals(name)
-        || (view.isIndex()
-            && view.definition().tables().get(0).name().equals(name.getObjectName()));
+    return view.storage().name().equals(name) || name.getObjectName().equals(indexedTable);
   }
 
   /** Has the next round make sure that the view is still there. */
