@@ -1,28 +1,34 @@
 package org.apache.iceberg;
 
 import java.util.List;
+import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
-import org.apache.iceberg.expressions.Expression;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.transforms.Transform;
 
-/**
- * Leans on Iceberg's package-private {@code ManifestGroup}, the only way to plan some of a
- * snapshot's data manifests under all of its deletes.
- */
+/** Leans on the package-private parts of Iceberg's planning of scans. */
 @Internal
 public final class ManifestPlanning {
   private ManifestPlanning() {}
 
-  public static CloseableIterable<FileScanTask> planFiles(
-      Table table, List<ManifestFile> data, List<ManifestFile> deletes, Expression filter) {
-    return new ManifestGroup(table.io(), data, deletes)
-        .schemasById(table.schemas())
-        .specsById(table.specs())
-        .select(deletes.isEmpty() ? BaseScan.SCAN_COLUMNS : BaseScan.SCAN_WITH_STATS_COLUMNS)
-        .filterData(filter)
-        .ignoreDeleted()
-        .planFiles();
+  /**
+   * Finds the deletes that apply to a data file, which needs its statistics for those by equality.
+   */
+  public static Function<DataFile, List<DeleteFile>> deleteIndex(
+      Table table, List<DeleteFile> deletes) {
+    if (deletes.isEmpty()) {
+      return file -> List.of();
+    }
+    DeleteFileIndex index =
+        DeleteFileIndex.builderFor(deletes)
+            .schemasById(table.schemas())
+            .specsById(table.specs())
+            .build();
+    return file -> List.of(index.forDataFile(file));
+  }
+
+  /** What a scan reads of a manifest. */
+  public static List<String> columns(boolean withStatistics) {
+    return withStatistics ? BaseScan.SCAN_WITH_STATS_COLUMNS : BaseScan.SCAN_COLUMNS;
   }
 
   public static PartitionField field(int source, int id, String name, Transform<?, ?> transform) {

@@ -4,6 +4,7 @@ import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedBatches;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
+import dev.freshet.connectors.parquet.Positions;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchRow;
 import dev.freshet.operators.batch.RowFilter;
@@ -40,6 +41,7 @@ final class FileBatches implements AutoCloseable {
       FileSource source,
       ChangeReader reader,
       FileChange file,
+      Positions positions,
       List<RowFilter> filters,
       RuntimeContext context) {
     List<RowFilter> all = new ArrayList<>(filters);
@@ -50,7 +52,7 @@ final class FileBatches implements AutoCloseable {
     this.columns = Batch.range(0, source.rowType().getFieldCount());
     this.rowsRead = Counter.ROWS_READ.in(context);
     this.bytesRead = Counter.BYTES_READ.in(context);
-    this.batches = reader.batches(file, all, 0);
+    this.batches = reader.batches(file, all, positions);
   }
 
   /** The selection's filter, which otherwise only prunes. */

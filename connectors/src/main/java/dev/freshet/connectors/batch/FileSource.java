@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
+import dev.freshet.connectors.parquet.Positions;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchRow;
 import java.io.Serializable;
@@ -139,7 +140,13 @@ public record FileSource(
     @Override
     public void open(Split split) {
       batches =
-          new FileBatches(source, source.newReader(), split.file(), List.of(), getRuntimeContext());
+          new FileBatches(
+              source,
+              source.newReader(),
+              split.file(),
+              Positions.ALL,
+              List.of(),
+              getRuntimeContext());
       row = new BatchRow(source.rowType());
       advance();
     }

@@ -1,10 +1,7 @@
 package dev.freshet.connectors.batch;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.freshet.connectors.diff.LiveFiles;
 import dev.freshet.connectors.diff.RowBounds;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
@@ -15,7 +12,7 @@ import org.apache.iceberg.ManifestFile;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 import org.apache.iceberg.types.Conversions;
@@ -42,9 +39,7 @@ public record ValueRange(double low, double high) {
             .toList();
     Map<Integer, ValueRange> ranges = new HashMap<>();
     for (ManifestFile manifest : snapshot.dataManifests(table.io())) {
-      requireNonNull(
-              OF_MANIFESTS.get(
-                  List.of(manifest.path(), numbers), unused -> of(table, manifest, numbers)))
+      of(table, manifest, numbers)
           .forEach((id, range) -> ranges.merge(id, range, ValueRange::with));
     }
     return ranges;
@@ -52,16 +47,16 @@ public record ValueRange(double low, double high) {
 
   private static Map<Integer, ValueRange> of(
       Table table, ManifestFile manifest, List<Types.NestedField> numbers) {
-    Map<Integer, ValueRange> ranges = new HashMap<>();
-    try (CloseableIterable<DataFile> files =
-        org.apache.iceberg.ManifestFiles.read(manifest, table.io(), table.specs())
-            .select(List.of("record_count", "lower_bounds", "upper_bounds"))) {
-      for (DataFile file : files) {
-        numbers.forEach(column -> widen(ranges, file, column));
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    // Not inside the cache's lock, which a slow request would hold.
+    List<Object> key = List.of(manifest.path(), numbers);
+    Map<Integer, ValueRange> known = OF_MANIFESTS.getIfPresent(key);
+    if (known != null) {
+      return known;
     }
+    Map<Integer, ValueRange> ranges = new HashMap<>();
+    new LiveFiles(table, Expressions.alwaysTrue())
+        .forEachIn(manifest, true, file -> numbers.forEach(column -> widen(ranges, file, column)));
+    OF_MANIFESTS.put(key, ranges);
     return ranges;
   }
 

@@ -47,6 +47,11 @@ final class WatchedLookup {
       }
 
       @Override
+      public List<Source.Split> cut(int parts) {
+        return split.cut(parts).stream().map(part -> watch(part)).toList();
+      }
+
+      @Override
       public void prepare() {
         split.prepare();
       }

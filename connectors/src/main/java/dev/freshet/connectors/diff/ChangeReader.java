@@ -3,6 +3,7 @@ package dev.freshet.connectors.diff;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.parquet.ParquetScan;
+import dev.freshet.connectors.parquet.Positions;
 import dev.freshet.connectors.parquet.Pruning;
 import dev.freshet.operators.batch.RowFilter;
 import java.io.IOException;
@@ -15,7 +16,6 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
 import org.apache.iceberg.BaseCombinedScanTask;
-import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileContent;
 import org.apache.iceberg.FileScanTask;
@@ -64,15 +64,20 @@ public final class ChangeReader {
    * applied in turn, and see only rows that are in the change.
    */
   public ChangedBatches batches(FileChange change, List<RowFilter> filters, long fromPosition) {
+    return batches(change, filters, Positions.from(fromPosition));
+  }
+
+  /** The same for any stretch of the file. */
+  public ChangedBatches batches(FileChange change, List<RowFilter> filters, Positions positions) {
     if (isTimed()) {
-      return new TimedBatches(table, selection, change, filters, fromPosition);
+      return new TimedBatches(table, selection, change, filters, positions);
     }
     FineTimes.refuse(table, change, columns);
     FineTimes.refuseInDeleteKeys(table, change);
     ParquetChange parquet = parquet(change);
     if (parquet != null) {
       return parquet.batches(
-          new ParquetScan.Request(change.start(), change.length(), pruning, filters, fromPosition));
+          new ParquetScan.Request(change.start(), change.length(), pruning, filters, positions));
     }
     Schema numbered = Selection.numbered(columns);
     return new RowBatches(
@@ -81,7 +86,7 @@ public final class ChangeReader {
         FlinkSchemaUtil.convert(columns),
         numbered.columns().indexOf(MetadataColumns.ROW_POSITION),
         filters,
-        fromPosition);
+        positions);
   }
 
   private boolean isTimed() {
@@ -93,7 +98,8 @@ public final class ChangeReader {
     ParquetChange opened = isTimed() ? null : ParquetChange.open(table, change, columns);
     if (opened != null) {
       opened.fetchEarly(
-          new ParquetScan.Request(change.start(), change.length(), pruning, List.of(), 0));
+          new ParquetScan.Request(
+              change.start(), change.length(), pruning, List.of(), Positions.ALL));
       lastSplit = opened;
     }
   }
@@ -219,32 +225,14 @@ public final class ChangeReader {
             ? Expressions.alwaysTrue()
             : ResidualEvaluator.of(spec, selection.filterFor(schema), true)
                 .residualFor(task.file().partition());
-    FileScanTask range = new Range(task, deletes, residual, change.start(), change.length());
+    FileScanTask range =
+        new Task(task.file(), deletes, task.spec(), residual, change.start(), change.length());
     String nameMapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
     return new RowDataFileScanTaskReader(schema, projection, nameMapping, true, List.of())
         .open(
             range,
             new InputFilesDecryptor(
                 new BaseCombinedScanTask(range), table.io(), table.encryption()));
-  }
-
-  private record Range(
-      FileScanTask whole, List<DeleteFile> deletes, Expression residual, long start, long length)
-      implements FileScanTask {
-    @Override
-    public DataFile file() {
-      return whole.file();
-    }
-
-    @Override
-    public PartitionSpec spec() {
-      return whole.spec();
-    }
-
-    @Override
-    public Iterable<FileScanTask> split(long targetSize) {
-      return List.of(this);
-    }
   }
 
   /** The rows of one read to which a function gives a weight other than zero. */

@@ -3,6 +3,7 @@ package dev.freshet.connectors.diff;
 import dev.freshet.connectors.catalog.Workers;
 import dev.freshet.connectors.parquet.ParquetFile;
 import dev.freshet.connectors.parquet.ParquetScan;
+import dev.freshet.connectors.parquet.Positions;
 import dev.freshet.connectors.parquet.Pruning;
 import dev.freshet.connectors.parquet.RowWeights;
 import dev.freshet.operators.batch.Batch;
@@ -86,7 +87,7 @@ final class DeletedRows {
         Expression own = Expressions.equal(MetadataColumns.DELETE_FILE_PATH.name(), location);
         ParquetScan.Request request =
             new ParquetScan.Request(
-                0, Long.MAX_VALUE, new Pruning(POSITION_DELETES, own), List.of(), 0);
+                0, Long.MAX_VALUE, new Pruning(POSITION_DELETES, own), List.of(), Positions.ALL);
         byte[] path = location.getBytes(StandardCharsets.UTF_8);
         forEachBatch(
             new ParquetScan(deletes, POSITION_DELETES, RowWeights.ALL, request),

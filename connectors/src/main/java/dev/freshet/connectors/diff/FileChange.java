@@ -10,6 +10,8 @@ import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.ScanTaskParser;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,17 +33,25 @@ public record FileChange(
     implements Serializable {
   private static final long SPLIT_BYTES = 32 << 20;
 
+  /** A read asks for a task several times. Each is kept no longer than its text is. */
+  private static final Cache<String, FileScanTask> PARSED =
+      Caffeine.newBuilder().weakKeys().maximumSize(1000).executor(Runnable::run).build();
+
   /** The file's scan task in either snapshot. */
   public FileScanTask task() {
-    return ScanTaskParser.fromJson(requireNonNull(after != null ? after : before), true);
+    return parse(requireNonNull(after != null ? after : before));
   }
 
   @Nullable FileScanTask taskBefore() {
-    return before == null ? null : ScanTaskParser.fromJson(before, true);
+    return before == null ? null : parse(before);
   }
 
   @Nullable FileScanTask taskAfter() {
-    return after == null ? null : ScanTaskParser.fromJson(after, true);
+    return after == null ? null : parse(after);
+  }
+
+  private static FileScanTask parse(String json) {
+    return requireNonNull(PARSED.get(json, unused -> ScanTaskParser.fromJson(json, true)));
   }
 
   FileChange at(RollingWindow.Moment time) {

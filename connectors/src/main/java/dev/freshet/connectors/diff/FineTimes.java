@@ -34,13 +34,13 @@ final class FineTimes {
 
   /** Equality deletes compare columns that the query may not read. */
   static void refuseInDeleteKeys(Table table, FileChange change) {
-    if (TypeUtil.find(table.schema(), type -> type instanceof Types.TimeType) != null) {
-      Set<Integer> compared =
-          Stream.of(change.taskBefore(), change.taskAfter())
-              .filter(Objects::nonNull)
-              .flatMap(task -> DeletedRows.byEquality(task).stream())
-              .flatMap(file -> file.equalityFieldIds().stream())
-              .collect(Collectors.toSet());
+    Set<Integer> compared =
+        Stream.of(change.taskBefore(), change.taskAfter())
+            .filter(Objects::nonNull)
+            .flatMap(task -> DeletedRows.byEquality(task).stream())
+            .flatMap(file -> file.equalityFieldIds().stream())
+            .collect(Collectors.toSet());
+    if (!compared.isEmpty()) {
       refuse(table, change, TypeUtil.select(table.schema(), compared));
     }
   }

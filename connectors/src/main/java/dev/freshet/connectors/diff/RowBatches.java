@@ -1,5 +1,6 @@
 package dev.freshet.connectors.diff;
 
+import dev.freshet.connectors.parquet.Positions;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchBuilder;
 import dev.freshet.operators.batch.LongVector;
@@ -19,6 +20,7 @@ final class RowBatches implements ChangedBatches {
   private final BatchBuilder builder;
   private final int positionColumn;
   private final List<RowFilter> filters;
+  private final long end;
   private long position;
   private long rowsRead;
   private boolean ended;
@@ -29,14 +31,15 @@ final class RowBatches implements ChangedBatches {
       RowType type,
       int positionColumn,
       List<RowFilter> filters,
-      long position) {
+      Positions positions) {
     this.location = change.location();
     this.bytes = change.length();
     this.rows = reading(location, opener);
     this.builder = new BatchBuilder(type);
     this.positionColumn = positionColumn;
     this.filters = filters;
-    this.position = position;
+    this.position = positions.first();
+    this.end = positions.end();
   }
 
   @Override
@@ -67,7 +70,7 @@ final class RowBatches implements ChangedBatches {
   private Batch unfiltered(int most) {
     long[] weights = new long[most];
     while (!ended && builder.size() < weights.length && !builder.seemsLarge()) {
-      ended = !rows.next();
+      ended = !rows.next() || rows.row().getLong(positionColumn) >= end;
       if (!ended && rows.row().getLong(positionColumn) >= position) {
         position = rows.row().getLong(positionColumn) + 1;
         weights[builder.size()] = rows.weight();

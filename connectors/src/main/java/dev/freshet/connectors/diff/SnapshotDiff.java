@@ -1,7 +1,5 @@
 package dev.freshet.connectors.diff;
 
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -9,7 +7,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.DataFile;
@@ -17,13 +14,11 @@ import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.ManifestFile;
-import org.apache.iceberg.ManifestPlanning;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
 
@@ -37,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 @Internal
 public final class SnapshotDiff {
   private final Table table;
-  private final Expression filter;
+  private final LiveFiles files;
   private final TaskJson json;
 
   /** A file of the earlier snapshot, without the statistics that would fill the memory. */
@@ -45,7 +40,7 @@ public final class SnapshotDiff {
 
   private SnapshotDiff(Table table, Expression filter) {
     this.table = table;
-    this.filter = filter;
+    this.files = new LiveFiles(table, filter);
     this.json = new TaskJson(table);
   }
 
@@ -71,8 +66,8 @@ public final class SnapshotDiff {
   public static List<FileScanTask> files(Table table, @Nullable Snapshot snapshot) {
     List<FileScanTask> tasks = new ArrayList<>();
     if (snapshot != null) {
-      new SnapshotDiff(table, Expressions.alwaysTrue())
-          .plan(
+      new LiveFiles(table, Expressions.alwaysTrue())
+          .forEachTask(
               snapshot.dataManifests(table.io()), snapshot.deleteManifests(table.io()), tasks::add);
     }
     return tasks;
@@ -108,14 +103,14 @@ public final class SnapshotDiff {
     boolean sameDeletes = Set.copyOf(oldDeletes).equals(Set.copyOf(newDeletes));
     // A table may list one file twice, and then holds its rows twice.
     Map<String, Deque<Old>> before = new LinkedHashMap<>();
-    plan(
+    files.forEachTask(
         sameDeletes ? without(oldData, newData) : oldData,
         oldDeletes,
         task ->
             before
                 .computeIfAbsent(task.file().location(), unused -> new ArrayDeque<>(1))
                 .add(new Old(task.file().copyWithoutStats(), deletesOf(task), json.of(task))));
-    plan(
+    files.forEachTask(
         sameDeletes ? without(newData, oldData) : newData,
         newDeletes,
         task -> {
@@ -145,17 +140,5 @@ public final class SnapshotDiff {
   /** Several deletion vectors may share a file. */
   static String idOf(DeleteFile file) {
     return file.location() + "#" + file.contentOffset();
-  }
-
-  private void plan(
-      List<ManifestFile> data, List<ManifestFile> deletes, Consumer<FileScanTask> tasks) {
-    if (!data.isEmpty()) {
-      try (CloseableIterable<FileScanTask> planned =
-          ManifestPlanning.planFiles(table, data, deletes, filter)) {
-        planned.forEach(tasks);
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
-    }
   }
 }

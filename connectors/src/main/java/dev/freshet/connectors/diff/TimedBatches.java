@@ -2,6 +2,7 @@ package dev.freshet.connectors.diff;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.freshet.connectors.parquet.Positions;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.ObjectVector;
@@ -27,7 +28,11 @@ final class TimedBatches implements ChangedBatches {
   private final List<RowFilter> later;
 
   TimedBatches(
-      Table table, Selection selection, FileChange change, List<RowFilter> filters, long position) {
+      Table table,
+      Selection selection,
+      FileChange change,
+      List<RowFilter> filters,
+      Positions positions) {
     RollingWindow.Moment moment = requireNonNull(change.moment());
     micros = 1000 * moment.millis();
     stored = selection.columns().columns().size() - 1;
@@ -44,7 +49,7 @@ final class TimedBatches implements ChangedBatches {
       read = read.and(Span.anyOf(only, columns));
       inside.add(0, new InAnySpan(only, columns));
     }
-    rows = new ChangeReader(table, read).batches(change, inside, position);
+    rows = new ChangeReader(table, read).batches(change, inside, positions);
   }
 
   @Override

@@ -71,12 +71,11 @@ public final class ParquetScan implements Closeable {
    *
    * @param start with {@code length}, the bytes whose row groups are read
    * @param filters applied in turn
-   * @param fromPosition the first row of the file that may be returned
    */
   public record Request(
-      long start, long length, Pruning pruning, List<RowFilter> filters, long fromPosition) {
+      long start, long length, Pruning pruning, List<RowFilter> filters, Positions positions) {
     public Request withFilters(List<RowFilter> others) {
-      return new Request(start, length, pruning, others, fromPosition);
+      return new Request(start, length, pruning, others, positions);
     }
   }
 
@@ -92,7 +91,7 @@ public final class ParquetScan implements Closeable {
     this.weights = weights;
     this.request = request;
     pruning = request.pruning.and(schema, request.filters);
-    position = request.fromPosition;
+    position = request.positions.first();
     columns = new Column[fields.size() + 1];
     for (int i = 0; i < fields.size(); i++) {
       types.add(FlinkSchemaUtil.convert(fields.get(i).type()));
@@ -172,7 +171,7 @@ public final class ParquetScan implements Closeable {
       readers.clear();
       groupStart = groupEnd;
       groupEnd += (int) current.num_rows;
-      if (groupEnd > Math.max(groupStart, position) && isInRange(current)) {
+      if (isWanted(current, groupStart, groupEnd)) {
         file.skipTo(Footer.startOf(current.columns.get(0).meta_data));
         batchRows =
             Batch.rowsFor(
@@ -204,8 +203,7 @@ public final class ParquetScan implements Closeable {
     for (RowGroup each : source.footer.metadata.row_groups) {
       int start = end;
       end += (int) each.num_rows;
-      if (end > Math.max(start, position)
-          && isInRange(each)
+      if (isWanted(each, start, end)
           && pruning.statisticsAllow(
               chunksOf(column -> new ColumnReader(file, decompressor, each, column)))
           && hasChanges(start, end)) {
@@ -245,6 +243,10 @@ public final class ParquetScan implements Closeable {
     };
   }
 
+  private boolean isWanted(RowGroup current, int start, int end) {
+    return end > Math.max(start, position) && start < request.positions.end() && isInRange(current);
+  }
+
   private boolean isInRange(RowGroup current) {
     long middle = Footer.middleOf(current);
     // A row group outside the file would be in no range, and its rows would go unnoticed.
@@ -254,6 +256,9 @@ public final class ParquetScan implements Closeable {
 
   private void findCandidates() {
     candidates = pruning.candidates(chunksOf(this::reader), groupEnd - groupStart);
+    if (request.positions.end() < groupEnd) {
+      candidates.clear((int) request.positions.end() - groupStart, groupEnd - groupStart);
+    }
     weights.keepChanged(candidates, groupStart);
     runEnd = 0;
     next = candidates.nextSetBit((int) Math.max(0, position - groupStart));

@@ -66,6 +66,7 @@ final class StorageBench implements Callable<Integer> {
       for (int run = 0; run < 2 * runs; run++) {
         int side = run % 2;
         ParquetFile.forgetFooters();
+        dev.freshet.connectors.diff.LiveFiles.forgetManifests();
         ParquetFile.forgetRecentBytes();
         RemoteTables.forgetSmallFiles();
         builds[side] = Run.of(session, create(), delays.get(side)).orBetter(builds[side]);

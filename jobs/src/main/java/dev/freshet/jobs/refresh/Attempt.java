@@ -12,7 +12,6 @@ import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.SlowLookup;
 import dev.freshet.connectors.format.ViewProperties;
-import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.refresh.Layer;
 import dev.freshet.planner.refresh.Reads;
 import dev.freshet.planner.refresh.RefreshPlans;
@@ -65,8 +64,7 @@ final class Attempt {
   private final @Nullable StringBuilder analysis;
   private @Nullable Planned planned;
 
-  private record Planned(
-      QueryPlanner planner, RefreshPlan plan, Companions.Names names, BatchJobs jobs) {}
+  private record Planned(KeptPlan query, Companions.Names names, BatchJobs jobs) {}
 
   Attempt(RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement) {
     this(target, catalogs, statement, null, new Pins(true));
@@ -115,29 +113,36 @@ final class Attempt {
   /** Planning is put off, so that a refresh with nothing to do costs none. */
   private Planned planned() {
     if (planned == null) {
-      QueryPlanner planner = target.planner();
-      RefreshPlan plan =
-          RefreshPlan.of(
-              target.definition(), view.schema(), mode, TableSizes.of(properties), planner, time);
+      KeptPlan query =
+          KeptPlan.take(
+              target.definition(),
+              view.schema(),
+              mode,
+              TableSizes.of(properties),
+              target.cluster().config(),
+              time);
+      RefreshPlan plan = query.plan();
       for (int i = 0; i < plan.needs().size(); i++) {
         plan.needs().get(i).requireColumns(inputs.get(i).table().schema(), inputs.get(i).name());
       }
       planned =
           new Planned(
-              planner,
-              plan,
+              query,
               companions.names(plan.companions(), view),
-              new BatchJobs(target.cluster(), planner, target.name(), analysis));
+              new BatchJobs(target.cluster(), query.planner(), target.name(), analysis));
     }
     return planned;
   }
 
   RefreshPlan plan() {
-    return planned().plan();
+    return planned().query().plan();
   }
 
-  QueryPlanner planner() {
-    return planned().planner();
+  /** Comes last, and only after a success. */
+  void end() {
+    if (planned != null && !planned.jobs().hasSubmitted()) {
+      planned.query().giveBack();
+    }
   }
 
   BatchJobs jobs() {

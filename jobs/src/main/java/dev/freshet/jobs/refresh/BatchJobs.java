@@ -71,6 +71,7 @@ public final class BatchJobs {
   private final int codeLength;
 
   private final @Nullable StringBuilder analysis;
+  private boolean hasSubmitted;
 
   /** Each plan that it runs goes to the analysis, if there is one, with its figures. */
   public BatchJobs(
@@ -222,7 +223,13 @@ public final class BatchJobs {
     }
   }
 
+  /** Whether it has run a Flink job, and changed the planner's settings for that. */
+  boolean hasSubmitted() {
+    return hasSubmitted;
+  }
+
   private void configure(boolean small) {
+    hasSubmitted = true;
     int tasks = small ? 1 : parallelism;
     planner.streams().setParallelism(tasks);
     planner

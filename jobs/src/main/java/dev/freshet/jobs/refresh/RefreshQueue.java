@@ -189,7 +189,9 @@ public final class RefreshQueue {
     for (int attempt = 1; ; attempt++) {
       Attempt state = attempts.get();
       try (HeldSnapshots unused = new HeldSnapshots(state.position)) {
-        return new Refresh(state, new ModeChoice(state).decide(), start).run();
+        RefreshResult result = new Refresh(state, new ModeChoice(state).decide(), start).run();
+        state.end();
+        return result;
       } catch (IOException e) {
         throw new UncheckedIOException(e);
       } catch (CannotContinue overtaken) {

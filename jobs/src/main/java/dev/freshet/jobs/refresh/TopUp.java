@@ -51,13 +51,24 @@ public final class TopUp {
 
   private final Session session;
   private final View view;
+  private final KeptPlan query;
   private final QueryPlanner planner;
   private final Map<Integer, TableStep> inputs = new HashMap<>();
 
   private TopUp(Session session, View view) {
     this.session = session;
     this.view = view;
-    this.planner = QueryPlanner.of(view.definition(), BatchJobs.config(session.config()));
+    ViewProperties properties = view.properties();
+    boolean hasLayers = properties.refreshMode().filter(RefreshMode::mayBeIncremental).isPresent();
+    this.query =
+        KeptPlan.take(
+            view.definition(),
+            view.table().schema(),
+            RefreshMode.AUTO,
+            hasLayers ? TableSizes.of(properties) : TableSizes.NONE,
+            session.config(),
+            properties.nextTime());
+    this.planner = query.planner();
   }
 
   /**
@@ -87,21 +98,17 @@ public final class TopUp {
   }
 
   private PendingChange compute(List<LakeTable> bases) {
-    ViewProperties properties = view.properties();
-    boolean hasLayers = properties.refreshMode().filter(RefreshMode::mayBeIncremental).isPresent();
-    RefreshPlan plan =
-        RefreshPlan.of(
-            view.definition(),
-            view.table().schema(),
-            RefreshMode.AUTO,
-            hasLayers ? TableSizes.of(properties) : TableSizes.NONE,
-            planner,
-            view.properties().nextTime());
+    PendingChange change = change(query.plan(), bases);
+    query.giveBack();
+    return change;
+  }
+
+  private PendingChange change(RefreshPlan plan, List<LakeTable> bases) {
     if (plan.obstacle() != null) {
       throw refusal(plan.obstacle().construct() + " cannot be maintained incrementally");
     }
     for (LakeTable base : bases) {
-      inputs.put(inputs.size(), stepOf(base, properties.position().orElseThrow()));
+      inputs.put(inputs.size(), stepOf(base, view.properties().position().orElseThrow()));
     }
     Effort effort = Effort.of(Leaf.allIn(plan.whole().query()), new Reads(inputs));
     if (effort.share() > LARGEST_SHARE && session.config().get(Setting.TOP_UP_ROWS) > 0) {

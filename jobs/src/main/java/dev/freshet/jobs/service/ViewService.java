@@ -17,6 +17,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Owns what this process knows of its views between statements: their jobs, their pending
@@ -27,6 +28,9 @@ import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 public final class ViewService {
   private static final ViewService INSTANCE = new ViewService();
   private static final int CACHED_DEFINITIONS = 256;
+
+  /** One refresh plan is kept for so many bytes of the heap, of which it takes about a tenth. */
+  private static final long HEAP_FOR_A_PLAN = 2 << 20;
 
   private final RunningJobs jobs = new RunningJobs();
   private final Set<EmbeddedCluster> clusters = ConcurrentHashMap.newKeySet();
@@ -46,6 +50,13 @@ public final class ViewService {
           .maximumWeight((Runtime.getRuntime().maxMemory() / 16) >> 10)
           .<List<Object>, PendingChange>weigher((key, change) -> 1 + (int) (change.bytes() >> 10))
           .expireAfterAccess(Duration.ofMinutes(1))
+          .build();
+
+  private final Cache<List<Object>, Object> plans =
+      Caffeine.newBuilder()
+          .softValues()
+          .maximumSize(Runtime.getRuntime().maxMemory() / HEAP_FOR_A_PLAN)
+          .expireAfterWrite(Duration.ofMinutes(10))
           .build();
 
   private ViewService() {}
@@ -127,5 +138,14 @@ public final class ViewService {
       definitions.clear();
     }
     return definitions.computeIfAbsent(key, unused -> parse.get());
+  }
+
+  /** Takes out the plan that was kept under the key, so that nobody else uses it meanwhile. */
+  public <T> @Nullable T takePlan(List<Object> key, Class<T> type) {
+    return type.cast(plans.asMap().remove(key));
+  }
+
+  public void keepPlan(List<Object> key, Object plan) {
+    plans.put(key, plan);
   }
 }

@@ -29,6 +29,9 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
   private static final int ROWS_TO_JUDGE = 4 * Batch.TARGET_ROWS;
   private static final int SPLITS_AHEAD = 40;
 
+  /** Each part of a split opens its file again, which fewer rows would not pay for. */
+  private static final int LEAST_PART_ROWS = 200_000;
+
   /** The same, with conditions that come after its own. */
   public FilteredScan and(List<Condition> more) {
     return new FilteredScan(
@@ -42,7 +45,8 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
 
   @Override
   public void run(Execution execution, KeyFilters filters, Downstream out) {
-    List<Source.Split> splits = share(source.splits(filters), execution);
+    List<Source.Split> splits =
+        share(cut(source.splits(filters), execution.lanes().count()), execution);
     List<Test> tests = new ArrayList<>();
     filters.all().forEach(key -> tests.add(new Test(lane -> List.of(key), !key.required())));
     if (!conditions.isEmpty()) {
@@ -69,6 +73,19 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
                       execution.context(lane),
                       rows -> out.accept(lane, rows));
             });
+  }
+
+  /** Cuts the splits that would keep one lane busy while the others have nothing left. */
+  private static List<Source.Split> cut(List<Source.Split> splits, int lanes) {
+    long rows = splits.stream().mapToLong(Source.Split::rows).sum();
+    long partRows = Math.max(LEAST_PART_ROWS, rows / (2L * lanes));
+    return splits.stream()
+        .flatMap(
+            split -> {
+              int parts = (int) Math.min(lanes, split.rows() / partRows);
+              return parts > 1 ? split.cut(parts).stream() : Stream.of(split);
+            })
+        .toList();
   }
 
   /** This task's splits, the largest first, so that the lanes and the tasks end together. */

@@ -22,6 +22,11 @@ public interface Source extends Serializable {
     /** About how many rows it has. */
     long rows();
 
+    /** The same rows in that many splits, or itself if it cannot be cut. No part is cut again. */
+    default List<Split> cut(int parts) {
+      return List.of(this);
+    }
+
     /**
      * Says that it is soon to be read, so that slow storage can be asked ahead. It does not wait.
      */

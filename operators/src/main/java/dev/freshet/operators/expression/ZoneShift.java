@@ -6,7 +6,9 @@ import java.time.Instant;
 import java.time.ZoneId;
 import java.time.zone.ZoneOffsetTransition;
 import java.time.zone.ZoneRules;
+import java.util.function.Supplier;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.shaded.guava33.com.google.common.base.Suppliers;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,12 +28,13 @@ public record ZoneShift(Expression operand, ZoneId zone, boolean toInstant, Expr
   @Override
   public Kernel open(GeneratedFunctions functions) {
     Kernel kernel = operand.open(functions);
-    Kernel general = otherwise.open(functions);
+    // Opening it compiles code, which most runs never need.
+    Supplier<Kernel> general = Suppliers.memoize(() -> otherwise.open(functions));
     ZoneRules rules = zone.getRules();
     return rows -> {
       Vector shifted =
           kernel.evaluate(rows) instanceof LongVector times ? shifted(times, rules) : null;
-      return shifted != null ? shifted : general.evaluate(rows);
+      return shifted != null ? shifted : general.get().evaluate(rows);
     };
   }
 
