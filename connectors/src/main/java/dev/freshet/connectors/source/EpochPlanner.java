@@ -17,6 +17,7 @@ import dev.freshet.connectors.group.GroupLog;
 import dev.freshet.operators.change.EpochEnd;
 import java.io.Closeable;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -130,6 +131,7 @@ final class EpochPlanner implements Closeable {
         splits.add(new ChangeSplit(epoch + "-" + splits.size(), route, change, null, false));
       }
     }
+    putLargestFirst(splits);
     Position position = new Position(sources);
     List<Snapshot> toKeep =
         mayHideHistory()
@@ -214,6 +216,7 @@ final class EpochPlanner implements Closeable {
             new ChangeSplit(epoch.end().epoch() + "-" + splits.size(), route, change, null, false));
       }
     }
+    putLargestFirst(splits);
     return digest(splits).equals(unlisted.digest())
         ? Optional.of(
             Stream.concat(
@@ -227,6 +230,13 @@ final class EpochPlanner implements Closeable {
       Table base, @Nullable Position position, TableRead read) {
     Long id = position == null ? null : position.sources().get(read.table()).snapshotId();
     return id == null ? null : base.snapshot(id);
+  }
+
+  /** The readers then end together. An index is read in its own order. */
+  private static void putLargestFirst(List<ChangeSplit> splits) {
+    if (splits.stream().noneMatch(ChangeSplit::ofIndex)) {
+      splits.sort(Comparator.comparingLong(split -> -Long.highestOneBit(split.rows())));
+    }
   }
 
   private static String digest(List<ChangeSplit> splits) {

@@ -146,8 +146,7 @@ public final class ViewWriter implements RunOperator {
     if (waiting.isEmpty()) {
       return;
     }
-    long position =
-        files.writeTogether(codec.decode(waiting.toArray(byte[][]::new), waiting.size()));
+    long position = files.writeTogether(codec.decode(waiting));
     for (byte[] row : waiting) {
       remember(row, position++, 1, requireNonNull(waitingPlaces));
     }

@@ -15,7 +15,7 @@ public final class Polling {
   private static final long MAX_PAUSE_MILLIS = 100;
 
   /** A pause is a small share of the time waited so far, so it adds little to a short wait. */
-  private static final long PAUSES_PER_WAIT = 32;
+  private static final long PAUSES_PER_WAIT = 64;
 
   private Polling() {}
 

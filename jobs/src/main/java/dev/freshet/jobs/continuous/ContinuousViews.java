@@ -1,27 +1,18 @@
 package dev.freshet.jobs.continuous;
 
 import dev.freshet.connectors.alter.Redefinition;
-import dev.freshet.connectors.batch.TableSizes;
-import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.cluster.Polling;
 import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Session;
-import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
 import dev.freshet.operators.expression.ViewFailure;
-import dev.freshet.planner.continuous.ContinuousPlan;
-import dev.freshet.planner.engine.EarlyTotals;
-import dev.freshet.planner.engine.JoinOrder;
-import dev.freshet.planner.query.QueryPlanner;
-import dev.freshet.planner.query.RollingWindowRule;
 import dev.freshet.planner.statement.StatementException;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
-import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.core.execution.JobClient;
@@ -35,25 +26,6 @@ public final class ContinuousViews {
 
   private static Object lock(View view) {
     return ViewService.get().jobLock(view.storage().uuid());
-  }
-
-  static RelNode normalForm(ViewDefinition definition, QueryPlanner planner) {
-    return RollingWindowRule.normalForm(
-        planner.parse(definition.query()), definition.tables(), planner);
-  }
-
-  static ContinuousPlan plan(
-      RelNode normalForm, ViewDefinition definition, TableSizes sizes, QueryPlanner planner) {
-    return ContinuousPlan.of(
-        EarlyTotals.apply(
-            JoinOrder.apply(normalForm, definition.tables(), sizes),
-            definition.tables(),
-            sizes,
-            EarlyTotals.IN_STATE),
-        definition.tables(),
-        definition.indexes().stream().map(ViewDefinition.ChosenIndex::definition).toList(),
-        planner,
-        planner.config().get(Setting.LOCALITY));
   }
 
   public static Optional<JobID> jobOf(View view) {

@@ -4,16 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.format.ViewDefinition;
+import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Index;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.planner.continuous.ContinuousPlan;
-import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.TableNeeds;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.apache.calcite.rel.RelNode;
 import org.apache.flink.annotation.Internal;
 
 /**
@@ -23,14 +22,21 @@ import org.apache.flink.annotation.Internal;
 @Internal
 public record FirstPlan(ViewDefinition definition, TableSizes sizes, ContinuousPlan plan) {
   /** Joins stay in the written order where that uses an index, which was likely made for it. */
-  public static FirstPlan choose(Session session, ViewDefinition definition, QueryPlanner planner) {
+  public static FirstPlan choose(Session session, ViewDefinition definition) {
+    NormalQuery query = NormalQuery.take(definition);
+    FirstPlan chosen = choose(session, definition, query);
+    ViewService.get().plans().giveBack(query);
+    return chosen;
+  }
+
+  private static FirstPlan choose(Session session, ViewDefinition definition, NormalQuery query) {
     List<LakeTable> tables =
         definition.tables().stream().map(base -> session.bound(base, base.catalog())).toList();
     ViewDefinition offered =
         definition.withIndexes(
             session.config().get(Setting.INDEX_SELECTION) ? usableIndexes(tables) : List.of());
-    RelNode query = ContinuousViews.normalForm(definition, planner);
-    FirstPlan written = of(query, offered, TableSizes.NONE, planner);
+
+    FirstPlan written = of(query, offered, TableSizes.NONE);
     if (tables.size() < 2
         || !written.definition().indexes().isEmpty()
         || !session.config().get(Setting.JOIN_REORDER)) {
@@ -45,12 +51,11 @@ public record FirstPlan(ViewDefinition definition, TableSizes sizes, ContinuousP
                         requireNonNull(
                             written.plan().reads().get(new TableNeeds.AccessPath(i, null))))
                 .toList());
-    return sizes.equals(TableSizes.NONE) ? written : of(query, offered, sizes, planner);
+    return sizes.equals(TableSizes.NONE) ? written : of(query, offered, sizes);
   }
 
-  private static FirstPlan of(
-      RelNode query, ViewDefinition offered, TableSizes sizes, QueryPlanner planner) {
-    ContinuousPlan plan = ContinuousViews.plan(query, offered, sizes, planner);
+  private static FirstPlan of(NormalQuery query, ViewDefinition offered, TableSizes sizes) {
+    ContinuousPlan plan = query.plan(offered, sizes);
     return new FirstPlan(
         offered.withIndexes(
             offered.indexes().stream().filter(index -> plan.reads(index.definition())).toList()),

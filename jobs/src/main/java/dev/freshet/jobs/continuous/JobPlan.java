@@ -30,7 +30,6 @@ import dev.freshet.planner.continuous.ContinuousPlan;
 import dev.freshet.planner.continuous.Dataflow;
 import dev.freshet.planner.continuous.StateFingerprint;
 import dev.freshet.planner.continuous.StateFingerprintV1;
-import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.ScanUse;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -73,13 +72,8 @@ final class JobPlan {
 
   JobPlan(Session session, View view) {
     address = view.storage().address();
-    QueryPlanner planner = QueryPlanner.of(view.definition(), new Configuration());
-    ContinuousPlan plan =
-        ContinuousViews.plan(
-            ContinuousViews.normalForm(view.definition(), planner),
-            view.definition(),
-            TableSizes.of(view.properties()),
-            planner);
+    NormalQuery query = NormalQuery.take(view.definition());
+    ContinuousPlan plan = query.plan(view.definition(), TableSizes.of(view.properties()));
     List<LakeTable> bases = view.baseTables(session);
     baseAddresses = bases.stream().map(LakeTable::address).toList();
     plan.reads()
@@ -103,7 +97,7 @@ final class JobPlan {
     allRows = LakeTable.rowsOf(bases);
     ViewWriter.Spec writer =
         new ViewWriter.Spec(address, view.table().schema(), view.table().spec());
-    dataflow = new Dataflow(plan, planner, writer::entry);
+    dataflow = new Dataflow(plan, query.planner(), writer::entry);
     steps = new ArrayList<>(dataflow.steps());
     int writerNumber = steps.size();
     steps.add(

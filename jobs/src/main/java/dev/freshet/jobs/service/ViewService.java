@@ -17,7 +17,6 @@ import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Owns what this process knows of its views between statements: their jobs, their pending
@@ -29,9 +28,6 @@ public final class ViewService {
   private static final ViewService INSTANCE = new ViewService();
   private static final int CACHED_DEFINITIONS = 256;
 
-  /** One refresh plan is kept for so many bytes of the heap, of which it takes about a tenth. */
-  private static final long HEAP_FOR_A_PLAN = 2 << 20;
-
   private final RunningJobs jobs = new RunningJobs();
   private final Set<EmbeddedCluster> clusters = ConcurrentHashMap.newKeySet();
   private final PendingRefreshes refreshes = new PendingRefreshes();
@@ -39,6 +35,7 @@ public final class ViewService {
   private final Turns turns = new Turns();
   private final UnrecordedFailures failures = new UnrecordedFailures();
   private final ViewHints hints = new ViewHints();
+  private final KeptPlans plans = new KeptPlans();
   private final TableLoads loads = new TableLoads();
   private final ScriptSettings scriptSettings = new ScriptSettings();
   private final Map<String, Object> jobLocks = new ConcurrentHashMap<>();
@@ -50,13 +47,6 @@ public final class ViewService {
           .maximumWeight((Runtime.getRuntime().maxMemory() / 16) >> 10)
           .<List<Object>, PendingChange>weigher((key, change) -> 1 + (int) (change.bytes() >> 10))
           .expireAfterAccess(Duration.ofMinutes(1))
-          .build();
-
-  private final Cache<List<Object>, Object> plans =
-      Caffeine.newBuilder()
-          .softValues()
-          .maximumSize(Runtime.getRuntime().maxMemory() / HEAP_FOR_A_PLAN)
-          .expireAfterWrite(Duration.ofMinutes(10))
           .build();
 
   private ViewService() {}
@@ -140,12 +130,7 @@ public final class ViewService {
     return definitions.computeIfAbsent(key, unused -> parse.get());
   }
 
-  /** Takes out the plan that was kept under the key, so that nobody else uses it meanwhile. */
-  public <T> @Nullable T takePlan(List<Object> key, Class<T> type) {
-    return type.cast(plans.asMap().remove(key));
-  }
-
-  public void keepPlan(List<Object> key, Object plan) {
-    plans.put(key, plan);
+  public KeptPlans plans() {
+    return plans;
   }
 }

@@ -8,7 +8,7 @@ import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.jobs.continuous.FirstPlan;
-import dev.freshet.jobs.refresh.RefreshPlan;
+import dev.freshet.jobs.refresh.KeptPlan;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.planner.continuous.PlanText;
@@ -106,16 +106,17 @@ record ViewDraft(
     TableSizes sizes;
     if (mode.isPresent()) {
       long now = System.currentTimeMillis();
-      RefreshPlan written =
-          RefreshPlan.of(definition, shape.schema(), mode.get(), TableSizes.NONE, planner, now);
-      sizes = written.tellingSizes(session, definition, shape.schema(), planner);
-      plan =
-          (sizes.equals(TableSizes.NONE)
-                  ? written
-                  : RefreshPlan.of(definition, shape.schema(), mode.get(), sizes, planner, now))
-              .describe(definition);
+      Configuration config = session.cluster().config();
+      KeptPlan kept =
+          KeptPlan.take(definition, shape.schema(), mode.get(), TableSizes.NONE, config, now);
+      sizes = kept.plan().tellingSizes(session, definition, shape.schema(), kept.planner());
+      if (!sizes.equals(TableSizes.NONE)) {
+        kept = KeptPlan.take(definition, shape.schema(), mode.get(), sizes, config, now);
+      }
+      plan = kept.plan().describe(definition);
+      kept.giveBack();
     } else {
-      FirstPlan first = FirstPlan.choose(session, definition, planner);
+      FirstPlan first = FirstPlan.choose(session, definition);
       definition = first.definition();
       sizes = first.sizes();
       plan = PlanText.of(first.plan().root());

@@ -99,7 +99,8 @@ public final class AggregateOperator implements RunOperator {
     GenericRowData key = codec.decodeKey(run.key());
     long rows = 0;
     GenericRowData before = null;
-    byte[] stored = groups.get(run.key());
+    boolean comesLast = run.comesLast(0);
+    byte[] stored = comesLast ? null : groups.get(run.key());
     if (stored != null) {
       ByteSource in = new ByteSource(stored);
       rows = in.getVarint();
@@ -121,7 +122,11 @@ public final class AggregateOperator implements RunOperator {
       for (Accumulator total : totals) {
         total.write(scratch);
       }
-      groups.put(run.key(), scratch.toArray());
+      if (comesLast) {
+        groups.append(run.key(), 0, run.key().length, scratch);
+      } else {
+        groups.put(run.key(), scratch);
+      }
       after = result(run, key, totals);
     } else {
       groups.remove(run.key());
@@ -145,9 +150,9 @@ public final class AggregateOperator implements RunOperator {
   private long apply(Run run, GenericRowData key, Accumulator[] totals) {
     long rows = 0;
     for (ChangeCursor changes = run.changes(0); changes.next(); ) {
-      int keyEnd = run.key().length;
-      if (changes.row().length > keyEnd && (changes.row()[keyEnd] & 0xFF) == Combiner.MARK) {
-        ByteSource combined = new ByteSource(changes.row(), keyEnd + 1);
+      int keyEnd = changes.start() + run.key().length;
+      if (changes.end() > keyEnd && (changes.array()[keyEnd] & 0xFF) == Combiner.MARK) {
+        ByteSource combined = new ByteSource(changes.array(), keyEnd + 1);
         rows += combined.getVarint() * changes.weight();
         for (Accumulator total : totals) {
           total.merge(combined, changes.weight());
@@ -155,7 +160,7 @@ public final class AggregateOperator implements RunOperator {
         continue;
       }
       rows += changes.weight();
-      GenericRowData row = codec.decodeAfterKey(changes.row(), keyEnd, key);
+      GenericRowData row = codec.decodeAfterKey(changes.array(), keyEnd, key);
       for (int i = 0; i < totals.length; i++) {
         totalCalls.get(i).add(totals[i], row, changes.weight());
       }

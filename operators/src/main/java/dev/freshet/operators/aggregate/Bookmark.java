@@ -82,7 +82,7 @@ final class Bookmark {
 
   void save() {
     if (rows >= LEAST_ROWS) {
-      state.put(ownKey, new ByteSink().putVarint(rows).putVarint(before).putSized(key).toArray());
+      state.put(ownKey, new ByteSink().putVarint(rows).putVarint(before).putSized(key));
     } else if (wasStored) {
       state.remove(ownKey);
     }

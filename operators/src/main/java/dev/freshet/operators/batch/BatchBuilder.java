@@ -45,6 +45,11 @@ public final class BatchBuilder {
     size++;
   }
 
+  /** Makes room for that many more rows at once. */
+  public void reserve(int rows) {
+    Arrays.stream(columns).forEach(column -> column.reserve(rows));
+  }
+
   public void addAll(Batch rows) {
     for (int i = 0; i < columns.length; i++) {
       columns[i].addAll(rows.column(i));

@@ -30,9 +30,8 @@ public final class ChangeBlock {
   /** The changes in some blocks' bytes. Each block is fetched when it is reached. */
   public static ChangeCursor read(Iterator<byte[]> blocks) {
     return new ChangeCursor() {
-      private byte[] row = new byte[0];
-      private ByteSource in = new ByteSource(row);
-      private long weight;
+      private byte[] block = new byte[0];
+      private ByteSource in = new ByteSource(block);
 
       @Override
       public boolean next() {
@@ -40,21 +39,14 @@ public final class ChangeBlock {
           if (!blocks.hasNext()) {
             return false;
           }
-          in = new ByteSource(blocks.next());
+          block = blocks.next();
+          in = new ByteSource(block);
         }
-        row = in.getSized();
-        weight = in.getVarint();
+        int length = (int) in.getVarint();
+        int start = in.position();
+        in.skip(length);
+        moveTo(block, start, start + length, in.getVarint());
         return true;
-      }
-
-      @Override
-      public byte[] row() {
-        return row;
-      }
-
-      @Override
-      public long weight() {
-        return weight;
       }
     };
   }

@@ -24,6 +24,11 @@ import org.apache.flink.table.types.logical.RowType;
 final class Buckets implements AutoCloseable {
   static final int COUNT = 128;
 
+  private static final int WAITING_ROWS = COUNT * Batch.TARGET_ROWS / 4;
+
+  /** With so few, all the rows that wait are not {@link BatchBuilder#isLarge large}. */
+  private static final int FEW_COLUMNS = 6;
+
   private final Execution execution;
   private final RowType type;
   private final List<Integer> keys;
@@ -49,8 +54,11 @@ final class Buckets implements AutoCloseable {
 
   void add(int lane, Batch rows) {
     BatchBuilder own = waiting.get(lane);
+    if (own.size() == 0 && type.getFieldCount() <= FEW_COLUMNS) {
+      own.reserve(WAITING_ROWS + Batch.TARGET_ROWS);
+    }
     own.addAll(rows);
-    if (own.size() >= COUNT * Batch.TARGET_ROWS / 4 || own.isLarge()) {
+    if (own.size() >= WAITING_ROWS || own.isLarge()) {
       spill(own);
     }
   }

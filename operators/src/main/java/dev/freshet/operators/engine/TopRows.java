@@ -31,8 +31,7 @@ public record TopRows(Step input, List<SortField> order, int count) implements S
     Downstream next = filters.before(out);
     for (Candidates lane : lanes.made()) {
       if (!lane.worstFirst.isEmpty()) {
-        next.accept(
-            0, lane.codec.decode(lane.worstFirst.toArray(byte[][]::new), lane.worstFirst.size()));
+        next.accept(0, lane.codec.decode(lane.worstFirst));
       }
     }
   }

@@ -131,7 +131,9 @@ public final class JoinOperator implements RunOperator {
       boolean isLeft = input == 0;
       for (ChangeCursor changes = run.changes(input); changes.next(); ) {
         if (keepsAlone(isLeft) && kind != Kind.SEMI) {
-          emitAlone(changes.row(), isLeft, changes.weight(), out);
+          RowCount row =
+              new RowCount(isLeft ? leftCodec : rightCodec, changes, 0, changes.weight());
+          emitAlone(row, isLeft, changes.weight(), out);
         }
       }
     }
@@ -160,7 +162,7 @@ public final class JoinOperator implements RunOperator {
   private void emitPair(RowCount a, RowCount b, ChangeBatcher out) {
     long weight = Math.multiplyExact(a.after(), b.after()) - a.before() * b.before();
     if (weight != 0 && matches(a, b)) {
-      output.add(a.bytes(), b.bytes(), weight, out);
+      output.add(a, b, weight, out);
     }
   }
 
@@ -180,7 +182,7 @@ public final class JoinOperator implements RunOperator {
           (matched.after() == keepsMatched ? row.after() : 0)
               - (matched.before() == keepsMatched ? row.before() : 0);
       if (weight != 0) {
-        emitAlone(row.bytes(), isLeft, weight, out);
+        emitAlone(row, isLeft, weight, out);
       }
     }
   }
@@ -230,7 +232,7 @@ public final class JoinOperator implements RunOperator {
     };
   }
 
-  private void emitAlone(byte[] row, boolean isLeft, long weight, ChangeBatcher out) {
+  private void emitAlone(RowCount row, boolean isLeft, long weight, ChangeBatcher out) {
     output.add(isLeft ? row : null, isLeft ? null : row, weight, out);
   }
 }

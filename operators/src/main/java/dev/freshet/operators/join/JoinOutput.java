@@ -6,6 +6,7 @@ import dev.freshet.operators.change.ChangeBatcher;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
+import dev.freshet.operators.stage.RowCount;
 import java.util.Arrays;
 import org.apache.flink.table.data.GenericRowData;
 import org.jspecify.annotations.Nullable;
@@ -24,9 +25,11 @@ final class JoinOutput {
     final RowCodec codec;
     final byte[] nulls;
     final byte[][] rows = new byte[Batch.TARGET_ROWS][];
+    final int[] starts = new int[Batch.TARGET_ROWS];
     final int[] numbers = new int[Batch.TARGET_ROWS];
     int count;
     long bytes;
+    @Nullable RowCount last;
 
     Side(Layout layout) {
       codec = new RowCodec(layout);
@@ -35,17 +38,19 @@ final class JoinOutput {
       nulls = encoded.toArray();
     }
 
-    void add(int pair, byte @Nullable [] given) {
-      byte[] row = given == null ? nulls : given;
-      if (count == 0 || rows[count - 1] != row) {
-        rows[count++] = row;
-        bytes += row.length;
+    void add(int pair, @Nullable RowCount row) {
+      if (count == 0 || row != last) {
+        rows[count] = row == null ? nulls : row.array();
+        starts[count++] = row == null ? 0 : row.start();
+        bytes += row == null ? nulls.length : row.length();
+        last = row;
       }
       numbers[pair] = count - 1;
     }
 
     Batch take(int pairs) {
-      Batch decoded = codec.decode(rows, count);
+      Batch decoded = codec.decode(rows, starts, count);
+      last = null;
       Arrays.fill(rows, 0, count, nulls);
       count = 0;
       bytes = 0;
@@ -60,7 +65,8 @@ final class JoinOutput {
   }
 
   /** An absent row is one of nulls. */
-  void add(byte @Nullable [] leftRow, byte @Nullable [] rightRow, long weight, ChangeBatcher out) {
+  void add(
+      @Nullable RowCount leftRow, @Nullable RowCount rightRow, long weight, ChangeBatcher out) {
     left.add(size, leftRow);
     if (right != null) {
       right.add(size, rightRow);

@@ -170,8 +170,8 @@ public final class LocalityProvider implements InputBuffer {
     long number = first;
     ByteSink block = new ByteSink();
     for (boolean more = sorted.next(); more; ) {
-      byte[] row = sorted.row();
-      ChangeBlock.append(row, 0, row.length, sorted.weight(), block);
+      ChangeBlock.append(
+          sorted.array(), sorted.start(), sorted.end() - sorted.start(), sorted.weight(), block);
       more = sorted.next();
       if (!more || block.size() >= 2 * ChangeBlock.TARGET_BYTES) {
         blobs.put(group, baseId + number++, block.take());

@@ -12,7 +12,7 @@ import java.util.Deque;
 import java.util.List;
 
 /** The changes of some blocks, sorted in memory and netted. */
-final class SortedChanges implements ChangeCursor {
+final class SortedChanges extends ChangeCursor {
   private static final int OFFSET_BITS = 24;
   private static final int DIGIT_BYTES = 5;
   private static final int SMALL_RANGE = 8;
@@ -46,8 +46,6 @@ final class SortedChanges implements ChangeCursor {
 
   private final int count;
   private int next;
-  private byte[] row = new byte[0];
-  private long weight;
 
   SortedChanges(List<byte[]> blocks) {
     int size = blocks.stream().mapToInt(block -> block.length).sum();
@@ -257,30 +255,28 @@ final class SortedChanges implements ChangeCursor {
 
   @Override
   public boolean next() {
-    weight = 0;
-    while (weight == 0 && next < count) {
+    while (next < count) {
       int start = afterVarint(offsetAt(next));
       int end = end(offsetAt(next++));
-      row = Arrays.copyOfRange(bytes, start, end);
-      weight = weightAt(end);
-      while (next < count && compare(offsetAt(next), start, end) == 0) {
+      long weight = weightAt(end);
+      while (next < count && isSameRow(offsetAt(next), start, end)) {
         weight += weightAt(end(offsetAt(next++)));
       }
+      if (weight != 0) {
+        moveTo(bytes, start, end, weight);
+        return true;
+      }
     }
-    return weight != 0;
+    return false;
+  }
+
+  /** Neighbours in the order start alike, and seldom end alike. */
+  private boolean isSameRow(int offset, int start, int end) {
+    return (start == end || bytes[end(offset) - 1] == bytes[end - 1])
+        && compare(offset, start, end) == 0;
   }
 
   private long weightAt(int position) {
     return bytes[position] == WEIGHT_ONE ? 1 : new ByteSource(bytes, position).getVarint();
-  }
-
-  @Override
-  public byte[] row() {
-    return row;
-  }
-
-  @Override
-  public long weight() {
-    return weight;
   }
 }

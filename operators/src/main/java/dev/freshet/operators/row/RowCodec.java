@@ -5,6 +5,7 @@ import dev.freshet.operators.batch.Storage;
 import dev.freshet.operators.batch.Vector;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
@@ -83,9 +84,13 @@ public final class RowCodec {
     };
   }
 
-  /** The first {@code count} rows. */
-  public Batch decode(byte[][] rows, int count) {
-    int[] positions = new int[count];
+  public Batch decode(Collection<byte[]> rows) {
+    return decode(rows.toArray(byte[][]::new), new int[rows.size()], rows.size());
+  }
+
+  /** The first {@code count} rows, each of which starts somewhere in its array. */
+  public Batch decode(byte[][] rows, int[] starts, int count) {
+    int[] positions = Arrays.copyOf(starts, count);
     Vector[] vectors = new Vector[layout.type().getFieldCount()];
     for (int i = 0; i < columns.length; i++) {
       vectors[columns[i]] = codecs[i].read(rows, positions);
@@ -107,12 +112,17 @@ public final class RowCodec {
   }
 
   public GenericRowData decode(byte[] row) {
-    return decode(row, columns.length);
+    return decode(row, 0);
+  }
+
+  /** For a row that starts somewhere in the array. */
+  public GenericRowData decode(byte[] array, int start) {
+    return decode(new ByteSource(array, start), columns.length);
   }
 
   /** A row that has the key's columns, and nulls for the others. */
   public GenericRowData decodeKey(byte[] key) {
-    return decode(key, layout.keyed());
+    return decode(new ByteSource(key), layout.keyed());
   }
 
   /** Fills in the other columns of a row that {@link #decodeKey} made, and returns it. */
@@ -124,15 +134,17 @@ public final class RowCodec {
     return key;
   }
 
-  public byte[] keyOf(byte[] row) {
-    return layout.keyed() == Layout.WHOLE_ROW
-        ? row
-        : Arrays.copyOf(row, lengthOf(row, layout.keyed()));
+  /** For a row that is a stretch of the array. */
+  public byte[] keyOf(byte[] array, int start, int end) {
+    return Arrays.copyOfRange(
+        array,
+        start,
+        layout.keyed() == Layout.WHOLE_ROW ? end : endOf(array, start, layout.keyed()));
   }
 
   /** Whether two rows tie on all the columns that the layout orders by. */
   public boolean arePeers(byte[] row, byte[] other) {
-    int length = lengthOf(row, layout.order().size());
+    int length = endOf(row, 0, layout.order().size());
     return other.length >= length && Arrays.equals(row, 0, length, other, 0, length);
   }
 
@@ -149,17 +161,17 @@ public final class RowCodec {
     return true;
   }
 
-  private GenericRowData decode(byte[] bytes, int fields) {
+  private GenericRowData decode(ByteSource in, int fields) {
     GenericRowData row = new GenericRowData(layout.type().getFieldCount());
-    ByteSource in = new ByteSource(bytes);
+
     for (int i = 0; i < fields; i++) {
       row.setField(columns[i], codecs[i].read(in));
     }
     return row;
   }
 
-  private int lengthOf(byte[] row, int fields) {
-    ByteSource in = new ByteSource(row);
+  private int endOf(byte[] array, int start, int fields) {
+    ByteSource in = new ByteSource(array, start);
     for (int i = 0; i < fields; i++) {
       codecs[i].skip(in);
     }

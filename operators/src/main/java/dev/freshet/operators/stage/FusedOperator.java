@@ -91,7 +91,7 @@ public final class FusedOperator implements RunOperator {
     }
     for (int input = 0; input < stageInputs; input++) {
       for (ChangeCursor changes = run.changes(input); changes.next(); waitingChanges++) {
-        buffers[input].add(changes.row(), changes.weight());
+        buffers[input].add(changes);
       }
     }
     if (waitingChanges >= Batch.TARGET_ROWS) {

@@ -17,6 +17,9 @@ final class GroupDrain implements Run {
   private byte[] key = new byte[0];
   private boolean emptyKeyOwed;
 
+  /** A bit for each area whose end the keys have passed. They only rise, so it stays set. */
+  private int areasPassed;
+
   /** Starts after the key {@code done}, if there is one. */
   GroupDrain(
       int group,
@@ -64,7 +67,7 @@ final class GroupDrain implements Run {
     }
     key = least;
     for (KeyCursor input : inputs) {
-      input.moveTo(least);
+      input.beginKey(least);
     }
     return true;
   }
@@ -87,6 +90,14 @@ final class GroupDrain implements Run {
   @Override
   public OrderedState state(int area) {
     return areas.apply(area);
+  }
+
+  @Override
+  public boolean comesLast(int area) {
+    if ((areasPassed & (1 << area)) == 0 && state(area).endsBefore(key)) {
+      areasPassed |= 1 << area;
+    }
+    return (areasPassed & (1 << area)) != 0;
   }
 
   @Override

@@ -2,20 +2,18 @@ package dev.freshet.operators.stage;
 
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.row.RowCodec;
-import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Sorted changes, one key at a time. It ends at each change of key, and goes on when given the
  * next.
  */
-final class KeyCursor implements ChangeCursor {
+final class KeyCursor extends ChangeCursor {
   private final ChangeCursor sorted;
   private final RowCodec codec;
   private byte[] key = new byte[0];
   private boolean ahead;
-  private byte[] row = new byte[0];
-  private long weight;
+  private boolean hasMore;
   private long read;
 
   KeyCursor(ChangeCursor sorted, RowCodec codec) {
@@ -26,25 +24,25 @@ final class KeyCursor implements ChangeCursor {
 
   /** The lesser of the given key and the next one here. */
   byte @Nullable [] least(byte @Nullable [] other) {
-    // Keys are prefix-free, so a row compares with another row's key as its own key would.
-    return ahead && (other == null || Arrays.compareUnsigned(sorted.row(), other) < 0)
-        ? codec.keyOf(sorted.row())
+    return ahead && (other == null || sorted.compareToKey(other) < 0)
+        ? codec.keyOf(sorted.array(), sorted.start(), sorted.end())
         : other;
   }
 
   void skipThrough(byte[] done) {
-    while (ahead && Arrays.compareUnsigned(codec.keyOf(sorted.row()), done) <= 0) {
+    while (ahead && sorted.compareToKey(done) <= 0) {
       ahead = sorted.next();
     }
   }
 
-  void moveTo(byte[] next) {
+  void beginKey(byte[] next) {
     key = next;
+    hasMore = ahead && sorted.compareToKey(key) == 0;
   }
 
   /** Whether the present key has changes left. */
   boolean hasMore() {
-    return ahead && RowCodec.hasKey(sorted.row(), key);
+    return hasMore;
   }
 
   long changesRead() {
@@ -53,23 +51,13 @@ final class KeyCursor implements ChangeCursor {
 
   @Override
   public boolean next() {
-    if (!hasMore()) {
+    if (!hasMore) {
       return false;
     }
-    row = sorted.row();
-    weight = sorted.weight();
+    moveTo(sorted, sorted.weight());
     ahead = sorted.next();
+    hasMore = ahead && sorted.compareToKey(key) == 0;
     read++;
     return true;
-  }
-
-  @Override
-  public byte[] row() {
-    return row;
-  }
-
-  @Override
-  public long weight() {
-    return weight;
   }
 }

@@ -8,7 +8,6 @@ import dev.freshet.operators.row.ByteSource;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.state.OrderedState;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 import java.util.function.Function;
@@ -42,34 +41,33 @@ public final class KeyRows {
     this.key = run.key();
     this.stored = run.state(2 * input);
     this.overflow = run.state(2 * input + 1);
-    boolean appends = stored.endsBefore(key);
+    boolean appends = comesLast(run, input);
     this.wasEmpty = appends || !stored.scan(key).next();
     long bytes = 0;
     for (ChangeCursor cursor = run.changes(input); cursor.next(); ) {
       long before = 0;
       if (appends) {
-        stored.append(cursor.row(), cursor.weight());
+        stored.append(cursor);
       } else {
         before = stored.add(cursor.row(), cursor.weight());
       }
       if (before + cursor.weight() < 0) {
         throw new BrokenState();
       }
-      bytes += cursor.row().length + ROW_OVERHEAD;
+      bytes += cursor.end() - cursor.start() + ROW_OVERHEAD;
       overflowed |= bytes > MEMORY_BYTES;
       if (!overflowed) {
-        changes.add(new RowCount(codec, cursor.row(), before, before + cursor.weight()));
+        changes.add(new RowCount(codec, cursor, before, before + cursor.weight()));
       } else if (!wasEmpty) {
         overflow.put(
-            cursor.row(),
-            new ByteSink().putVarint(before).putVarint(before + cursor.weight()).toArray());
+            cursor.row(), new ByteSink().putVarint(before).putVarint(before + cursor.weight()));
       }
     }
   }
 
   /** Whether the run's key is after all that an input has stored. */
   public static boolean comesLast(Run run, int input) {
-    return run.state(2 * input).endsBefore(run.key());
+    return run.comesLast(2 * input);
   }
 
   /** Stores the changes without showing them if their key {@link #comesLast}, or returns false. */
@@ -82,7 +80,7 @@ public final class KeyRows {
       if (cursor.weight() < 0) {
         throw new BrokenState();
       }
-      stored.append(cursor.row(), cursor.weight());
+      stored.append(cursor);
     }
     return true;
   }
@@ -101,7 +99,7 @@ public final class KeyRows {
       return changes;
     }
     if (wasEmpty) {
-      return () -> read(stored, cursor -> new RowCount(codec, cursor.row(), 0, cursor.weight()));
+      return () -> read(stored, cursor -> new RowCount(codec, cursor, 0, cursor.weight()));
     }
     return () ->
         new Overlay(
@@ -110,7 +108,7 @@ public final class KeyRows {
                 overflow,
                 cursor -> {
                   ByteSource counts = new ByteSource(cursor.value());
-                  return new RowCount(codec, cursor.row(), counts.getVarint(), counts.getVarint());
+                  return new RowCount(codec, cursor, counts.getVarint(), counts.getVarint());
                 }));
   }
 
@@ -125,9 +123,7 @@ public final class KeyRows {
     return () ->
         new Overlay(
             changed().iterator(),
-            read(
-                stored,
-                cursor -> new RowCount(codec, cursor.row(), cursor.weight(), cursor.weight())));
+            read(stored, cursor -> new RowCount(codec, cursor, cursor.weight(), cursor.weight())));
   }
 
   /** Keeps {@link #all} in memory if it is small, for a caller that will iterate it many times. */
@@ -138,7 +134,7 @@ public final class KeyRows {
     List<RowCount> rows = new ArrayList<>();
     long bytes = 0;
     for (RowCount row : all()) {
-      bytes += row.bytes().length + ROW_OVERHEAD;
+      bytes += row.length() + ROW_OVERHEAD;
       if (bytes > MEMORY_BYTES) {
         return;
       }
@@ -195,10 +191,7 @@ public final class KeyRows {
 
     @Override
     public RowCount next() {
-      int order =
-          top == null
-              ? 1
-              : bottom == null ? -1 : Arrays.compareUnsigned(top.bytes(), bottom.bytes());
+      int order = top == null ? 1 : bottom == null ? -1 : top.compareBytes(bottom);
       RowCount next = requireNonNull(order <= 0 ? top : bottom);
       if (order <= 0) {
         top = upper.hasNext() ? upper.next() : null;

@@ -25,6 +25,12 @@ public interface Run {
 
   OrderedState state(int area);
 
+  /**
+   * Whether all of an area's entries come before the key, as in a backfill. Each entry must start
+   * with the key of the run that stored it, and this run must have stored none there yet.
+   */
+  boolean comesLast(int area);
+
   /** An external sort for what does not fit in memory. It must be cleared before the run ends. */
   InputBuffer sorter(int number);
 }

@@ -20,13 +20,11 @@ final class RunBuffer implements ByteChanges {
   private static final int MEMORY_BYTES = 4 << 20;
   private static final int ROW_OVERHEAD = 64;
 
-  private static final class Change {
-    final byte[] row;
-    final long weight;
-
-    Change(byte[] row, long weight) {
-      this.row = row;
-      this.weight = weight;
+  /** Its row is a stretch of the array. */
+  @SuppressWarnings("ArrayRecordComponent") // Changes are compared by their rows.
+  private record Change(byte[] array, int start, int end, long weight) {
+    int compareRows(Change other) {
+      return Arrays.compareUnsigned(array, start, end, other.array, other.start, other.end);
     }
   }
 
@@ -52,12 +50,17 @@ final class RunBuffer implements ByteChanges {
 
   @Override
   public void accept(ByteSink row, int distributedEnd, long weight) {
-    add(row.toArray(), weight);
+    add(new Change(row.toArray(), 0, row.size(), weight));
   }
 
-  void add(byte[] row, long weight) {
-    changes.add(new Change(row, weight));
-    bytes += row.length + ROW_OVERHEAD;
+  /** Takes the cursor's present change. */
+  void add(ChangeCursor from) {
+    add(new Change(from.array(), from.start(), from.end(), from.weight()));
+  }
+
+  private void add(Change change) {
+    changes.add(change);
+    bytes += change.end - change.start + ROW_OVERHEAD;
     if (bytes > MEMORY_BYTES) {
       spill();
     }
@@ -67,7 +70,9 @@ final class RunBuffer implements ByteChanges {
     Run current = requireNonNull(run);
     ByteSink block = new ByteSink();
     changes.forEach(
-        change -> ChangeBlock.append(change.row, 0, change.row.length, change.weight, block));
+        change ->
+            ChangeBlock.append(
+                change.array, change.start, change.end - change.start, change.weight, block));
     current.sorter(number).add(current.group(), block.toArray());
     current.sorter(number).flush();
     changes.clear();
@@ -89,33 +94,27 @@ final class RunBuffer implements ByteChanges {
       return sorter.read(current.group());
     }
     if (!comesNetted) {
-      changes.sort((a, b) -> Arrays.compareUnsigned(a.row, b.row));
+      changes.sort(Change::compareRows);
     }
     return new ChangeCursor() {
       private int next;
-      private long weight;
 
       @Override
       public boolean next() {
-        weight = 0;
-        while (weight == 0 && next < changes.size()) {
-          do {
-            weight += changes.get(next++).weight;
-          } while (!comesNetted
+        while (next < changes.size()) {
+          Change first = changes.get(next++);
+          long weight = first.weight;
+          while (!comesNetted
               && next < changes.size()
-              && Arrays.equals(changes.get(next).row, row()));
+              && first.compareRows(changes.get(next)) == 0) {
+            weight += changes.get(next++).weight;
+          }
+          if (weight != 0) {
+            moveTo(first.array, first.start, first.end, weight);
+            return true;
+          }
         }
-        return weight != 0;
-      }
-
-      @Override
-      public byte[] row() {
-        return changes.get(next - 1).row;
-      }
-
-      @Override
-      public long weight() {
-        return weight;
+        return false;
       }
     };
   }

@@ -52,9 +52,9 @@ public final class OrderedState {
     return index < 0 ? 0 : leaf.number(index);
   }
 
-  public void put(byte[] key, byte[] value) {
+  public void put(byte[] key, ByteSink value) {
     Page leaf = leafOf(key);
-    store(leaf, leaf.search(key, 0), key, value, value.length);
+    store(leaf, leaf.search(key, 0), key, value);
   }
 
   public void remove(byte[] key) {
@@ -72,7 +72,7 @@ public final class OrderedState {
     long before = index < 0 ? 0 : leaf.number(index);
     if (before + weight != 0) {
       scratch.clear().putVarint(before + weight);
-      store(leaf, index, key, scratch.array(), scratch.size());
+      store(leaf, index, key, scratch);
     } else if (index >= 0) {
       delete(leaf, index, key);
     }
@@ -88,11 +88,25 @@ public final class OrderedState {
     return high == null && leaf.endsBefore(key);
   }
 
-  /** The same as {@link #add}, without a search, for a key that the map {@link #endsBefore}. */
-  public void append(byte[] key, long count) {
-    Page leaf = finger != null && high == null ? finger : leafOf(key);
-    scratch.clear().putVarint(count);
-    store(leaf, -leaf.count() - 1, key, scratch.array(), scratch.size());
+  /** The same as {@link #add}, without a search, for a row that the map {@link #endsBefore}. */
+  public void append(ChangeCursor change) {
+    scratch.clear().putVarint(change.weight());
+    append(change.array(), change.start(), change.end(), scratch);
+  }
+
+  /** The same as {@link #put}, for such a key, which is a stretch of the array. */
+  public void append(byte[] array, int start, int end, ByteSink value) {
+    Page leaf =
+        finger != null && high == null ? finger : leafOf(Arrays.copyOfRange(array, start, end));
+    leaf.insert(leaf.count(), array, start, end - start, value);
+    cache.changed(leaf);
+    if (isOverfull(leaf)) {
+      split(Arrays.copyOfRange(array, start, end), leaf.count() - 1);
+      if (leaf.id != rootId) {
+        // It is finished, and in the cache it would only outlive collections of garbage.
+        cache.evict(leaf);
+      }
+    }
   }
 
   /** The entries whose keys start with the prefix, in order. The map must not change meanwhile. */
@@ -175,24 +189,28 @@ public final class OrderedState {
     return cache.get(group, rootId + inner.number(index));
   }
 
-  private void store(Page leaf, int found, byte[] key, byte[] value, int valueLength) {
+  private void store(Page leaf, int found, byte[] key, ByteSink value) {
     if (found >= 0) {
       leaf.remove(found);
     }
     int index = found >= 0 ? found : -found - 1;
-    leaf.insert(index, key, value, valueLength);
+    leaf.insert(index, key, 0, key.length, value);
     cache.changed(leaf);
     if (isOverfull(leaf)) {
-      finger = null;
-      Page root = cache.get(group, rootId);
-      Page right = splitBelow(root, key, index);
-      if (right != null) {
-        Page left = allocate();
-        root.moveTail(0, left);
-        root.leaf = false;
-        link(root, 0, left);
-        link(root, 1, right);
-      }
+      split(key, index);
+    }
+  }
+
+  private void split(byte[] key, int indexInLeaf) {
+    finger = null;
+    Page root = cache.get(group, rootId);
+    Page right = splitBelow(root, key, indexInLeaf);
+    if (right != null) {
+      Page left = allocate();
+      root.moveTail(0, left);
+      root.leaf = false;
+      link(root, 0, left);
+      link(root, 1, right);
     }
   }
 
@@ -225,7 +243,8 @@ public final class OrderedState {
 
   private void link(Page inner, int index, Page child) {
     scratch.clear().putVarint(child.id - rootId);
-    inner.insert(index, child.key(0), scratch.array(), scratch.size());
+    byte[] first = child.key(0);
+    inner.insert(index, first, 0, first.length, scratch);
     cache.changed(inner);
     cache.changed(child);
   }
@@ -261,16 +280,15 @@ public final class OrderedState {
   }
 
   /** Entries in key order. Those that {@link #add} made read as changes. */
-  public final class Cursor implements ChangeCursor {
+  public final class Cursor extends ChangeCursor {
     private final byte[] prefix;
     private Page leaf;
     private int index;
     private byte @Nullable [] nextLeaf;
-    private byte[] key;
 
     private Cursor(byte[] prefix, byte[] from) {
       this.prefix = prefix;
-      this.key = prefix;
+
       this.leaf = seek(from);
     }
 
@@ -290,18 +308,10 @@ public final class OrderedState {
         }
         leaf = seek(nextLeaf);
       }
-      key = leaf.key(index);
-      return RowCodec.hasKey(key, prefix);
-    }
-
-    @Override
-    public byte[] row() {
-      return key;
-    }
-
-    @Override
-    public long weight() {
-      return leaf.number(index);
+      // A page's bytes may be overwritten.
+      byte[] key = leaf.key(index);
+      moveTo(key, 0, key.length, leaf.number(index));
+      return compareToKey(prefix) == 0;
     }
 
     public byte[] value() {

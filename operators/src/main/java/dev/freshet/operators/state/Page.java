@@ -100,8 +100,10 @@ final class Page {
     return new ByteSource(heap, valueAt(index)).getVarint();
   }
 
-  void insert(int index, byte[] key, byte[] value, int valueLength) {
-    int length = key.length + valueLength;
+  void insert(int index, byte[] keys, int keyStart, int keyLength, ByteSink stored) {
+    byte[] value = stored.array();
+    int valueLength = stored.size();
+    int length = keyLength + valueLength;
     if (heap.length - heapEnd < length + MOST_LENGTH_BYTES) {
       int needed = bytes() + length;
       compact(Math.max(256, needed + Math.min(needed, MOST_SPARE_BYTES)));
@@ -114,15 +116,15 @@ final class Page {
       System.arraycopy(slots, slot, slots, slot + STRIDE, (count - index) * STRIDE);
       orderedFrom = -1;
     }
-    heapEnd = putLength(valueLength, putLength(key.length, heapEnd));
+    heapEnd = putLength(valueLength, putLength(keyLength, heapEnd));
     slots[slot] = heapEnd;
-    slots[slot + 1] = key.length;
+    slots[slot + 1] = keyLength;
     slots[slot + 2] = valueLength;
-    System.arraycopy(key, 0, heap, heapEnd, key.length);
+    System.arraycopy(keys, keyStart, heap, heapEnd, keyLength);
     if (valueLength == 1) {
-      heap[heapEnd + key.length] = value[0];
+      heap[heapEnd + keyLength] = value[0];
     } else {
-      System.arraycopy(value, 0, heap, heapEnd + key.length, valueLength);
+      System.arraycopy(value, 0, heap, heapEnd + keyLength, valueLength);
     }
     heapEnd += length;
     liveBytes += length;

@@ -89,12 +89,21 @@ public final class PageCache {
   void trim() {
     Iterator<Page> oldest = pages.values().iterator();
     while (charged > capacity) {
-      Page page = oldest.next();
-      write(page);
-      page.evicted();
-      charged -= page.charged;
+      release(oldest.next());
       oldest.remove();
     }
+  }
+
+  /** The same for one page, which must be in the cache. */
+  void evict(Page page) {
+    release(page);
+    pages.remove(new Address(page.group, page.id));
+  }
+
+  private void release(Page page) {
+    write(page);
+    page.evicted();
+    charged -= page.charged;
   }
 
   private void charge(Page page) {
