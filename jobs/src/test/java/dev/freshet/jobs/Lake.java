@@ -8,6 +8,7 @@ import dev.freshet.jobs.service.ViewService;
 import dev.freshet.jobs.session.Session;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -42,6 +43,7 @@ public final class Lake implements AutoCloseable {
 
   public final String database = "db" + DATABASES.incrementAndGet();
   private final TableEnvironment tables;
+  private boolean areAllIdle;
 
   public Lake() {
     tables = SERVER.newSession();
@@ -184,10 +186,15 @@ public final class Lake implements AutoCloseable {
     return StreamSupport.stream(load(name).snapshots().spliterator(), false).toList();
   }
 
+  /** Says that no view has a job or a schedule, so that {@link #close} need not drop each. */
+  public void expectIdleViews() {
+    areAllIdle = true;
+  }
+
   @Override
   public void close() {
     sql("USE CATALOG lake; USE " + database);
-    for (Row view : sql("SHOW MATERIALIZED VIEWS")) {
+    for (Row view : areAllIdle ? List.<Row>of() : sql("SHOW MATERIALIZED VIEWS")) {
       sql(
           "DROP MATERIALIZED VIEW IF EXISTS `"
               + view.<String>getFieldAs(0).replace("`", "``")
@@ -195,6 +202,10 @@ public final class Lake implements AutoCloseable {
     }
     // The supervisor, and each DROP, would go on looking through them.
     drop(Namespace.of(database));
+    if (areAllIdle) {
+      String warehouse = SERVER.warehouse().catalogOptions().get("warehouse");
+      FileUtils.deleteDirectoryQuietly(Path.of(URI.create(warehouse)).resolve(database).toFile());
+    }
   }
 
   private static void drop(Namespace namespace) {

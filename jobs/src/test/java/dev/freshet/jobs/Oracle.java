@@ -22,6 +22,7 @@ import java.util.Iterator;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
@@ -53,7 +54,10 @@ public final class Oracle {
 
   private static Connection connect() {
     try {
-      return DriverManager.getConnection("jdbc:duckdb:");
+      // Its tables are small, and more threads would only spin.
+      Properties settings = new Properties();
+      settings.setProperty("threads", "1");
+      return DriverManager.getConnection("jdbc:duckdb:", settings);
     } catch (SQLException e) {
       throw new AssertionError(e);
     }

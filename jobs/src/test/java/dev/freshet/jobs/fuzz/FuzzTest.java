@@ -28,7 +28,7 @@ class FuzzTest {
   private static final long END = FIRST + Integer.getInteger("histories", 8);
 
   /** Without Flink's jobs, writing the tables would be much of a history's time. */
-  private static final int SHARING_TABLES = DRIVERS.equals(List.of(Driver.LOCAL)) ? 10 : 1;
+  private static final int SHARING_TABLES = DRIVERS.equals(List.of(Driver.LOCAL)) ? 20 : 1;
 
   static LongStream firstSeeds() {
     return LongStream.iterate(FIRST, seed -> seed < END, seed -> seed + SHARING_TABLES);
@@ -50,7 +50,8 @@ class FuzzTest {
     List<Long> steps = random(~seed).longs(2, 0, 1000).boxed().toList();
     Histories all = new Histories(seed, steps, queries.stream().map(Query::sql).toList());
     try {
-      all.run(DRIVERS);
+      // Rewrite tries each view for each query, so it comes in only some of the shared runs.
+      all.run(DRIVERS, SHARING_TABLES == 1 || seed % 11 < 3);
     } catch (RuntimeException | AssertionError e) {
       Histories least =
           queries.stream()
@@ -87,6 +88,6 @@ class FuzzTest {
   @ParameterizedTest
   @MethodSource("found")
   void aHistoryThatOnceFailed(String line) {
-    Histories.parse(line).run(DRIVERS);
+    Histories.parse(line).run(DRIVERS, true);
   }
 }

@@ -44,7 +44,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
         .collect(Collectors.joining("\n"));
   }
 
-  void run(List<Driver> drivers) {
+  void run(List<Driver> drivers, boolean reads) {
     List<View> views = new ArrayList<>();
     queries.forEach(
         query -> drivers.forEach(driver -> views.add(new View("v" + views.size(), driver, query))));
@@ -52,6 +52,9 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
       RandomTables tables = new RandomTables(lake, seed);
       ForeignTable foreign = new ForeignTable(lake, seed);
       configure(lake);
+      if (!drivers.contains(Driver.STREAMING)) {
+        lake.expectIdleViews();
+      }
       if (seed % 4 >= 2) {
         lake.sql("CREATE INDEX t_k ON t (k); CREATE INDEX u_k ON u (k)");
         tables.change(1);
@@ -62,8 +65,8 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
           foreign.change(steps.get(step - 1) + seed);
         }
         // Rewrite meets views that are behind in some histories, and current in the others.
-        boolean isLast = step == steps.size();
-        if (isLast && seed % 3 != 0) {
+        boolean readsNow = reads && step == steps.size();
+        if (readsNow && seed % 3 != 0) {
           read(lake);
         }
         for (View view : views) {
@@ -75,7 +78,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
           }
           Oracle.assertCurrentExactly(lake, view.name(), Query.forDuckDb(view.query()));
         }
-        if (isLast && seed % 3 == 0) {
+        if (readsNow && seed % 3 == 0) {
           read(lake);
         }
       }
@@ -109,7 +112,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
 
   boolean fails(List<Driver> drivers) {
     try {
-      run(drivers);
+      run(drivers, true);
       return false;
     } catch (RuntimeException | AssertionError e) {
       return true;

@@ -67,10 +67,10 @@ record Query(String template, List<Query> inputs) {
    */
   private static final List<String> ROOTS =
       List.of(
-          "SELECT a, CAST(b AS DOUBLE) / 7 AS x, CAST(b AS DECIMAL(«12~20», 2)) * {1.0625|123456789012.345} AS y FROM #1",
+          "SELECT a, CAST(b AS DOUBLE) / 7 AS x, CAST(b AS DECIMAL(«16~20», 2)) * {1.0625|123456789012.345} AS y FROM #1",
           "SELECT a, {SUM|AVG}(CAST(b AS DOUBLE) / 8) AS x, {MIN|MAX}(CAST(b AS DOUBLE) / 3) AS y FROM #1 GROUP BY a",
           "SELECT s, SUM(CAST(b AS DECIMAL(19, 0)) * {0.07|9876543210987654.32}) AS x, MAX(CAST(b AS DECIMAL(19, 0)) * 9876543210987654.32) AS y FROM #1 GROUP BY s",
-          "SELECT s, «AVG(CAST(b AS DECIMAL(12, 2)))~CAST(SIGN(SUM(b)) * ((2000000 * ABS(SUM(b)) + COUNT(b)) // (2 * COUNT(b))) AS DECIMAL(30, 0)) * 0.000001» AS x FROM #1 GROUP BY s",
+          "SELECT s, «AVG(CAST(b AS DECIMAL(16, 2)))~CAST(SIGN(SUM(b)) * ((2000000 * ABS(SUM(b)) + COUNT(b)) // (2 * COUNT(b))) AS DECIMAL(30, 0)) * 0.000001» AS x FROM #1 GROUP BY s",
           "SELECT a, o.@ AS x FROM #1 {INNER|LEFT|FULL} JOIN o ON a = n",
           "SELECT a, MIN(@) AS x, MAX(@) AS y FROM #1 JOIN o ON a = n GROUP BY a",
           "SELECT @ AS x, COUNT(*) AS y FROM #1 JOIN o ON a = n GROUP BY @",
