@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.time.LocalDateTime;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.flink.types.Row;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.shaded.org.apache.parquet.example.data.Group;
 import org.apache.iceberg.shaded.org.apache.parquet.example.data.simple.NanoTime;
@@ -112,7 +113,44 @@ class OddTablesTest {
     assertThatThrownBy(() -> kind.create(lake, "all_of_it", "SELECT k, shape FROM t"))
         .hasMessageContaining("column shape of table")
         .hasMessageContaining("geometry");
-    assertThatThrownBy(() -> lake.sql("SELECT k FROM t")).hasStackTraceContaining("geometry");
+    assertThat(lake.sql("SELECT k, v + 1 FROM t WHERE k > 1")).containsExactly(Row.of(2, 21));
+    assertThat(lake.sqlWithMemory("0", "SELECT COUNT(*) FROM t")).containsExactly(Row.of(2L));
+    assertThatThrownBy(() -> lake.sql("SELECT * FROM t"))
+        .hasMessageContaining("column shape of table");
+    lake.sql("CREATE TABLE keys_of_t (k INT)");
+    assertThatThrownBy(() -> lake.sql("INSERT INTO keys_of_t SELECT k FROM t"))
+        .hasMessageContaining("Only a view, or a SELECT");
+  }
+
+  @Test
+  void int96TimestampsAreReadInsideNestedColumns() throws IOException {
+    TableWriter t =
+        lake.create(
+            "t", "(k INT, visit ROW<`at` TIMESTAMP(6), n INT>, seen ARRAY<TIMESTAMP_LTZ(6)>)");
+    kind.create(
+        lake,
+        "SELECT k, t.visit.`at` AS came, t.visit.n AS n, seen[1] > TO_TIMESTAMP_LTZ(0, 3) AS late FROM t");
+    Path file = Path.of(URI.create(t.table().location())).resolve("spark.parquet");
+    MessageType schema =
+        MessageTypeParser.parseMessageType(
+            "message m { optional int32 k; optional group visit { optional int96 at; optional int32 n; } optional group seen (LIST) { repeated group list { optional int96 element; } } }");
+    try (var writer =
+        ExampleParquetWriter.builder(new LocalOutputFile(file)).withType(schema).build()) {
+      for (int k = -1; k < 2; k++) {
+        Group row = new SimpleGroup(schema).append("k", k);
+        row.addGroup("visit").append("at", new NanoTime(2_440_588 + k, 1000)).append("n", 10 * k);
+        row.addGroup("seen").addGroup("list").add("element", new NanoTime(2_440_588 + k, 0));
+        writer.write(row);
+      }
+    }
+    t.addFile(file);
+
+    LocalDateTime first = LocalDateTime.of(1970, 1, 1, 0, 0, 0, 1000);
+    assertThat(kind.catchUp(lake))
+        .containsExactlyInAnyOrder(
+            row(-1, first.minusDays(1), -10, false),
+            row(0, first, 0, false),
+            row(1, first.plusDays(1), 10, true));
   }
 
   @Test

@@ -35,7 +35,6 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.source.RowDataFileScanTaskReader;
 import org.apache.iceberg.io.CloseableIterable;
 import org.apache.iceberg.io.CloseableIterator;
-import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -105,31 +104,8 @@ public final class ChangeReader {
   }
 
   private ChangedRows byRows(FileChange change, Schema numbered) {
-    Schema times =
-        new Schema(
-            columns.columns().stream()
-                .filter(column -> column.type() instanceof Types.TimestampType)
-                .toList());
-    ParquetChange probe =
-        times.columns().isEmpty() ? null : ParquetChange.open(table, change, times);
-    Schema int96 = probe == null ? new Schema() : probe.int96Columns();
-    if (int96.columns().isEmpty()) {
-      Expression filter = TimestampBounds.widen(selection.filter(), columns);
-      return new ChangeReader(table, new Selection(numbered, filter)).open(change);
-    }
-    // Neither read prunes, so both give the same rows.
-    Schema others =
-        new Schema(
-            numbered.columns().stream()
-                .filter(column -> !int96.columns().contains(column))
-                .toList());
-    return new Int96Rows(
-        numbered,
-        others,
-        new ChangeReader(table, new Selection(others, Expressions.alwaysTrue())).open(change),
-        int96,
-        new ChangeReader(table, new Selection(int96, Expressions.alwaysTrue()))
-            .batches(change, List.of(), 0));
+    Expression filter = TimestampBounds.widen(selection.filter(), columns);
+    return new ChangeReader(table, new Selection(numbered, filter)).open(change);
   }
 
   private @Nullable ParquetChange parquet(FileChange change) {
@@ -227,6 +203,9 @@ public final class ChangeReader {
                 .residualFor(task.file().partition());
     FileScanTask range =
         new Task(task.file(), deletes, task.spec(), residual, change.start(), change.length());
+    if (Int96Rows.areNeeded(table, task, projection)) {
+      return Int96Rows.open(table, range, schema, projection);
+    }
     String nameMapping = table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
     return new RowDataFileScanTaskReader(schema, projection, nameMapping, true, List.of())
         .open(

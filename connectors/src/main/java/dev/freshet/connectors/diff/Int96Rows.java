@@ -1,71 +1,110 @@
 package dev.freshet.connectors.diff;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.freshet.operators.batch.Batch;
-import dev.freshet.operators.batch.BatchRow;
-import java.io.IOException;
+import dev.freshet.connectors.parquet.ParquetFile;
+import java.util.HashMap;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Map;
+import java.util.Optional;
+import org.apache.flink.table.data.GenericArrayData;
+import org.apache.flink.table.data.GenericMapData;
+import org.apache.flink.table.data.GenericRowData;
 import org.apache.flink.table.data.RowData;
-import org.apache.flink.table.data.utils.JoinedRowData;
-import org.apache.flink.table.data.utils.ProjectedRowData;
+import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.Schema;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
+import org.apache.iceberg.StructLike;
+import org.apache.iceberg.Table;
+import org.apache.iceberg.TableProperties;
+import org.apache.iceberg.data.DeleteFilter;
+import org.apache.iceberg.data.parquet.InternalReader;
+import org.apache.iceberg.flink.data.RowDataUtil;
+import org.apache.iceberg.io.CloseableIterable;
+import org.apache.iceberg.io.CloseableIterator;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.mapping.NameMappingParser;
+import org.apache.iceberg.parquet.Parquet;
+import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
+import org.apache.iceberg.util.PartitionUtil;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Two reads of the same rows in step: the INT96 timestamps of Spark and Hive, which only the scan
- * decodes, and the other columns, of which some need Iceberg's row reader.
+ * Reads the rows of a file that has the INT96 timestamps of Spark and Hive. Iceberg's reader for
+ * Flink fails on those, so this converts the rows of its internal one.
  */
-final class Int96Rows implements ChangedRows {
-  private static final int BATCH_ROWS = 1024;
+final class Int96Rows {
+  private Int96Rows() {}
 
-  private final ChangedRows others;
-  private final ChangedBatches times;
-  private final BatchRow time;
-  private final JoinedRowData both = new JoinedRowData();
-  private final ProjectedRowData ordered;
-  private Batch batch = new Batch(0);
-  private int next;
-
-  Int96Rows(Schema all, Schema ofOthers, ChangedRows others, Schema ofTimes, ChangedBatches times) {
-    this.others = others;
-    this.times = times;
-    this.time = new BatchRow(FlinkSchemaUtil.convert(ofTimes));
-    List<Types.NestedField> joined =
-        Stream.concat(ofOthers.columns().stream(), ofTimes.columns().stream()).toList();
-    this.ordered =
-        ProjectedRowData.from(all.columns().stream().mapToInt(joined::indexOf).toArray());
+  /** Not beside a column of nanoseconds, for which that reader would give microseconds. */
+  static boolean areNeeded(Table table, FileScanTask task, Schema columns) {
+    return ParquetFile.isPlain(task.file())
+        && (has(columns, Type.TypeID.TIMESTAMP) || has(task.schema(), Type.TypeID.TIMESTAMP))
+        && !has(columns, Type.TypeID.TIMESTAMP_NANO)
+        && new ParquetFile(table.io(), task.file(), mappingOf(table), Map.of()).hasInt96();
   }
 
-  @Override
-  public boolean next() {
-    if (!others.next()) {
-      return false;
+  private static boolean has(Schema columns, Type.TypeID wanted) {
+    return TypeUtil.find(columns, type -> type.typeId() == wanted) != null;
+  }
+
+  private static @Nullable String mappingOf(Table table) {
+    return table.properties().get(TableProperties.DEFAULT_NAME_MAPPING);
+  }
+
+  /** The schema has the columns, and those that the task's deletes compare. It prunes nothing. */
+  static CloseableIterator<RowData> open(
+      Table table, FileScanTask task, Schema schema, Schema columns) {
+    DeleteFilter<StructLike> deletes =
+        new DeleteFilter<>(task.file().location(), task.deletes(), schema, columns) {
+          @Override
+          protected StructLike asStructLike(StructLike row) {
+            return row;
+          }
+
+          @Override
+          protected InputFile getInputFile(String location) {
+            return table.io().newInputFile(location);
+          }
+        };
+    Schema read = deletes.requiredSchema();
+    Parquet.ReadBuilder file =
+        Parquet.read(table.io().newInputFile(task.file()))
+            .project(read)
+            .split(task.start(), task.length())
+            .createReaderFunc(
+                stored -> InternalReader.create(read, stored, PartitionUtil.constantsMap(task)));
+    Optional.ofNullable(mappingOf(table))
+        .map(NameMappingParser::fromJson)
+        .ifPresent(file::withNameMapping);
+    // The columns that only the deletes need come last.
+    return CloseableIterable.transform(
+            deletes.filter(file.build()), row -> rowOf(columns.asStruct(), row))
+        .iterator();
+  }
+
+  private static RowData rowOf(Types.StructType type, StructLike values) {
+    GenericRowData row = new GenericRowData(type.fields().size());
+    for (int i = 0; i < row.getArity(); i++) {
+      row.setField(i, convert(type.fields().get(i).type(), values.get(i, Object.class)));
     }
-    while (next == batch.size) {
-      batch = requireNonNull(times.next(BATCH_ROWS), "its INT96 columns end early");
-      next = 0;
+    return row;
+  }
+
+  private static @Nullable Object convert(Type type, @Nullable Object value) {
+    if (value instanceof StructLike struct) {
+      return rowOf(type.asStructType(), struct);
+    } else if (value instanceof List<?> list) {
+      return new GenericArrayData(
+          list.stream().map(each -> convert(type.asListType().elementType(), each)).toArray());
+    } else if (value instanceof Map<?, ?> map) {
+      Map<@Nullable Object, @Nullable Object> entries = new HashMap<>();
+      map.forEach(
+          (key, each) ->
+              entries.put(
+                  convert(type.asMapType().keyType(), key),
+                  convert(type.asMapType().valueType(), each)));
+      return new GenericMapData(entries);
     }
-    ordered.replaceRow(both.replace(others.row(), time.at(batch, next++)));
-    return true;
-  }
-
-  @Override
-  public RowData row() {
-    return ordered;
-  }
-
-  @Override
-  public long weight() {
-    return others.weight();
-  }
-
-  @Override
-  public void close() throws IOException {
-    try (times) {
-      others.close();
-    }
+    return RowDataUtil.convertConstant(type, value);
   }
 }

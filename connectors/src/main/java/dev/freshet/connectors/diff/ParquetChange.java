@@ -83,10 +83,6 @@ final class ParquetChange {
     return new ParquetChange(table, change, file, columns, before, after);
   }
 
-  Schema int96Columns() {
-    return new Schema(columns.columns().stream().filter(file::isInt96).toList());
-  }
-
   /** Whether the file has other splits than the one that it was opened for. */
   boolean isSplit() {
     return first.length() < fileBytes;

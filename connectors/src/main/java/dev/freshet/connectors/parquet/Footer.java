@@ -25,6 +25,7 @@ final class Footer {
 
   final FileMetaData metadata;
   final long rows;
+  final boolean hasInt96;
   private final Map<Integer, Field> fields = new HashMap<>();
   private final int leaves;
 
@@ -42,6 +43,12 @@ final class Footer {
     MessageType schema = schemaWithIds(mapping);
     List<ColumnDescriptor> columns = schema.getColumns();
     leaves = columns.size();
+    hasInt96 =
+        columns.stream()
+            .anyMatch(
+                column ->
+                    column.getPrimitiveType().getPrimitiveTypeName()
+                        == PrimitiveType.PrimitiveTypeName.INT96);
     for (var field : schema.getFields()) {
       if (field.getId() != null) {
         fields.put(field.getId().intValue(), new Field(-1, null));

@@ -18,7 +18,6 @@ import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
-import org.apache.iceberg.shaded.org.apache.parquet.schema.PrimitiveType;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -107,10 +106,9 @@ public final class ParquetFile {
     return footer.rows < Integer.MAX_VALUE && columns.columns().stream().allMatch(this::decodes);
   }
 
-  public boolean isInt96(Types.NestedField field) {
-    StoredColumn column = stored(field.fieldId(), field.type());
-    return column != null
-        && column.stored().getPrimitiveTypeName() == PrimitiveType.PrimitiveTypeName.INT96;
+  /** Whether any of its columns holds timestamps in the form of Spark and Hive. */
+  public boolean hasInt96() {
+    return footer.hasInt96;
   }
 
   private boolean decodes(Types.NestedField field) {

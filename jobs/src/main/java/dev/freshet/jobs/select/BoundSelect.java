@@ -8,6 +8,7 @@ import dev.freshet.jobs.rewrite.QueryRewrite;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.QueryTables;
 import dev.freshet.planner.query.QueryPlanner;
+import dev.freshet.planner.query.StoredTypes;
 import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.refresh.Reads;
 import dev.freshet.planner.select.SelectCheck;
@@ -24,7 +25,6 @@ import org.apache.flink.table.delegation.Parser;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Snapshot;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
 
 /**
  * Binds a query's scans to snapshots: each table's current one, and a view's that answers a part.
@@ -78,7 +78,7 @@ final class BoundSelect {
     if (tables.hasReadOptions(found)
         || !FlinkTypeFactory.toLogicalRowType(scan.getRowType())
             .copy(false)
-            .equals(FlinkSchemaUtil.convert(found.table().schema()).copy(false))) {
+            .equals(StoredTypes.shownToFlink(found.table().schema()).copy(false))) {
       throw new Unsupported("the way that table " + name + " is to be read", "");
     }
     // A rewrite has judged the view at this same snapshot, since each table is loaded once.

@@ -66,7 +66,10 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
       return List.of(correction.get());
     }
     if (own.isEmpty()) {
-      List<Operation> operations = List.of(operationOf(text.inPlace()));
+      List<Operation> operations = List.of(ownOrPlannedAround(text.inPlace()));
+      if (operations.get(0) instanceof SelectOperation) {
+        return operations;
+      }
       DdlCheck.require(operations.get(0), () -> FreshetPlannerFactory.session(context));
       ViewGuard.require(operations.get(0), () -> FreshetPlannerFactory.session(context));
       if (operations.get(0) instanceof ResetOperation reset) {
@@ -118,6 +121,15 @@ record FreshetParser(Parser flink, PlannerBase planner, PlannerFactory.Context c
         own.get() instanceof Statement.ExplainRewrite explain
             ? new ExplainRewriteOperation(explain.query(), this::operationOf, flink)
             : new StatementOperation(own.get()));
+  }
+
+  private Operation ownOrPlannedAround(String text) {
+    try {
+      return operationOf(text);
+    } catch (RuntimeException e) {
+      return UnreadableColumns.planAround(
+          e, text, () -> FreshetPlannerFactory.session(context), planner instanceof BatchPlanner);
+    }
   }
 
   /** As Flink's parser does it, but from the forgiving grammar. */

@@ -1,6 +1,7 @@
 package dev.freshet.planner.query;
 
 import dev.freshet.connectors.format.ViewDefinition;
+import dev.freshet.planner.statement.StatementException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -26,9 +27,6 @@ import org.apache.flink.table.factories.DynamicTableFactory;
 import org.apache.flink.table.factories.DynamicTableSourceFactory;
 import org.apache.flink.table.factories.Factory;
 import org.apache.flink.table.types.DataType;
-import org.apache.iceberg.Schema;
-import org.apache.iceberg.flink.FlinkSchemaUtil;
-import org.apache.iceberg.types.Types;
 
 /**
  * Shows {@link Names} to Flink's planner. Its tables have no keys, since Iceberg enforces none, and
@@ -89,18 +87,7 @@ final class BoundCatalog extends GenericInMemoryCatalog {
 
   /** A column that cannot be read keeps its place, and {@link TableNeeds} refuses its use. */
   private static CatalogBaseTable toFlink(ViewDefinition.BaseTable table) {
-    DataType row =
-        DataTypes.of(
-            FlinkSchemaUtil.convert(
-                new Schema(
-                    table.schema().columns().stream()
-                        .map(
-                            column ->
-                                StoredTypes.isReadable(column)
-                                    ? column
-                                    : Types.NestedField.optional(
-                                        column.fieldId(), column.name(), Types.BinaryType.get()))
-                        .toList())));
+    DataType row = DataTypes.of(StoredTypes.shownToFlink(table.schema()));
     return CatalogTable.newBuilder()
         .schema(org.apache.flink.table.api.Schema.newBuilder().fromRowDataType(row).build())
         .options(Map.of("connector", PlannedOnly.NAME))
@@ -112,7 +99,7 @@ final class BoundCatalog extends GenericInMemoryCatalog {
     return Optional.of(new PlannedOnly());
   }
 
-  /** A source that is planned and never run: each scan of it is replaced by a read of snapshots. */
+  /** A source that is planned and never run: the engine replaces each scan of it by its own. */
   private static final class PlannedOnly
       implements DynamicTableSourceFactory, ScanTableSource, DataStreamScanProvider {
     static final String NAME = "base-table";
@@ -151,7 +138,8 @@ final class BoundCatalog extends GenericInMemoryCatalog {
     @Override
     public DataStream<RowData> produceDataStream(
         ProviderContext context, StreamExecutionEnvironment env) {
-      throw new IllegalStateException("A base table was not bound to a snapshot");
+      throw new StatementException(
+          "This query needs Flink's own operators, which cannot read a table that has a column of a type such as geometry. Query a materialized view of its other columns.");
     }
 
     @Override

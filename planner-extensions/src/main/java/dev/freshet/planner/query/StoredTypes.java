@@ -9,6 +9,7 @@ import org.apache.flink.table.catalog.ResolvedSchema;
 import org.apache.flink.table.planner.calcite.FlinkTypeFactory;
 import org.apache.flink.table.types.DataType;
 import org.apache.flink.table.types.logical.LogicalType;
+import org.apache.flink.table.types.logical.RowType;
 import org.apache.flink.table.types.logical.utils.LogicalTypeChecks;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
@@ -21,7 +22,7 @@ public final class StoredTypes {
   private StoredTypes() {}
 
   /** Whether Flink has a type for all that a table's column holds. */
-  static boolean isReadable(Types.NestedField column) {
+  public static boolean isReadable(Types.NestedField column) {
     return TypeUtil.find(
             column.type(),
             type ->
@@ -29,6 +30,20 @@ public final class StoredTypes {
                     || type instanceof Types.GeographyType
                     || type instanceof Types.UnknownType)
         == null;
+  }
+
+  /** A table's columns, with bytes in the place of each that is not readable. */
+  public static RowType shownToFlink(Schema table) {
+    return FlinkSchemaUtil.convert(
+        new Schema(
+            table.columns().stream()
+                .map(
+                    column ->
+                        isReadable(column)
+                            ? column
+                            : Types.NestedField.optional(
+                                column.fieldId(), column.name(), Types.BinaryType.get()))
+                .toList()));
   }
 
   /** Whether a value comes back from an Iceberg file as it went in. */
