@@ -1,8 +1,10 @@
 package dev.freshet.planner.dialect;
 
 import dev.freshet.operators.expression.ViewFailure;
+import dev.freshet.planner.function.NumberPattern;
 import dev.freshet.planner.function.TimeFunctions;
 import dev.freshet.planner.function.TimePattern;
+import java.math.BigDecimal;
 import java.time.LocalDateTime;
 import java.util.Collections;
 import java.util.EnumSet;
@@ -36,6 +38,7 @@ final class DateRule {
           "DATE_ADD",
           "DATE_SUB",
           "TIMEZONE",
+          "MAKE_INTERVAL",
           "TO_CHAR");
   private static final Set<String> FIELDS =
       Set.of("DOY", "ISODOW", "ISOYEAR", "DECADE", "CENTURY", "MILLENNIUM");
@@ -131,7 +134,15 @@ final class DateRule {
               types.is(all.get(0), SqlTypeUtil::isNumeric)
                   ? Trees.sql(call, "$FROM_EPOCH(CAST($1 AS DECIMAL(20, 6)))", all.get(0))
                   : null;
-          default -> null;
+          case "AGE/1", "AGE/2" ->
+              throw Trees.refusal(
+                  call,
+                  "AGE",
+                  "can only be given to EXTRACT or DATE_PART, for its YEAR, MONTH or DAY.");
+          default ->
+              Trees.nameOf(call).equals("MAKE_INTERVAL") && !all.isEmpty()
+                  ? sumOf(IntervalCalls.made(call, types))
+                  : null;
         });
   }
 
@@ -155,11 +166,14 @@ final class DateRule {
   }
 
   private SqlNode interval(SqlNode literal) {
-    List<SqlNode> parts = Intervals.parse(literal);
+    return sumOf(Intervals.parse(literal));
+  }
+
+  private SqlNode sumOf(List<SqlNode> parts) {
     if (parts.size() == 1) {
       return parts.get(0);
     }
-    SqlNode sum = Trees.sql(literal, "$1 + $2", parts.get(0), parts.get(1));
+    SqlNode sum = Trees.sql(parts.get(0), "$1 + $2", parts.get(0), parts.get(1));
     mixed.add(sum);
     return sum;
   }
@@ -360,9 +374,17 @@ final class DateRule {
   }
 
   private SqlNode formatted(SqlCall call) {
-    if (!isTime(call.operand(0))) {
+    if (types.is(call.operand(0), SqlTypeUtil::isExactNumeric)) {
+      Trees.textOf(call.operand(1))
+          .ifPresent(
+              pattern -> checked(call, () -> NumberPattern.format(BigDecimal.ZERO, pattern)));
+      return Trees.sql(
+          call, "$NUMBER_TO_CHAR(CAST($1 AS STRING), $2)", call.operand(0), call.operand(1));
+    } else if (!isTime(call.operand(0))) {
       throw Trees.refusal(
-          call, "TO_CHAR", "takes a date or a timestamp. Format a number with PRINTF.");
+          call,
+          "TO_CHAR",
+          "takes a date, a timestamp, an integer or a decimal. Cast the value to one.");
     }
     Trees.textOf(call.operand(1))
         .ifPresent(

@@ -120,6 +120,10 @@ final class ExpressionRule {
     boolean isUsers = statement.catalogs.isUsers(call);
     if (!isUsers) {
       DateRule.quoteUnit(call);
+      Optional<SqlNode> ofAge = IntervalCalls.fieldOfAge(call, statement.catalogs);
+      if (ofAge.isPresent()) {
+        return apply(ofAge.get(), scope);
+      }
     }
     if (call.isA(EnumSet.of(SqlKind.DOT, SqlKind.ARGUMENT_ASSIGNMENT))) {
       call.setOperand(0, apply(call.operand(0), scope));

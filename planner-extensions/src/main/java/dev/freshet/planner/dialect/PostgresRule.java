@@ -45,10 +45,15 @@ final class PostgresRule {
           case "ARRAY_PREPEND/2" -> isArray(1) && !isArray(0) ? joined() : null;
           case "ARRAY_CAT/2", "||/2" -> joined();
           case "CAST/2" -> cast();
+          case "ITEM/2" ->
+              ScalarRule.slice(
+                  call,
+                  "ARRAY_SLICE($1, GREATEST($2, CASE WHEN $3 < 1 THEN 2 ELSE 1 END), GREATEST($3, 1))");
           default ->
               switch (name) {
                 case "CONCAT" -> concatenated(List.of(Trees.text(call, "")));
                 case "CONCAT_WS" -> concatenated(List.of());
+                case "FORMAT" -> operands.isEmpty() ? null : formatted();
                 case "GREATEST", "LEAST" -> operands.size() > 1 ? extreme(name) : null;
                 default -> null;
               };
@@ -105,13 +110,29 @@ final class PostgresRule {
   /** Nulls are passed over, and a truth value is one letter. */
   private SqlNode concatenated(List<SqlNode> first) {
     List<SqlNode> texts = new ArrayList<>(first);
-    for (SqlNode value : operands) {
-      texts.add(
-          types.is(value, SqlTypeName.BOOLEAN)
-              ? Trees.sql(value, "LEFT($1, 1)", printed(value))
-              : printed(value));
-    }
+    operands.forEach(value -> texts.add(inText(value)));
     return Trees.function(call, "CONCAT_WS", texts);
+  }
+
+  private SqlNode inText(SqlNode value) {
+    return types.is(value, SqlTypeName.BOOLEAN)
+        ? Trees.sql(value, "LEFT($1, 1)", printed(value))
+        : printed(value);
+  }
+
+  /** The pattern is also the array's first value, so that no array is empty. */
+  private SqlNode formatted() {
+    return Trees.sql(
+        call,
+        "$FORMAT(CAST($1 AS STRING), $2)",
+        operands.get(0),
+        ((SqlCall) Trees.sql(call, "ARRAY[1]"))
+            .getOperator()
+            .createCall(
+                call.getParserPosition(),
+                operands.stream()
+                    .map(value -> Trees.sql(value, "CAST($1 AS STRING)", inText(value)))
+                    .toList()));
   }
 
   /** Each null gives way to another argument. */

@@ -135,6 +135,16 @@ final class ScalarRule {
                       && types.is(operands.get(1), SqlTypeUtil::isArray)
                   ? fill("ARRAY_CONCAT($1, $2)")
                   : null;
+          case "&", "BITAND" -> bits("AND");
+          case "|", "BITOR" -> bits("OR");
+          case "#", "BITXOR" -> bits("XOR");
+          case "<<" -> bits("LEFT");
+          case ">>" -> bits("RIGHT");
+          case "~" -> {
+            requireIntegers(1);
+            yield fill("-1 - $1");
+          }
+          case "ITEM" -> slice(call, "ARRAY_SLICE($1, $2, $3)");
           case "CURRENT_DATE", "CURRENT_TIMESTAMP" -> operands.isEmpty() ? fill(name) : null;
           default -> null;
         });
@@ -142,6 +152,43 @@ final class ScalarRule {
 
   private SqlNode fill(String template) {
     return Trees.sql(call, template, operands.toArray(SqlNode[]::new));
+  }
+
+  private void requireIntegers(int count) {
+    if (operands.size() != count
+        || !operands.stream().allMatch(value -> types.is(value, SqlTypeUtil::isIntType))) {
+      throw Trees.refusal(
+          call, Trees.nameOf(call), count == 1 ? "takes an integer." : "takes two integers.");
+    }
+  }
+
+  /** A shift has the width of its left side, and the others that of the wider. */
+  private SqlNode bits(String operation) {
+    requireIntegers(2);
+    boolean shifts = operation.equals("LEFT") || operation.equals("RIGHT");
+    boolean isWide =
+        operands.stream()
+            .limit(shifts ? 1 : 2)
+            .anyMatch(value -> types.is(value, SqlTypeName.BIGINT));
+    String right =
+        shifts && !isWide
+            ? "$BITS('AND', CAST($2 AS BIGINT), CAST(31 AS BIGINT))"
+            : "CAST($2 AS BIGINT)";
+    String wide = "$BITS('" + operation + "', CAST($1 AS BIGINT), " + right + ")";
+    return fill(isWide ? wide : "CAST(" + wide + " AS INT)");
+  }
+
+  /** The template with the three parts of {@code array[first:last]}. Null for a plain index. */
+  static @Nullable SqlNode slice(SqlCall item, String template) {
+    SqlNode range = item.operand(1);
+    return Trees.isForm(range, ":")
+        ? Trees.sql(
+            item,
+            template,
+            item.operand(0),
+            Trees.sql(range, "CAST($1 AS INT)", Trees.operand(range, 0)),
+            Trees.sql(range, "CAST($1 AS INT)", Trees.operand(range, 1)))
+        : null;
   }
 
   /** {@code x = ANY (array)} and {@code x <> ALL (array)}, which are null where {@code IN} is. */

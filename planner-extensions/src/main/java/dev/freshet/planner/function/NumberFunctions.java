@@ -35,6 +35,16 @@ final class NumberFunctions {
           new Scalar(
               "$LCM", List.of(BIGINT(), BIGINT()), BIGINT(), v -> lcm((long) v[0], (long) v[1])),
           new Scalar(
+              "$BITS",
+              List.of(STRING(), BIGINT(), BIGINT()),
+              BIGINT(),
+              v -> bits((String) v[0], (long) v[1], (long) v[2])),
+          new Scalar(
+              "$NUMBER_TO_CHAR",
+              List.of(STRING(), STRING()),
+              STRING(),
+              v -> NumberPattern.format(new BigDecimal((String) v[0]), (String) v[1])),
+          new Scalar(
               "$SERIES",
               List.of(BIGINT(), BIGINT(), BIGINT()),
               ARRAY(BIGINT()),
@@ -83,6 +93,16 @@ final class NumberFunctions {
         .min(buckets)
         .add(BigDecimal.ONE)
         .intValueExact();
+  }
+
+  private static long bits(String operation, long a, long b) {
+    return switch (operation) {
+      case "AND" -> a & b;
+      case "OR" -> a | b;
+      case "XOR" -> a ^ b;
+      case "LEFT" -> a << b;
+      default -> a >> b;
+    };
   }
 
   private static long gcd(long a, long b) {

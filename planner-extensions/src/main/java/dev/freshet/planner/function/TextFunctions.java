@@ -30,6 +30,11 @@ final class TextFunctions {
               INT(),
               v -> ((String) v[0]).getBytes(StandardCharsets.UTF_8).length),
           new Scalar(
+              "$FORMAT",
+              List.of(STRING(), ARRAY(STRING())),
+              STRING(),
+              v -> formatted((String) v[0], (String[]) v[1])),
+          new Scalar(
               "$SPLIT_PART",
               List.of(STRING(), STRING(), INT()),
               STRING(),
@@ -68,7 +73,42 @@ final class TextFunctions {
 
   private static final Pattern REFERENCE = Pattern.compile("\\\\([1-9&\\\\])");
 
+  /** An argument's number, a sign to align left, a width and a kind. */
+  private static final Pattern PLACEHOLDER =
+      Pattern.compile("%(?:([1-9]\\d{0,3})\\$)?(-?)(\\d{1,4})?(.?)", Pattern.DOTALL);
+
   private TextFunctions() {}
+
+  /** The values count from 1. */
+  private static String formatted(String pattern, @Nullable String[] values) {
+    StringBuilder result = new StringBuilder();
+    Matcher place = PLACEHOLDER.matcher(pattern);
+    for (int last = 0; place.find(); ) {
+      String text = "%";
+      if (!place.group().equals("%%")) {
+        last = place.group(1) == null ? last + 1 : Integer.parseInt(place.group(1));
+        if (last >= values.length || !place.group(4).matches("[sL]")) {
+          throw new ViewFailure(
+              "FORMAT takes %s and %L, with a value for each. It cannot fill "
+                  + place.group()
+                  + ".");
+        }
+        text =
+            place.group(4).equals("s") ? Objects.toString(values[last], "") : literal(values[last]);
+        int width = place.group(3) == null ? 0 : Integer.parseInt(place.group(3));
+        String spaces = " ".repeat(Math.max(0, width - text.codePointCount(0, text.length())));
+        text = place.group(2).isEmpty() ? spaces + text : text + spaces;
+      }
+      place.appendReplacement(result, Matcher.quoteReplacement(text));
+    }
+    return place.appendTail(result).toString();
+  }
+
+  private static String literal(@Nullable String text) {
+    return text == null
+        ? "NULL"
+        : (text.contains("\\") ? "E'" : "'") + text.replace("\\", "\\\\").replace("'", "''") + "'";
+  }
 
   /** The parts count from 1, or from -1 at the end. */
   private static String part(String text, String separator, int place) {

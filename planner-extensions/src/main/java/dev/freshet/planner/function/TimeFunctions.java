@@ -14,6 +14,7 @@ import java.math.BigDecimal;
 import java.time.Instant;
 import java.time.LocalDate;
 import java.time.LocalDateTime;
+import java.time.YearMonth;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
@@ -83,6 +84,11 @@ public final class TimeFunctions {
               DATE(),
               v -> LocalDate.of((int) v[0], (int) v[1], (int) v[2])),
           new Scalar(
+              "$AGE",
+              List.of(STRING(), TIMESTAMP(6), TIMESTAMP(6)),
+              BIGINT(),
+              v -> age((String) v[0], (LocalDateTime) v[1], (LocalDateTime) v[2])),
+          new Scalar(
               "$TO_CHAR",
               List.of(TIMESTAMP(6), STRING()),
               STRING(),
@@ -117,6 +123,23 @@ public final class TimeFunctions {
 
   private static long micros(Object seconds) {
     return ((BigDecimal) seconds).movePointRight(6).longValueExact();
+  }
+
+  /** A month that is broken into days has as many as the month of the earlier time. */
+  private static long age(String field, LocalDateTime later, LocalDateTime earlier) {
+    if (later.isBefore(earlier)) {
+      return -age(field, earlier, later);
+    }
+    long months = ChronoUnit.MONTHS.between(YearMonth.from(earlier), YearMonth.from(later));
+    int days =
+        later.getDayOfMonth()
+            - earlier.getDayOfMonth()
+            - (later.toLocalTime().isBefore(earlier.toLocalTime()) ? 1 : 0);
+    if (days < 0) {
+      days += earlier.toLocalDate().lengthOfMonth();
+      months--;
+    }
+    return field.equals("YEAR") ? months / 12 : field.equals("MONTH") ? months % 12 : days;
   }
 
   private static Instant bin(long stride, long time, long origin) {

@@ -1,11 +1,14 @@
 package dev.freshet.planner.query;
 
 import dev.freshet.planner.function.FunctionModule;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.apache.calcite.plan.RelOptCluster;
+import org.apache.calcite.rel.type.RelDataType;
+import org.apache.calcite.rel.type.RelDataTypeFactory;
 import org.apache.calcite.rex.RexCall;
 import org.apache.calcite.rex.RexLiteral;
 import org.apache.calcite.rex.RexNode;
@@ -66,9 +69,33 @@ final class CollectionRule extends RexShuttle {
     }
     return switch (FunctionModule.isUsers(call) ? "" : call.getOperator().getName()) {
       case "ARRAY_SLICE" -> slice(call);
+      case "ITEM", "ELEMENT" -> nullIfAbsent(call);
       case "MAP_UNION", "MAP_FROM_ARRAYS" -> asPlainMap(call);
       default -> call;
     };
+  }
+
+  /** Where no element may be null, Flink's code gives -1 or the like for one that is not there. */
+  private RexNode nullIfAbsent(RexCall call) {
+    List<RexNode> operands = new ArrayList<>(call.getOperands());
+    RelDataType all = operands.get(0).getType();
+    RelDataType element = SqlTypeUtil.isArray(all) ? all.getComponentType() : all.getValueType();
+    if (element == null || element.isNullable()) {
+      return call;
+    }
+    RelDataTypeFactory types = cluster.getTypeFactory();
+    RelDataType nullable = types.createTypeWithNullability(element, true);
+    RelDataType wider =
+        SqlTypeUtil.isArray(all)
+            ? types.createArrayType(nullable, -1)
+            : types.createMapType(all.getKeyType(), nullable);
+    operands.set(
+        0,
+        cluster
+            .getRexBuilder()
+            .makeAbstractCast(
+                types.createTypeWithNullability(wider, all.isNullable()), operands.get(0)));
+    return call.clone(call.getType(), operands);
   }
 
   private static boolean isBytes(RexNode value) {
