@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.freshet.operators.change.ChangeBlock;
 import dev.freshet.operators.change.ChangeCursor;
+import dev.freshet.operators.change.Counter;
 import dev.freshet.operators.change.EpochEnd;
 import dev.freshet.operators.change.KeyGroups;
 import dev.freshet.operators.route.Route;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -63,6 +65,8 @@ public final class StageHarness implements AutoCloseable {
   private final List<KeyedOneInputStreamOperatorTestHarness<Integer, ChangeBlock, ChangeBlock>>
       tasks = new ArrayList<>();
   private final Map<List<?>, Long> emitted = new HashMap<>();
+  private Map<List<?>, Long> before = Map.of();
+  private long stateReads;
   private int ended;
   private long checkpoint;
 
@@ -103,6 +107,41 @@ public final class StageHarness implements AutoCloseable {
     }
   }
 
+  /**
+   * The first input has one long key, which then changes only near its end, and at last loses all
+   * its rows. Returns how often each epoch has read state.
+   */
+  public static List<Long> checkLongKey(
+      RunOperator.Factory operator, RowType outputType, Definition definition) throws Exception {
+    try (StageHarness harness = new StageHarness(operator, outputType, true, 11)) {
+      Random random = harness.random;
+      List<List<Integer>> rows = new ArrayList<>();
+      List<Long> reads = new ArrayList<>();
+      for (int epoch = 1, end = 1500; epoch <= 6; epoch++, end += 15) {
+        List<Change> changes = new ArrayList<>();
+        rows.sort(Comparator.comparing(row -> row.get(1)));
+        for (int i = epoch == 6 ? rows.size() : Math.min(rows.size(), 4); i > 0; i--) {
+          changes.add(
+              new Change(
+                  0, rows.remove(rows.size() - 1 - random.nextInt(Math.min(rows.size(), 80))), -1));
+        }
+        for (int i = epoch == 1 ? 2000 : epoch == 6 ? 0 : 30; i > 0; i--) {
+          rows.add(
+              Arrays.asList(
+                  1,
+                  end - random.nextInt(epoch == 1 ? end : 60),
+                  random.nextInt(3) == 0 ? null : random.nextInt(5000)));
+          changes.add(new Change(0, rows.get(rows.size() - 1), 1));
+        }
+        harness.stateReads = 0;
+        harness.checkEpoch(epoch, changes, definition.apply(List.of(rows)));
+        harness.restore();
+        reads.add(harness.stateReads);
+      }
+      return reads;
+    }
+  }
+
   private static Integer value(Random random, int bound) {
     return random.nextInt(8) == 0 ? null : random.nextInt(bound);
   }
@@ -114,7 +153,6 @@ public final class StageHarness implements AutoCloseable {
       throws Exception {
     List<List<List<Integer>>> inputs =
         stage.provided().stream().<List<List<Integer>>>map(unused -> new ArrayList<>()).toList();
-    Map<List<?>, Long> before = Map.of();
     for (int epoch = 1; epoch <= epochs; epoch++) {
       List<Change> changes = new ArrayList<>();
       for (int input = 0; input < inputs.size(); input++) {
@@ -135,23 +173,28 @@ public final class StageHarness implements AutoCloseable {
         }
       }
       Collections.shuffle(changes, random);
-      runEpoch(epoch, changes);
-
-      Map<List<?>, Long> after = new HashMap<>();
-      definition.apply(inputs).forEach(row -> after.merge(new ArrayList<>(row), 1L, Long::sum));
-      Map<List<?>, Long> expected = new HashMap<>(after);
-      before.forEach((row, count) -> expected.merge(row, -count, Long::sum));
-      expected.values().removeIf(weight -> weight == 0);
-      for (List<?> row : emitted.keySet()) {
-        assertThat(before.containsKey(row) || after.containsKey(row))
-            .as("%s is of the old result or the new", row)
-            .isTrue();
-      }
-      emitted.values().removeIf(weight -> weight == 0);
-      assertThat(emitted).as("epoch %d", epoch).isEqualTo(expected);
-      emitted.clear();
-      before = after;
+      checkEpoch(epoch, changes, definition.apply(inputs));
     }
+  }
+
+  private void checkEpoch(int epoch, List<Change> changes, List<? extends List<?>> result)
+      throws Exception {
+    runEpoch(epoch, changes);
+
+    Map<List<?>, Long> after = new HashMap<>();
+    result.forEach(row -> after.merge(new ArrayList<>(row), 1L, Long::sum));
+    Map<List<?>, Long> expected = new HashMap<>(after);
+    before.forEach((row, count) -> expected.merge(row, -count, Long::sum));
+    expected.values().removeIf(weight -> weight == 0);
+    for (List<?> row : emitted.keySet()) {
+      assertThat(before.containsKey(row) || after.containsKey(row))
+          .as("%s is of the old result or the new", row)
+          .isTrue();
+    }
+    emitted.values().removeIf(weight -> weight == 0);
+    assertThat(emitted).as("epoch %d", epoch).isEqualTo(expected);
+    emitted.clear();
+    before = after;
   }
 
   private void runEpoch(int epoch, List<Change> changes) throws Exception {
@@ -274,6 +317,7 @@ public final class StageHarness implements AutoCloseable {
   @Override
   public void close() throws Exception {
     for (var task : tasks) {
+      stateReads += Counter.STATE_READS.in(task.getOperator().getRuntimeContext()).getLocalValue();
       task.close();
     }
     tasks.clear();

@@ -178,9 +178,10 @@ public final class BatchWriter extends WeightedSink {
       files.write(rows);
       return;
     }
+    RowCodec.BatchEncoder encoder = codec.encoder(codec.arrange(rows));
     for (int row = 0; row < rows.size; row++) {
       if (weights[row] < 0) {
-        codec.encode(cursor.at(rows, row), encoded.clear());
+        encoder.encode(row, encoded.clear());
         retractions.add(new Retraction(encoded.toArray(), Retraction.UNPLACED, 0, -weights[row]));
       }
     }

@@ -304,6 +304,12 @@ public final class TableStep {
         0, rows(Side.AFTER, selection) - count(to, SnapshotSummary.TOTAL_POS_DELETES_PROP));
   }
 
+  /** The same for any snapshot, by its summary alone. */
+  public static long liveRows(@Nullable Snapshot snapshot) {
+    return count(snapshot, SnapshotSummary.TOTAL_RECORDS_PROP)
+        - count(snapshot, SnapshotSummary.TOTAL_POS_DELETES_PROP);
+  }
+
   /** A figure of a snapshot's summary, or 0. */
   public static long count(@Nullable Snapshot snapshot, String key) {
     return snapshot == null || snapshot.summary() == null

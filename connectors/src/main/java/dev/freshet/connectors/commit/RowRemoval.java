@@ -9,7 +9,6 @@ import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.connectors.diff.SoughtRows;
 import dev.freshet.connectors.format.DataFileName;
 import dev.freshet.operators.batch.Batch;
-import dev.freshet.operators.batch.BatchBuilder;
 import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.row.RowCodec;
 import java.io.IOException;
@@ -115,10 +114,11 @@ final class RowRemoval {
   private SoughtRows soughtRows() {
     RowType type = FlinkSchemaUtil.convert(view.schema());
     SoughtRows rows = new SoughtRows(type);
-    BatchBuilder batch = new BatchBuilder(type);
+
     for (List<Retraction> some : Lists.partition(sought, Batch.TARGET_ROWS)) {
-      some.forEach(retraction -> batch.add(codec.decode(retraction.row)));
-      rows.add(batch.build(), some.stream().mapToLong(retraction -> retraction.copies).toArray());
+      rows.add(
+          codec.decode(Lists.transform(some, retraction -> retraction.row)),
+          some.stream().mapToLong(retraction -> retraction.copies).toArray());
     }
     return rows;
   }

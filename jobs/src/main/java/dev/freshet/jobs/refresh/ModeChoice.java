@@ -1,5 +1,6 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.connectors.format.ViewProperties;
@@ -12,6 +13,8 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.iceberg.Table;
 
 /** Decides how a refresh is done. */
@@ -97,10 +100,20 @@ record ModeChoice(Attempt attempt) {
         scope -> leaves.stream().mapToLong(leaf -> reads.rowsAfter(leaf, scope.pruning())).sum();
     // Computing partitions of the view alone would leave its companions behind.
     return Decision.cheapest(
-        Effort.of(leaves, reads),
+        Effort.of(leaves, reads).withStored(storedRows()),
         PastRuns.of(attempt.properties),
         () -> plan.layers().size() > 1 ? PartitionTrace.Scope.ALL : changedPartitions(reads),
         rowsIn);
+  }
+
+  private long storedRows() {
+    return Stream.concat(
+            Stream.of(attempt.view),
+            IntStream.range(0, attempt.plan().companions().size())
+                .boxed()
+                .flatMap(layer -> attempt.companion(layer).stream()))
+        .mapToLong(table -> TableStep.liveRows(table.currentSnapshot()))
+        .sum();
   }
 
   private List<PartitionTrace> traces() {

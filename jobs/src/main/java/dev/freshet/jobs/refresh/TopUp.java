@@ -15,6 +15,7 @@ import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.driver.LocalDriver;
+import dev.freshet.operators.expression.ViewFailure;
 import dev.freshet.planner.engine.BatchPlan;
 import dev.freshet.planner.engine.DriverChoice;
 import dev.freshet.planner.query.QueryPlanner;
@@ -181,7 +182,12 @@ public final class TopUp {
   }
 
   private PendingChange step(Layer layer, Table table, @Nullable Snapshot stored) {
-    return run(RefreshPlans.change(layer, inputs.size(), readsWith(table, stored)), table.schema());
+    Reads reads = readsWith(table, stored);
+    try {
+      return run(RefreshPlans.change(layer, inputs.size(), reads), table.schema());
+    } catch (ViewFailure ofAQuickPlan) {
+      return run(RefreshPlans.change(layer, inputs.size(), reads.careful()), table.schema());
+    }
   }
 
   private PendingChange run(Optional<RelNode> change, Schema schema) {

@@ -119,17 +119,47 @@ class CostTest {
   }
 
   @Test
+  void aLimitReadsItsTableOnlyToReplaceARowThatHasLeft() {
+    TableWriter t =
+        lake.create("t", "(k INT, v INT)")
+            .appendAll(IntStream.range(0, 500).mapToObj(i -> row(i, i)).toList());
+    String query = "SELECT k, v FROM t ORDER BY v DESC LIMIT 3";
+    Kind.INCREMENTAL.create(lake, query);
+
+    t.update(Deletion.POSITION, row -> row.get(0).equals(7), List.of(row(7, 8)));
+    assertThat(rowsRead()).isLessThan(30);
+    Oracle.assertCurrent(lake, "v", query);
+
+    t.update(Deletion.POSITION, row -> row.get(0).equals(498), List.of(row(498, 700)));
+    assertThat(rowsRead()).isLessThan(30);
+    Oracle.assertCurrent(lake, "v", query);
+
+    t.update(Deletion.POSITION, row -> row.get(0).equals(499), List.of(row(499, 1)));
+    assertThat(rowsRead()).isGreaterThan(400);
+    Oracle.assertCurrent(lake, "v", query);
+  }
+
+  @Test
   void autoGoesByPastTimesWhereTheyDifferMuch() {
-    Effort small = new Effort(50_000, 0, 50_000_000, 0.001);
+    Effort small = new Effort(50_000, 0, 50_000_000, 0.001, 0);
     PastRuns past = new PastRuns(List.of()).with(new PastRuns.Run(true, 0, 50_000_000, 0, 2000));
     assertThat(choice(small, past).label()).isEqualTo("INCREMENTAL");
-    assertThat(choice(new Effort(30_000_000, 0, 50_000_000, 1.5), past).label()).isEqualTo("FULL");
+    assertThat(choice(new Effort(30_000_000, 0, 50_000_000, 1.5, 0), past).label())
+        .isEqualTo("FULL");
 
     past = past.with(new PastRuns.Run(false, 0.001, 50_000_000, 0, 7000));
     assertThat(choice(small, past).label()).isEqualTo("FULL");
     assertThat(choice(small, past).reason()).contains("7,000 ms against 2,000");
     past = past.with(new PastRuns.Run(true, 0, 50_000_000, 0, 2000));
     assertThat(choice(small, past).label()).isEqualTo("INCREMENTAL");
+  }
+
+  @Test
+  void autoCountsTheRowsThatMustBeFoundInALargeView() {
+    Effort tenthDeleted = new Effort(5_000_000, 0, 50_000_000, 0.45, 0.1);
+    PastRuns none = new PastRuns(List.of());
+    assertThat(choice(tenthDeleted.withStored(5000), none).label()).isEqualTo("INCREMENTAL");
+    assertThat(choice(tenthDeleted.withStored(10_000_000), none).label()).isEqualTo("FULL");
   }
 
   private static Decision choice(Effort effort, PastRuns past) {

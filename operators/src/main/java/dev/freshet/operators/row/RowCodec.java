@@ -142,6 +142,13 @@ public final class RowCodec {
         layout.keyed() == Layout.WHOLE_ROW ? end : endOf(array, start, layout.keyed()));
   }
 
+  /**
+   * The bytes that the row shares with its {@link #arePeers peers}, and that sort before them all.
+   */
+  public byte[] peersOf(byte[] row) {
+    return Arrays.copyOf(row, endOf(row, 0, layout.order().size()));
+  }
+
   /** Whether two rows tie on all the columns that the layout orders by. */
   public boolean arePeers(byte[] row, byte[] other) {
     int length = endOf(row, 0, layout.order().size());

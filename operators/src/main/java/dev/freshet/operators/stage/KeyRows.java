@@ -29,6 +29,7 @@ public final class KeyRows {
   private final OrderedState overflow;
   private final boolean wasEmpty;
   private final List<RowCount> changes = new ArrayList<>();
+  private byte[] from;
   private boolean overflowed;
   private @Nullable List<RowCount> cached;
 
@@ -39,6 +40,7 @@ public final class KeyRows {
   public KeyRows(Run run, int input, RowCodec codec) {
     this.codec = codec;
     this.key = run.key();
+    this.from = key;
     this.stored = run.state(2 * input);
     this.overflow = run.state(2 * input + 1);
     boolean appends = comesLast(run, input);
@@ -99,13 +101,14 @@ public final class KeyRows {
       return changes;
     }
     if (wasEmpty) {
-      return () -> read(stored, cursor -> new RowCount(codec, cursor, 0, cursor.weight()));
+      return () -> read(stored, key, cursor -> new RowCount(codec, cursor, 0, cursor.weight()));
     }
     return () ->
         new Overlay(
             changes.iterator(),
             read(
                 overflow,
+                key,
                 cursor -> {
                   ByteSource counts = new ByteSource(cursor.value());
                   return new RowCount(codec, cursor, counts.getVarint(), counts.getVarint());
@@ -120,10 +123,19 @@ public final class KeyRows {
     if (cached != null) {
       return cached;
     }
+    return () -> new Overlay(changed().iterator(), storedFrom(from).iterator());
+  }
+
+  /** Leaves the rows before a place out of {@link #all}. None of them may have changed. */
+  public void startAt(byte[] place) {
+    from = place;
+  }
+
+  /** The rows that there are now, from a place on, as if none had changed. */
+  public Iterable<RowCount> storedFrom(byte[] place) {
     return () ->
-        new Overlay(
-            changed().iterator(),
-            read(stored, cursor -> new RowCount(codec, cursor, cursor.weight(), cursor.weight())));
+        read(
+            stored, place, cursor -> new RowCount(codec, cursor, cursor.weight(), cursor.weight()));
   }
 
   /** Keeps {@link #all} in memory if it is small, for a caller that will iterate it many times. */
@@ -151,8 +163,8 @@ public final class KeyRows {
   }
 
   private Iterator<RowCount> read(
-      OrderedState state, Function<OrderedState.Cursor, RowCount> convert) {
-    OrderedState.Cursor cursor = state.scan(key);
+      OrderedState state, byte[] place, Function<OrderedState.Cursor, RowCount> convert) {
+    OrderedState.Cursor cursor = state.scan(key, place);
     return new Iterator<>() {
       private boolean ahead = cursor.next();
 

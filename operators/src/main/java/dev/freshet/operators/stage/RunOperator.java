@@ -37,6 +37,11 @@ public interface RunOperator {
 
     RunOperator open(Outlet outlet);
 
+    /** The same where no epoch follows the first, so that it need not prepare for one. */
+    default RunOperator openForOneEpoch(Outlet outlet) {
+      return open(outlet);
+    }
+
     /** How many ordered maps it uses. */
     default int areas() {
       return Run.AREAS;

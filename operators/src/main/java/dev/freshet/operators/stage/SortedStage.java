@@ -83,7 +83,7 @@ public final class SortedStage {
       Runnable beforeKey,
       ChangeBatcher out) {
     Outlet outlet = new Outlet(context, GROUPS, block -> {});
-    RunOperator operator = factory.open(outlet);
+    RunOperator operator = factory.openForOneEpoch(outlet);
     StageState state =
         new StageState(pages, KEY_GROUPS, factory.areas(), LIMITS.pageBytes(), LIMITS.cacheBytes());
     forEachGroup(

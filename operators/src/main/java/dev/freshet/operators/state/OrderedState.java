@@ -3,7 +3,9 @@ package dev.freshet.operators.state;
 import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.RowCodec;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
@@ -117,6 +119,15 @@ public final class OrderedState {
   /** The same from a key on, which has the prefix. */
   public Cursor scan(byte[] prefix, byte[] from) {
     return new Cursor(prefix, from);
+  }
+
+  /** The greater keys that have the prefix. */
+  public List<byte[]> keysAfter(byte[] prefix, byte[] key) {
+    List<byte[]> keys = new ArrayList<>();
+    for (Cursor all = new Cursor(prefix, Arrays.copyOf(key, key.length + 1)); all.next(); ) {
+      keys.add(all.row());
+    }
+    return keys;
   }
 
   /** The greatest key that is less. */

@@ -43,8 +43,13 @@ final class SlidingExtreme {
     }
   }
 
+  /** Whether the result is that row's. */
+  boolean isFrom(long index) {
+    return !candidates.isEmpty() && candidates.getFirst().index() == index;
+  }
+
   void leave(long index) {
-    if (!candidates.isEmpty() && candidates.getFirst().index() == index) {
+    if (isFrom(index)) {
       candidates.removeFirst();
     }
   }

@@ -13,10 +13,11 @@ final class Walker {
   private final ToLongFunction<RowCount> copies;
   private @Nullable RowCount current;
   private long copiesLeft;
-  private long index = -1;
+  private long index;
 
-  /** Starts at the first row. */
-  Walker(Iterable<RowCount> rows, ToLongFunction<RowCount> copies) {
+  /** Starts at the first of the rows, before which the partition has so many others. */
+  Walker(Iterable<RowCount> rows, ToLongFunction<RowCount> copies, long before) {
+    this.index = before - 1;
     this.rows = rows.iterator();
     this.copies = copies;
     advance();

@@ -3,16 +3,12 @@ package dev.freshet.operators.window;
 import dev.freshet.operators.function.Accumulator;
 import dev.freshet.operators.function.Aggregation;
 import dev.freshet.operators.row.RowCodec;
-import dev.freshet.operators.row.SortField;
 import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.ObjLongConsumer;
 import java.util.function.Supplier;
-import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericRowData;
-import org.apache.flink.table.data.TimestampData;
-import org.apache.flink.table.types.logical.LogicalTypeRoot;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +16,6 @@ import org.jspecify.annotations.Nullable;
  * few places in the partition and never the partition itself.
  */
 final class WindowPass {
-  private static final long MILLIS_PER_DAY = 86_400_000;
 
   private final WindowOperator.Spec spec;
   private final RowCodec codec;
@@ -44,7 +39,8 @@ final class WindowPass {
   private long denseRank;
   private long size = -1;
 
-  WindowPass(WindowOperator.Spec spec, RowCodec codec, Supplier<Walker> walkers) {
+  WindowPass(WindowOperator.Spec spec, RowCodec codec, Prefix prefix, Supplier<Walker> walkers) {
+    this.denseRank = prefix.peerGroups();
     this.spec = spec;
     this.codec = codec;
     this.walkers = walkers;
@@ -52,7 +48,9 @@ final class WindowPass {
     this.peersEnd = walkers.get();
     this.tail = walkers.get();
     this.head = walkers.get();
-    spec.calls().forEach(call -> functions.add(function(call)));
+    for (int call = 0; call < spec.calls().size(); call++) {
+      functions.add(function(call, prefix));
+    }
   }
 
   /** The functions' values for the next row. */
@@ -76,7 +74,8 @@ final class WindowPass {
     return values;
   }
 
-  private Supplier<@Nullable Object> function(WindowCall call) {
+  private Supplier<@Nullable Object> function(int number, Prefix prefix) {
+    WindowCall call = spec.calls().get(number);
     if (call instanceof WindowCall.Placing placing) {
       return switch (placing) {
         case ROW_NUMBER -> () -> current.index() + 1;
@@ -92,16 +91,18 @@ final class WindowPass {
     hasFrame = true;
     if (call instanceof WindowCall.Edge edge) {
       Walker target = walkers.get();
-      return () -> Neighbours.edge(edge, tail, head, target);
+      GenericRowData first = prefix.pickedBy(number);
+      return first != null
+          ? () -> first.getField(edge.column())
+          : () -> Neighbours.edge(edge, tail, head, target);
     }
     Aggregation aggregation = ((WindowCall.Framed) call).aggregation();
     if (aggregation.picksAValue()) {
-      SlidingExtreme extreme =
-          new SlidingExtreme(aggregation, spec.layout().type(), spec.frame().lower() != null);
+      SlidingExtreme extreme = prefix.extremeOf(number);
       extremes.add(extreme);
       return extreme::result;
     }
-    Accumulator state = aggregation.accumulator(spec.layout().type());
+    Accumulator state = prefix.accumulatorOf(number);
     states.add((row, weight) -> aggregation.add(state, row, weight));
     return aggregation.isTotal() ? state::result : oncePerFrame(state);
   }
@@ -156,33 +157,12 @@ final class WindowPass {
       return Long.compare(row.index() - current.index(), offset.longValue());
     }
     if (offset.signum() != 0) {
-      BigDecimal here = coordinate(current);
-      BigDecimal there = coordinate(row);
+      BigDecimal here = spec.coordinate(current.current().row());
+      BigDecimal there = spec.coordinate(row.current().row());
       if (here != null && there != null) {
         return there.subtract(here).compareTo(offset);
       }
     }
     return row.index() < peersStart ? -1 : row.index() < peersEnd.index() ? 0 : 1;
-  }
-
-  /** The ordering column as a number that grows along the partition. */
-  private @Nullable BigDecimal coordinate(Walker row) {
-    SortField field = spec.layout().order().get(spec.layout().keyed());
-    Object value = row.current().row().getField(field.index());
-    if (value == null) {
-      return null;
-    }
-    BigDecimal number;
-    if (value instanceof DecimalData decimal) {
-      number = decimal.toBigDecimal();
-    } else if (value instanceof TimestampData time) {
-      number =
-          BigDecimal.valueOf(time.getMillisecond())
-              .add(BigDecimal.valueOf(time.getNanoOfMillisecond(), 6));
-    } else {
-      boolean isDate = spec.layout().type().getTypeAt(field.index()).is(LogicalTypeRoot.DATE);
-      number = BigDecimal.valueOf(((Number) value).longValue() * (isDate ? MILLIS_PER_DAY : 1));
-    }
-    return field.descending() ? number.negate() : number;
   }
 }

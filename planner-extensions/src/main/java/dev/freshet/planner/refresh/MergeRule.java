@@ -166,14 +166,7 @@ final class MergeRule {
     RexNode value = rex.makeBigintLiteral(constant);
     return overflows.isEmpty()
         ? value
-        : rex.makeCall(
-            SqlStdOperatorTable.DIVIDE,
-            value,
-            rex.makeCall(
-                SqlStdOperatorTable.CASE,
-                RexUtil.composeDisjunction(rex, overflows),
-                rex.makeBigintLiteral(BigDecimal.ZERO),
-                rex.makeBigintLiteral(BigDecimal.ONE)));
+        : Weights.failingIf(rex, RexUtil.composeDisjunction(rex, overflows), value);
   }
 
   private RexNode share(AggregateCall call, @Nullable RexNode value, RexNode weight) {

@@ -52,8 +52,8 @@ public final class Reads {
 
   /**
    * The same for a step that has failed once. Its plan computes the touched groups and join keys
-   * again, where a quicker one may fail on a sum that has overflowed or on a pair that never
-   * existed.
+   * again, where a quicker one may fail on a sum that has overflowed, on a pair that never existed,
+   * or on a limit that has lost a row.
    */
   public Reads careful() {
     return new Reads(steps, deferred, true);

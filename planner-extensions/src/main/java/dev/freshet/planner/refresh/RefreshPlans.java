@@ -163,16 +163,10 @@ public final class RefreshPlans {
       return fewGroups ? merge.change(old, input) : merge.changeByKeys(old, input);
     }
     RelNode operator = operatorOf(layer);
-    if (operator instanceof Sort top
-        && top.offset == null
-        && input.insertsOnly()
-        && Leaf.allIn(top).stream().allMatch(leaf -> reads.step(leaf).pending() == null)) {
-      // A row that has missed the limit once misses it again. Each row of a new file weighs one.
-      RelNode added =
-          Weights.pick(
-              input.rows(), ImmutableBitSet.range(top.getRowType().getFieldCount()).asList());
-      RelNode candidates = Weights.union(List.of(old, added));
-      return Weights.net(Weights.difference(top.copy(top.getTraitSet(), List.of(candidates)), old));
+    Optional<RelNode> ofLimit =
+        operator instanceof Sort top ? LimitRule.change(top, old, input, reads) : Optional.empty();
+    if (ofLimit.isPresent()) {
+      return ofLimit.get();
     }
     RelNode after =
         operator.copy(

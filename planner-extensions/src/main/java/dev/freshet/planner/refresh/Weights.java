@@ -138,6 +138,18 @@ public final class Weights {
         null);
   }
 
+  /** A whole number, or a failure that leads to a {@link Reads#careful} step. */
+  static RexNode failingIf(RexBuilder rex, RexNode condition, RexNode value) {
+    return rex.makeCall(
+        SqlStdOperatorTable.DIVIDE,
+        value,
+        rex.makeCall(
+            SqlStdOperatorTable.CASE,
+            condition,
+            rex.makeBigintLiteral(BigDecimal.ZERO),
+            rex.makeBigintLiteral(BigDecimal.ONE)));
+  }
+
   /** The given columns of a plan. */
   public static RelNode pick(RelNode input, List<Integer> columns) {
     return project(input, columns.stream().map(columns(input)::get).toList());
