@@ -11,7 +11,6 @@ import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.cluster.RunningJobs;
 import dev.freshet.jobs.cluster.ViewJob;
 import dev.freshet.jobs.parameter.ParameterStatements;
-import dev.freshet.jobs.session.Background;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.jobs.session.ViewErrors;
@@ -21,14 +20,11 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.core.execution.RecoveryClaimMode;
-import org.apache.flink.runtime.client.JobCancellationException;
-import org.apache.flink.runtime.client.JobExecutionException;
 import org.apache.flink.runtime.client.JobInitializationException;
 import org.apache.flink.runtime.state.BackendBuildingException;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -207,25 +203,11 @@ final class JobRun {
   private JobClient submit(JobID id, StreamExecutionEnvironment env, @Nullable String from) {
     JobClient client = cluster.submit(env, ViewJob.FOLLOWS + name);
     LOG.info("Started job {} for {} from {}", id, name, from == null ? "nothing" : from);
-    RunningJobs.Registration registration =
-        cluster.register(new ViewJob(name, client, plan::progress));
-    CompletableFuture<?> unused =
-        client
-            .getJobExecutionResult()
-            .whenCompleteAsync(
-                (result, failure) -> {
-                  try {
-                    // Any other failure is one to reach the cluster, and says nothing of the job.
-                    if (failure != null
-                        && ViewErrors.has(failure, JobExecutionException.class)
-                        && !ViewErrors.has(failure, JobCancellationException.class)) {
-                      onFailure(id, failure, from != null);
-                    }
-                  } finally {
-                    registration.close();
-                  }
-                },
-                task -> Background.run("watch " + name, task));
+    JobWatch.start(
+        cluster,
+        new ViewJob(name, client, plan::progress),
+        () -> {},
+        failure -> onFailure(id, failure, from != null));
     return client;
   }
 

@@ -13,9 +13,9 @@ import dev.freshet.jobs.cluster.RunningJobs;
 import dev.freshet.jobs.cluster.ViewJob;
 import dev.freshet.jobs.continuous.Checkpoints;
 import dev.freshet.jobs.continuous.JobSettings;
+import dev.freshet.jobs.continuous.JobWatch;
 import dev.freshet.jobs.parameter.ParameterStatements;
 import dev.freshet.jobs.service.ViewService;
-import dev.freshet.jobs.session.Background;
 import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.ViewErrors;
@@ -25,7 +25,6 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
@@ -36,8 +35,6 @@ import org.apache.flink.api.dag.Transformation;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.configuration.CoreOptions;
 import org.apache.flink.core.execution.JobClient;
-import org.apache.flink.runtime.client.JobCancellationException;
-import org.apache.flink.runtime.client.JobExecutionException;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
 import org.apache.flink.streaming.api.transformations.WithBoundedness;
 import org.apache.flink.util.ExceptionUtils;
@@ -222,28 +219,17 @@ public final class SinkJobs {
   }
 
   private static void watch(Session session, StoredSink sink, JobClient client, boolean isBounded) {
-    RunningJobs.Registration registration =
-        session
-            .cluster()
-            .register(new ViewJob(JOB_NAME + sink, client, counters -> new Progress("", 0, 1)));
     ConnectorOptions secrets = sink.variables(session);
     TableAddress address = sink.storage().address();
-    CompletableFuture<?> unused =
-        client
-            .getJobExecutionResult()
-            .whenCompleteAsync(
-                (result, failure) -> {
-                  try (registration) {
-                    // Any other failure is one to reach the cluster, and says nothing of the job.
-                    if (failure == null
-                        ? isBounded
-                        : (ViewErrors.has(failure, JobExecutionException.class)
-                            && !ViewErrors.has(failure, JobCancellationException.class))) {
-                      onEnd(address, client.getJobID(), failure, secrets);
-                    }
-                  }
-                },
-                task -> Background.run("watch sink " + sink, task));
+    JobWatch.start(
+        session.cluster(),
+        new ViewJob(JOB_NAME + sink, client, counters -> new Progress("", 0, 1)),
+        () -> {
+          if (isBounded) {
+            onEnd(address, client.getJobID(), null, secrets);
+          }
+        },
+        failure -> onEnd(address, client.getJobID(), failure, secrets));
   }
 
   /** It outlives the session that started the job. */
