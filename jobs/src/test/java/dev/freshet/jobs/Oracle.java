@@ -57,6 +57,8 @@ public final class Oracle {
       // Its tables are small, and more threads would only spin.
       Properties settings = new Properties();
       settings.setProperty("threads", "1");
+      // DuckDB 1.4 pushes a join's filter beneath ORDER BY with LIMIT, which then keeps other rows.
+      settings.setProperty("disabled_optimizers", "join_filter_pushdown");
       return DriverManager.getConnection("jdbc:duckdb:", settings);
     } catch (SQLException e) {
       throw new AssertionError(e);

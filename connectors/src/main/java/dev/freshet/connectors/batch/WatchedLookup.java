@@ -48,7 +48,7 @@ final class WatchedLookup {
 
       @Override
       public List<Source.Split> cut(int parts) {
-        return split.cut(parts).stream().map(part -> watch(part)).toList();
+        return split.cut(parts).stream().map(WatchedLookup.this::watch).toList();
       }
 
       @Override

@@ -114,7 +114,6 @@ final class RowRemoval {
   private SoughtRows soughtRows() {
     RowType type = FlinkSchemaUtil.convert(view.schema());
     SoughtRows rows = new SoughtRows(type);
-
     for (List<Retraction> some : Lists.partition(sought, Batch.TARGET_ROWS)) {
       rows.add(
           codec.decode(Lists.transform(some, retraction -> retraction.row)),

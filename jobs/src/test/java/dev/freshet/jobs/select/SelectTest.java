@@ -90,6 +90,20 @@ class SelectTest {
   }
 
   @Test
+  void lanesThatShareOneLargeFileReadEachLiveRowOnce() {
+    lake.create("t", "(k INT)");
+    lake.sql(
+        "SET parallelism.default = 1; INSERT INTO t SELECT n FROM generate_series(1, 500001) AS g (n)");
+    assertThat(lake.load("t").currentSnapshot().summary()).containsEntry("total-data-files", "1");
+    lake.sql("DELETE FROM t WHERE k IN (1, 249999, 250002, 500000)");
+    session.executeSql("SET parallelism.default = 2");
+    assertThat(rows(local("SELECT COUNT(k), SUM(CAST(k AS BIGINT)) FROM t")))
+        .containsExactly(Row.of(499_997L, 500_001L * 250_001 - 1_000_002));
+    assertThat(rows(local("SELECT k FROM t WHERE k BETWEEN 249998 AND 250003 ORDER BY k")))
+        .containsExactly(Row.of(249_998), Row.of(250_000), Row.of(250_001), Row.of(250_003));
+  }
+
+  @Test
   void flinkKeepsWhatOnlyItUnderstands() {
     long first = lake.createT(2).table().currentSnapshot().snapshotId();
     lake.writer("t").append(row(3, 30));
