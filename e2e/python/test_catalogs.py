@@ -270,3 +270,31 @@ def test_hidden_history_bad_neighbours_and_throttling(
         files = files_in(None, processes.folder / "rest")
         live_a_life(tmp_path, config, "nessie", files, midlife, drops_database=False)
         assert direct.list_tables("nessie") == [("nessie", "t")]
+
+
+@pytest.mark.parametrize("lacks", [(), ("/transactions/commit",)])
+def test_a_refreshed_group_commits_in_one_transaction_where_the_server_has_those(
+    on_disk: str, tmp_path: Path, lacks: tuple[str, ...]
+) -> None:
+    with Catalog(on_disk, Habits(lacks=lacks)) as rest:
+        config = {
+            "catalog": {"type": "rest", "uri": rest.uri},
+            "checkpoints": f"file:{tmp_path}/checkpoints",
+        }
+        grouped = "REFRESH MANUAL PROPERTIES ('group' = 'g')"
+        with serving(tmp_path, config) as serve:
+            serve.sql(f"""CREATE DATABASE groups{len(lacks)}; USE groups{len(lacks)};
+                CREATE TABLE t (k INT, v INT); INSERT INTO t VALUES (1, 10), (2, 20);
+                CREATE MATERIALIZED VIEW sums {grouped} AS SELECT k, SUM(v) AS s FROM t GROUP BY k;
+                CREATE MATERIALIZED VIEW whole {grouped} AS SELECT SUM(s) AS total FROM sums""")
+            assert ("transactions" in supported(serve)) == (not lacks)
+            for change, total in (
+                ("INSERT INTO t VALUES (1, 5)", 35),
+                ("DELETE FROM t WHERE k = 2", 15),
+            ):
+                rest.requests.clear()
+                serve.sql(f"{change}; REFRESH MATERIALIZED VIEW whole")
+                rows = serve.sql("SELECT total, (SELECT SUM(s) FROM sums) AS s FROM whole")
+                assert rows == [{"total": total, "s": total}]
+                together = rest.requests.count(("POST", "/v1/transactions/commit", 204))
+                assert together == (0 if lacks else 1)
