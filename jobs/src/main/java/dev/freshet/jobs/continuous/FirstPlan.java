@@ -35,7 +35,6 @@ public record FirstPlan(ViewDefinition definition, TableSizes sizes, ContinuousP
     ViewDefinition offered =
         definition.withIndexes(
             session.config().get(Setting.INDEX_SELECTION) ? usableIndexes(tables) : List.of());
-
     FirstPlan written = of(query, offered, TableSizes.NONE);
     if (tables.size() < 2
         || !written.definition().indexes().isEmpty()

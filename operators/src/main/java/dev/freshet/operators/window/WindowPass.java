@@ -16,7 +16,6 @@ import org.jspecify.annotations.Nullable;
  * few places in the partition and never the partition itself.
  */
 final class WindowPass {
-
   private final WindowOperator.Spec spec;
   private final RowCodec codec;
   private final Supplier<Walker> walkers;
