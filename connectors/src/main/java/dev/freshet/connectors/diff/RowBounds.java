@@ -55,7 +55,7 @@ public final class RowBounds {
     BatchRow row = new BatchRow(type);
     bounds.forEach(
         (index, column) -> {
-          for (int i = 0; i < rows.size; i++) {
+          for (int i = 0; i < rows.size && !column.hasLongText; i++) {
             column.add(wrapper.wrap(row.at(rows, i)).get(index, Object.class));
           }
         });

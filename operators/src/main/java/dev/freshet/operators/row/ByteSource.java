@@ -67,11 +67,7 @@ public final class ByteSource {
   /** The bytes up to the next one below {@code 2}, which is left unread. */
   byte[] getUnescaped() {
     int start = position;
-    int end = start;
-    while (((bytes[end] ^ mask) & 0xFE) != 0) {
-      end++;
-    }
-    position = end;
+    position = OrderedBytes.endOfPlain(bytes, start, bytes.length, mask);
     byte[] part = Arrays.copyOfRange(bytes, start, position);
     if (mask != 0) {
       for (int i = 0; i < part.length; i++) {

@@ -1,6 +1,9 @@
 package dev.freshet.operators.row;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.math.BigInteger;
+import java.nio.ByteOrder;
 
 /**
  * Encodings of integers and byte strings whose unsigned byte order is the values' order.
@@ -11,6 +14,9 @@ import java.math.BigInteger;
 final class OrderedBytes {
   private static final int ZERO = 0x40;
   private static final int WIDE = 0xC0;
+  private static final long EACH_BYTE = 0x0101010101010101L;
+  private static final VarHandle LONGS =
+      MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.LITTLE_ENDIAN);
 
   private OrderedBytes() {}
 
@@ -73,11 +79,8 @@ final class OrderedBytes {
   static void putBytes(byte[] value, int from, int to, ByteSink out) {
     out.put(1);
     int start = from;
-    for (int i = from; i < to; i++) {
-      if ((value[i] & 0xFE) == 0) {
-        out.put(value, start, i - start).put(1).put(value[i] + 1);
-        start = i + 1;
-      }
+    for (int end; (end = endOfPlain(value, start, to, 0)) < to; start = end + 1) {
+      out.put(value, start, end - start).put(1).put(value[end] + 1);
     }
     out.put(value, start, to - start).put(0);
   }
@@ -89,16 +92,32 @@ final class OrderedBytes {
   /** Appends the string to {@code value}, and returns its end in the source. */
   static int copyBytes(byte[] source, int position, ByteSink value) {
     int start = position + 1;
-    for (int at = start; ; at++) {
-      if ((source[at] & 0xFE) == 0) {
-        value.put(source, start, at - start);
-        if (source[at] == 0) {
-          return at + 1;
-        }
-        value.put(source[++at] - 1);
-        start = at + 1;
+    while (true) {
+      int end = endOfPlain(source, start, source.length, 0);
+      value.put(source, start, end - start);
+      if (source[end] == 0) {
+        return end + 1;
+      }
+      value.put(source[end + 1] - 1);
+      start = end + 2;
+    }
+  }
+
+  /** The place of the first byte that is 0 or 1 once the mask has flipped it, or else the end. */
+  static int endOfPlain(byte[] bytes, int from, int to, int mask) {
+    int at = from;
+    for (; at <= to - Long.BYTES; at += Long.BYTES) {
+      long word = ((long) LONGS.get(bytes, at) ^ (mask * EACH_BYTE)) & ~EACH_BYTE;
+      // The lowest byte that is zero borrows, and so gains its top bit.
+      long zeros = (word - EACH_BYTE) & ~word & (EACH_BYTE << 7);
+      if (zeros != 0) {
+        return at + Long.numberOfTrailingZeros(zeros) / Byte.SIZE;
       }
     }
+    while (at < to && ((bytes[at] ^ mask) & 0xFE) != 0) {
+      at++;
+    }
+    return at;
   }
 
   /** Whether the number at a position fits a long. */

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.flink.table.data.GenericArrayData;
@@ -82,6 +83,18 @@ class ValueCodecTest {
         Arguments.of(
             VarCharType.STRING_TYPE,
             Stream.of("", "\0", "\0\0", "\1", "\2", "a", "a\0b", "ab", "é", "😀")
+                .map(StringData::fromString)
+                .toList()),
+        Arguments.of(
+            VarCharType.STRING_TYPE,
+            // A byte that is escaped, at each place of two words.
+            IntStream.range(0, 18)
+                .boxed()
+                .flatMap(
+                    place ->
+                        Stream.of("\0\2", "\1\1", "\2\0", "\3é")
+                            .map(odd -> "a".repeat(place) + odd + "é".repeat(9 - place / 2)))
+                .sorted()
                 .map(StringData::fromString)
                 .toList()),
         Arguments.of(
