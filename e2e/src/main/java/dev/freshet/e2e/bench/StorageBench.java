@@ -1,6 +1,7 @@
 package dev.freshet.e2e.bench;
 
 import dev.freshet.connectors.catalog.RemoteTables;
+import dev.freshet.connectors.diff.LiveFiles;
 import dev.freshet.connectors.parquet.ParquetFile;
 import dev.freshet.jobs.demo.Demo;
 import java.nio.file.Path;
@@ -66,7 +67,7 @@ final class StorageBench implements Callable<Integer> {
       for (int run = 0; run < 2 * runs; run++) {
         int side = run % 2;
         ParquetFile.forgetFooters();
-        dev.freshet.connectors.diff.LiveFiles.forgetManifests();
+        LiveFiles.forgetManifests();
         ParquetFile.forgetRecentBytes();
         RemoteTables.forgetSmallFiles();
         builds[side] = Run.of(session, create(), delays.get(side)).orBetter(builds[side]);

@@ -18,7 +18,6 @@ import dev.freshet.operators.driver.LocalDriver;
 import dev.freshet.operators.expression.ViewFailure;
 import dev.freshet.planner.engine.BatchPlan;
 import dev.freshet.planner.engine.DriverChoice;
-import dev.freshet.planner.query.QueryPlanner;
 import dev.freshet.planner.query.Unsupported;
 import dev.freshet.planner.refresh.Layer;
 import dev.freshet.planner.refresh.Leaf;
@@ -53,7 +52,6 @@ public final class TopUp {
   private final Session session;
   private final View view;
   private final KeptPlan query;
-  private final QueryPlanner planner;
   private final Map<Integer, TableStep> inputs = new HashMap<>();
 
   private TopUp(Session session, View view) {
@@ -69,7 +67,6 @@ public final class TopUp {
             hasLayers ? TableSizes.of(properties) : TableSizes.NONE,
             session.config(),
             properties.nextTime());
-    this.planner = query.planner();
   }
 
   /**
@@ -192,16 +189,17 @@ public final class TopUp {
 
   private PendingChange run(Optional<RelNode> change, Schema schema) {
     NettedRows netted = new NettedRows(FlinkSchemaUtil.convert(schema));
-    DriverChoice drivers = new DriverChoice(planner.config(), session.cluster().isEmbedded());
+    DriverChoice drivers =
+        new DriverChoice(query.planner().config(), session.cluster().isEmbedded());
     change.ifPresent(
         rows ->
             new LocalDriver(
-                    planner.streams().getParallelism(),
+                    query.planner().streams().getParallelism(),
                     drivers.localMemory(),
                     session.config(),
-                    planner.classLoader())
+                    query.planner().classLoader())
                 .run(
-                    BatchPlan.of(rows, planner).local(drivers.localRows()),
+                    BatchPlan.of(rows, query.planner()).local(drivers.localRows()),
                     (lane, batch) -> {
                       synchronized (netted) {
                         netted.add(batch);

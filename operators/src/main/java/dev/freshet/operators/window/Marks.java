@@ -41,19 +41,17 @@ final class Marks {
 
   /** Whether no function needs the rows up to the partition's end, or each of those before. */
   static boolean serve(WindowOperator.Spec spec) {
-    Frame frame = spec.frame();
-    return spec.calls().stream()
-        .allMatch(
-            call ->
-                call instanceof WindowCall.Framed framed
-                    ? frame.upper() != null
-                        && (frame.lower() != null
-                            || framed.aggregation().isTotal()
-                            || framed.aggregation().picksAValue())
-                    : call instanceof WindowCall.Edge
-                        ? frame.upper() != null
-                        : call != WindowCall.Placing.PERCENT_RANK
-                            && call != WindowCall.Placing.CUME_DIST);
+    return spec.calls().stream().allMatch(call -> serve(call, spec.frame()));
+  }
+
+  private static boolean serve(WindowCall call, Frame frame) {
+    if (call instanceof WindowCall.Framed framed) {
+      boolean fitsAPrefix = framed.aggregation().isTotal() || framed.aggregation().picksAValue();
+      return frame.upper() != null && (frame.lower() != null || fitsAPrefix);
+    } else if (call instanceof WindowCall.Edge) {
+      return frame.upper() != null;
+    }
+    return call != WindowCall.Placing.PERCENT_RANK && call != WindowCall.Placing.CUME_DIST;
   }
 
   /** The mark from which a pass gives all the results that the changes can alter. */

@@ -6,6 +6,7 @@ import java.util.Optional;
 import org.apache.calcite.rel.type.RelDataType;
 import org.apache.calcite.sql.SqlCall;
 import org.apache.calcite.sql.SqlNode;
+import org.apache.calcite.sql.fun.SqlStdOperatorTable;
 import org.apache.calcite.sql.type.SqlTypeName;
 import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.jspecify.annotations.Nullable;
@@ -126,13 +127,11 @@ final class PostgresRule {
         call,
         "$FORMAT(CAST($1 AS STRING), $2)",
         operands.get(0),
-        ((SqlCall) Trees.sql(call, "ARRAY[1]"))
-            .getOperator()
-            .createCall(
-                call.getParserPosition(),
-                operands.stream()
-                    .map(value -> Trees.sql(value, "CAST($1 AS STRING)", inText(value)))
-                    .toList()));
+        SqlStdOperatorTable.ARRAY_VALUE_CONSTRUCTOR.createCall(
+            call.getParserPosition(),
+            operands.stream()
+                .map(value -> Trees.sql(value, "CAST($1 AS STRING)", inText(value)))
+                .toList()));
   }
 
   /** Each null gives way to another argument. */

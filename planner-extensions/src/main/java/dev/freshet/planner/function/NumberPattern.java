@@ -25,7 +25,7 @@ public final class NumberPattern {
               + "' is not one like 'FM$999,990.00%'. Format the number with PRINTF.");
     }
     boolean trims = form.group(1) != null;
-    String places = form.group(3).replaceAll("[Gg]", ",");
+    String places = form.group(3).replace('G', ',').replace('g', ',');
     String decimals = form.group(4) == null ? "" : form.group(4);
     BigDecimal rounded = number.setScale(decimals.length(), RoundingMode.HALF_UP);
     String[] digits = (rounded.abs().toPlainString() + ".").split("\\.", -1);
@@ -38,7 +38,7 @@ public final class NumberPattern {
     String whole =
         fits
             ? filled(places, digits[0].equals("0") && !fraction.isEmpty() ? "" : digits[0])
-            : places.replaceAll("\\d", "#");
+            : places.replace('0', '#').replace('9', '#');
     String signed = (rounded.signum() < 0 ? "-" : "") + whole;
     return form.group(2)
         + " ".repeat(trims ? 0 : 1 + places.length() - signed.length())

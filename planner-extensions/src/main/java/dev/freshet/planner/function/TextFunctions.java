@@ -87,14 +87,14 @@ final class TextFunctions {
       String text = "%";
       if (!place.group().equals("%%")) {
         last = place.group(1) == null ? last + 1 : Integer.parseInt(place.group(1));
-        if (last >= values.length || !place.group(4).matches("[sL]")) {
+        boolean isPlain = place.group(4).equals("s");
+        if (last >= values.length || !(isPlain || place.group(4).equals("L"))) {
           throw new ViewFailure(
               "FORMAT takes %s and %L, with a value for each. It cannot fill "
                   + place.group()
                   + ".");
         }
-        text =
-            place.group(4).equals("s") ? Objects.toString(values[last], "") : literal(values[last]);
+        text = isPlain ? Objects.toString(values[last], "") : literal(values[last]);
         int width = place.group(3) == null ? 0 : Integer.parseInt(place.group(3));
         String spaces = " ".repeat(Math.max(0, width - text.codePointCount(0, text.length())));
         text = place.group(2).isEmpty() ? spaces + text : text + spaces;
