@@ -68,6 +68,13 @@ final class Backfills {
     new TpchTables(scale).write(rig.catalog, Namespace.of(database), tables);
   }
 
+  Backfills(Rig rig, Dataset data) {
+    this.rig = rig;
+    this.database = data.database();
+    this.tables = data.family().tables;
+    data.generateIfMissing(rig);
+  }
+
   TableEnvironment session(String... settings) {
     return rig.session(database, settings);
   }

@@ -28,6 +28,7 @@ record Dataset(Family family, double scale) {
 
   enum Family {
     TPCH(TpchQueries.TABLES),
+    TPCH_BY_KEY(TpchQueries.TABLES),
     Q18(List.of(Q18Bench.TABLES)),
     STAR(StarSchema.TABLES);
 
@@ -72,7 +73,7 @@ record Dataset(Family family, double scale) {
               if (family == Family.STAR) {
                 new StarSchema(rig, database(), scale).create();
               } else {
-                new TpchTables(scale)
+                new TpchTables(scale, family != Family.TPCH_BY_KEY)
                     .write(rig.catalog, database, family.tables.toArray(String[]::new));
               }
             });

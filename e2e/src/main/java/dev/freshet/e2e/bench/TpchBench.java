@@ -1,15 +1,12 @@
 package dev.freshet.e2e.bench;
 
-import static java.util.stream.Collectors.joining;
-
-import dev.freshet.connectors.format.RefreshMode;
 import dev.freshet.jobs.demo.TpchQueries;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
-import org.apache.flink.table.api.TableEnvironment;
-import org.apache.iceberg.types.Types;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 
 /**
@@ -22,8 +19,6 @@ import picocli.CommandLine;
     showDefaultValues = true)
 final class TpchBench implements Callable<Integer> {
   private static final double HOUR = 3600;
-  private static final List<RefreshMode> MODES =
-      List.of(RefreshMode.FULL, RefreshMode.INCREMENTAL, RefreshMode.AUTO);
 
   @CommandLine.Option(names = "--scale", description = "TPC-H's scale factor.")
   double scale = 1;
@@ -40,110 +35,43 @@ final class TpchBench implements Callable<Integer> {
       description = "Leave out the batch jobs and backfills.")
   boolean refreshesOnly;
 
+  @CommandLine.Option(
+      names = "--date-order",
+      description =
+          "Refresh over orders and line items in date order, where a delete by key is scattered.")
+  boolean dateOrder;
+
+  @CommandLine.Option(
+      names = "--warehouse",
+      description = "A folder that keeps the generated tables for the next run.")
+  @Nullable Path warehouse;
+
   @Override
   public Integer call() throws Exception {
-    try (Rig rig = new Rig()) {
-      Backfills tpch = new Backfills(rig, "tpch", scale, TpchQueries.TABLES.toArray(String[]::new));
-      TableEnvironment session = tpch.session("enable_materialized_view_rewrite", "false");
+    try (Rig rig = new Rig(warehouse)) {
       System.out.printf(
-          "TPC-H at scale %s, on %d cores. Seconds; the change is 0.1%% more orders with their line items, or else supplies%n",
-          scale, Runtime.getRuntime().availableProcessors());
-      System.out.println("query   batch backfill    FULL   INCR.    AUTO  DuckDB");
-      double logs = 0;
-      double worst = 0;
-      for (int number : queries) {
-        String query = TpchQueries.text(number);
-        String builds =
-            refreshesOnly
-                ? " ".repeat(16)
-                : String.format(
-                    Locale.ROOT,
-                    "%7.1f %8.1f",
-                    tpch.batch(query, HOUR).seconds(),
-                    tpch.view(query, HOUR).seconds());
-        MODES.forEach(
-            mode ->
-                session.executeSql(
-                    "CREATE MATERIALIZED VIEW by_"
-                        + mode
-                        + " REFRESH "
-                        + (mode == RefreshMode.FULL ? "DEFERRED " : "")
-                        + "MANUAL PROPERTIES ('refresh_mode' = '"
-                        + mode
-                        + "') AS "
-                        + query));
-        if (query.contains("orders") || query.contains("lineitem")) {
-          addOrders(tpch, session, number);
-        } else {
-          session.executeSql(
-              "INSERT INTO partsupp SELECT * FROM partsupp WHERE MOD(ps_partkey, 1001) = "
-                  + number);
-        }
-        double[] seconds =
-            MODES.stream()
-                .mapToDouble(
-                    mode ->
-                        UpkeepBench.seconds(
-                            () -> session.executeSql("REFRESH MATERIALIZED VIEW by_" + mode)))
-                .toArray();
-        double peer;
-        try (DuckDb duckdb = tpch.duckdb()) {
-          for (RefreshMode mode : MODES) {
-            duckdb.requireEqual(tpch.table("by_" + mode), query);
-            session.executeSql("DROP MATERIALIZED VIEW by_" + mode);
-          }
-          peer = duckdb.timeWriting(query);
-        }
-        System.out.printf(
-            Locale.ROOT,
-            "%5d %s %7.2f %7.2f %7.2f %7.2f%n",
-            number,
-            builds,
-            seconds[0],
-            seconds[1],
-            seconds[2],
-            peer);
-        logs += Math.log(seconds[0] / seconds[1]);
-        worst = Math.max(worst, seconds[2] / seconds[0]);
+          "TPC-H at scale %s, on %d cores%n", scale, Runtime.getRuntime().availableProcessors());
+      if (!refreshesOnly) {
+        backfills(rig);
       }
-      System.out.printf(
-          Locale.ROOT,
-          "FULL / INCREMENTAL, geometric mean: %.2f; AUTO / FULL, at worst: %.2f%n",
-          Math.exp(logs / queries.size()),
-          worst);
+      Dataset.Family tables = dateOrder ? Dataset.Family.TPCH : Dataset.Family.TPCH_BY_KEY;
+      new TpchRefreshes(rig, new Dataset(tables, scale)).measure(queries);
     }
+    System.out.println("Peak memory of the process: " + Rig.peakMemory());
     return 0;
   }
 
-  /**
-   * Copies one order in a thousand under a new key. Its price differs, so that it ties with no
-   * other.
-   */
-  private static void addOrders(Backfills tpch, TableEnvironment session, int round) {
-    for (String table : List.of("orders", "lineitem")) {
-      String key = table.charAt(0) + "_orderkey";
-      String columns =
-          tpch.table(table).schema().columns().stream()
-              .map(Types.NestedField::name)
-              .map(
-                  name ->
-                      name.equals(key)
-                          ? key + " + " + round * 1_000_000_000L
-                          : name.endsWith("price") ? name + " + 0.07" : name)
-              .collect(joining(", "));
-      session.executeSql(
-          "INSERT INTO "
-              + table
-              + " SELECT "
-              + columns
-              + " FROM "
-              + table
-              + " WHERE "
-              + key
-              + " < 1000000000 AND MOD("
-              + key
-              + ", 1001) = "
-              + round);
+  private void backfills(Rig rig) throws Exception {
+    Backfills tpch = new Backfills(rig, new Dataset(Dataset.Family.TPCH, scale));
+    System.out.println("query   batch backfill");
+    for (int number : queries) {
+      String query = TpchQueries.text(number);
+      System.out.printf(
+          Locale.ROOT,
+          "%5d %7.1f %8.1f%n",
+          number,
+          tpch.batch(query, HOUR).seconds(),
+          tpch.view(query, HOUR).seconds());
     }
   }
 }

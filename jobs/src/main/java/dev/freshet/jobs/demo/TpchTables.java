@@ -61,10 +61,17 @@ public final class TpchTables {
       Map.of("orders", "o_orderdate", "lineitem", "l_shipdate");
 
   private final double scale;
+  private final boolean inDateOrder;
   private final Distributions distributions = Distributions.getDefaultDistributions();
   private final TextPool text = new TextPool(4 << 20, distributions);
 
   public TpchTables(double scale) {
+    this(scale, true);
+  }
+
+  /** Otherwise all rows are in the order of their keys, as the generator gives them. */
+  public TpchTables(double scale, boolean inDateOrder) {
+    this.inDateOrder = inDateOrder;
     this.scale = scale;
   }
 
@@ -129,7 +136,7 @@ public final class TpchTables {
             });
   }
 
-  private static <E extends TpchEntity> void write(
+  private <E extends TpchEntity> void write(
       Catalog catalog, TableIdentifier identifier, TpchTable<E> source, Iterable<E> entities) {
     List<TpchColumn<E>> columns = source.getColumns();
     Schema schema =
@@ -152,7 +159,7 @@ public final class TpchTables {
         new ViewFiles(
             table, schema, table.spec(), false, part -> append.appendFile(part.dataFile(table)))) {
       String date = DATE_COLUMNS.get(identifier.name());
-      if (date == null) {
+      if (date == null || !inDateOrder) {
         rows.forEach(row -> files.write(row, 1));
         files.finishFile();
       } else {
