@@ -10,6 +10,8 @@ import dev.freshet.connectors.write.PartitionedFiles;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchBuilder;
 import dev.freshet.operators.batch.BatchRow;
+import dev.freshet.operators.batch.BytesVector;
+import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.VectorBuilder;
 import dev.freshet.operators.row.ByteSink;
 import dev.freshet.operators.row.RowCodec;
@@ -19,6 +21,7 @@ import java.io.OutputStream;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
@@ -35,6 +38,7 @@ import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Writes a refresh's changes to files, and commits nothing: the parts go back in the job's result,
@@ -74,6 +78,7 @@ public final class BatchWriter extends WeightedSink {
 
   private transient NettedRows netted;
   private transient boolean isFinished;
+  private transient @Nullable WrittenChange witness;
 
   /**
    * Rows that fail {@code kept} are left out. If it {@code nets}, changes that meet in memory
@@ -83,6 +88,15 @@ public final class BatchWriter extends WeightedSink {
     this.nets = nets;
     this.table = SerializableTable.copyOf(table);
     this.kept = kept;
+  }
+
+  /**
+   * Unless it is sent to a task, it also gives the witness what it writes. It must be one that
+   * nets.
+   */
+  public BatchWriter seenBy(WrittenChange change) {
+    witness = change;
+    return this;
   }
 
   /** Takes the parts out of a run's result, and removes the files that they came in. */
@@ -143,7 +157,8 @@ public final class BatchWriter extends WeightedSink {
   }
 
   @Override
-  public void accept(Batch all) {
+  public void accept(Batch given) {
+    Batch all = given.width() > type.getFieldCount() + 1 ? unplaced(given) : given;
     Batch rows = kept.op() == Expression.Operation.TRUE || all.size == 0 ? all : keptOf(all);
     if (rows.size == 0) {
       return;
@@ -155,6 +170,31 @@ public final class BatchWriter extends WeightedSink {
     if (netted.bytes() > NETTING_BYTES) {
       netted.drain(this::write);
     }
+  }
+
+  /**
+   * Retracts the rows that have a file and a position before their weight, and gives the others.
+   */
+  private Batch unplaced(Batch rows) {
+    int width = type.getFieldCount();
+    BytesVector file = (BytesVector) rows.column(width);
+    long[] positions = ((LongVector) rows.column(width + 1)).values;
+    Map<Integer, Long> ids = new HashMap<>();
+    int[] others = new int[rows.size];
+    int count = 0;
+    for (int row = 0; row < rows.size; row++) {
+      if (file.isNull(row)) {
+        others[count++] = row;
+      } else {
+        long id =
+            ids.computeIfAbsent(
+                file.codes[row],
+                code -> Retraction.idOf(new String(file.dictionary.copyOf(code), UTF_8)));
+        retract(Retraction.at(id, positions[row]));
+        count(-1);
+      }
+    }
+    return rows.pick(Batch.range(0, width)).with(rows.column(width + 2)).keep(others, count);
   }
 
   private Batch keptOf(Batch rows) {
@@ -173,6 +213,9 @@ public final class BatchWriter extends WeightedSink {
    */
   private void write(Batch rows) {
     count(rows);
+    if (witness != null) {
+      witness.add(rows);
+    }
     long[] weights = rows.weights();
     if (Arrays.stream(weights, 0, rows.size).allMatch(weight -> weight == 1)) {
       files.write(rows);

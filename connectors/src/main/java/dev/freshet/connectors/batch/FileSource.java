@@ -37,7 +37,12 @@ import org.jspecify.annotations.Nullable;
 /** Some {@link FileChange}s to read. It is also a bounded table for Flink's own operators. */
 @Internal
 public record FileSource(
-    String name, Table table, Selection selection, List<FileChange> files, Part part)
+    String name,
+    Table table,
+    Selection selection,
+    List<FileChange> files,
+    Part part,
+    boolean isReadOften)
     implements ScanTableSource, SupportsStatisticReport, Serializable {
   /** Which rows it gives. */
   public enum Part {
@@ -53,15 +58,16 @@ public record FileSource(
 
   /** The same, for tasks in other processes. */
   FileSource portable() {
-    return new FileSource(name, SerializableTable.copyOf(table), selection, files, part);
+    return new FileSource(
+        name, SerializableTable.copyOf(table), selection, files, part, isReadOften);
   }
 
   FileSource pruned(Expression more) {
-    return new FileSource(name, table, selection.and(more), files, part);
+    return new FileSource(name, table, selection.and(more), files, part, isReadOften);
   }
 
   ChangeReader newReader() {
-    return new ChangeReader(table, selection);
+    return new ChangeReader(table, selection, isReadOften);
   }
 
   public boolean weighted() {

@@ -1,13 +1,13 @@
 package dev.freshet.connectors.batch;
 
 import dev.freshet.connectors.diff.RowBounds;
+import dev.freshet.connectors.diff.WholeBounds;
 import dev.freshet.operators.batch.BytesVector;
 import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.ObjectVector;
 import dev.freshet.operators.batch.Vector;
 import dev.freshet.operators.engine.KeyFilters;
 import dev.freshet.operators.hash.KeySet;
-import java.math.BigDecimal;
 import org.apache.flink.table.data.DecimalData;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.expressions.Expression;
@@ -17,7 +17,7 @@ import org.apache.iceberg.types.Types;
 
 /** Turns the keys that a join has found into a filter by which Iceberg prunes files and pages. */
 final class KeyPruning {
-  /** Of more keys, only the range is used. A list costs time for each file, row group and page. */
+  /** More texts than these prune nothing. A list costs time for each file, row group and page. */
   private static final int KEYS_IN_A_LOOKUP = 4000;
 
   private static final int KEYS_IN_A_SCAN = 200;
@@ -38,23 +38,11 @@ final class KeyPruning {
         continue;
       }
       RowBounds bounds = bounds(column.type());
-      if (keys.count() <= (isLookup ? KEYS_IN_A_LOOKUP : KEYS_IN_A_SCAN)) {
-        if (!addAll(keys.distinct(), column.type(), keys.hasNull(), bounds)) {
-          continue;
-        }
+      if (keys.values() instanceof LongVector whole) {
+        all = Expressions.and(all, WholeBounds.of(column, whole, keys.hasNull()));
+      } else if (keys.count() <= (isLookup ? KEYS_IN_A_LOOKUP : KEYS_IN_A_SCAN)
+          && addAll(keys.distinct(), column.type(), keys.hasNull(), bounds)) {
         all = Expressions.and(all, bounds.filter(column.name()));
-      } else if (keys.range().isPresent()) {
-        long[] range = keys.range().get().values;
-        Expression within =
-            Expressions.and(
-                Expressions.greaterThanOrEqual(column.name(), value(range[0], column.type())),
-                Expressions.lessThanOrEqual(column.name(), value(range[1], column.type())));
-        all =
-            Expressions.and(
-                all,
-                keys.hasNull()
-                    ? Expressions.or(within, Expressions.isNull(column.name()))
-                    : within);
       }
     }
     return all;
@@ -73,7 +61,7 @@ final class KeyPruning {
           bounds.add(null);
         }
       } else if (values instanceof LongVector longs) {
-        bounds.add(value(longs.values[row], type));
+        bounds.add(WholeBounds.value(longs.values[row], type));
       } else if (values instanceof BytesVector text) {
         bounds.add(
             new String(
@@ -85,11 +73,5 @@ final class KeyPruning {
       }
     }
     return true;
-  }
-
-  private static Object value(long stored, Type type) {
-    return type instanceof Types.DecimalType decimal
-        ? BigDecimal.valueOf(stored, decimal.scale())
-        : (Object) stored;
   }
 }

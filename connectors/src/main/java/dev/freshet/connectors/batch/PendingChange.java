@@ -102,10 +102,10 @@ public record PendingChange(Schema schema, List<Batch> netted) {
 
     @Override
     public void read(List<RowFilter> filters, RuntimeContext counters, Consumer<Batch> out) {
-      List<RowFilter> after = filters.stream().filter(each -> !each.testsKeys()).toList();
+      List<RowFilter> after = filters.stream().filter(RowFilter::mayFail).toList();
       Function<Batch, Batch> subtraction = removed.subtraction();
       stored.read(
-          filters.stream().filter(RowFilter::testsKeys).toList(),
+          filters.stream().filter(each -> !each.mayFail()).toList(),
           counters,
           rows -> out.accept(RowFilter.applyAll(after, subtraction.apply(rows))));
     }

@@ -214,19 +214,21 @@ public final class TableStep {
     if (scan == null || (scan.removesRows() && !subtracts)) {
       FileSource.Part part = side == Side.CHANGES ? FileSource.Part.WEIGHTED : FileSource.Part.ROWS;
       Selection withinFiles = testsIn(pruning) > MOST_TESTS_IN_A_FILE ? all : selection;
-      return List.of(new FileSource(name, table, withinFiles, files(side, selection), part));
+      return List.of(
+          new FileSource(name, table, withinFiles, files(side, selection), part, !isFromNothing()));
     }
     // Rows that are subtracted must be exactly those that pass the filter, on both sides.
     FileSource.Part added = scan.removesRows() ? FileSource.Part.ADDED : FileSource.Part.ROWS;
     List<FileSource> sources = new ArrayList<>();
     sources.add(
         new FileSource(
-            "index " + scan.name(), scan.index(), scan.selection(), scan.files(), added));
+            "index " + scan.name(), scan.index(), scan.selection(), scan.files(), added, true));
     if (!scan.topUp().isEmpty()) {
-      sources.add(new FileSource(name, table, selection, scan.topUp(), added));
+      sources.add(new FileSource(name, table, selection, scan.topUp(), added, true));
     }
     if (scan.removesRows()) {
-      sources.add(new FileSource(name, table, selection, scan.topUp(), FileSource.Part.REMOVED));
+      sources.add(
+          new FileSource(name, table, selection, scan.topUp(), FileSource.Part.REMOVED, true));
     }
     return sources;
   }

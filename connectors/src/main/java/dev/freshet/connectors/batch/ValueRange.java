@@ -1,6 +1,7 @@
 package dev.freshet.connectors.batch;
 
 import dev.freshet.connectors.diff.LiveFiles;
+import dev.freshet.connectors.diff.Manifests;
 import dev.freshet.connectors.diff.RowBounds;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -38,7 +39,7 @@ public record ValueRange(double low, double high) {
             .filter(column -> column.type().typeId() != Type.TypeID.STRING)
             .toList();
     Map<Integer, ValueRange> ranges = new HashMap<>();
-    for (ManifestFile manifest : snapshot.dataManifests(table.io())) {
+    for (ManifestFile manifest : Manifests.of(table, snapshot).data()) {
       of(table, manifest, numbers)
           .forEach((id, range) -> ranges.merge(id, range, ValueRange::with));
     }

@@ -79,6 +79,11 @@ final class WatchedLookup {
       }
 
       @Override
+      public boolean mayFail() {
+        return test.mayFail();
+      }
+
+      @Override
       public @Nullable WholeKeys wholeKeys() {
         return test.wholeKeys();
       }

@@ -1,6 +1,8 @@
 package dev.freshet.connectors.catalog;
 
+import java.util.Collection;
 import java.util.Map;
+import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.io.DelegateFileIO;
 import org.apache.iceberg.io.FileInfo;
 import org.apache.iceberg.io.InputFile;
@@ -8,6 +10,8 @@ import org.apache.iceberg.io.OutputFile;
 
 /** Passes each call on to other files. */
 abstract class ForwardingFileIO implements DelegateFileIO {
+  private static final int FEW_FILES = 8;
+
   abstract DelegateFileIO files();
 
   @Override
@@ -32,7 +36,14 @@ abstract class ForwardingFileIO implements DelegateFileIO {
 
   @Override
   public void deleteFiles(Iterable<String> paths) {
-    files().deleteFiles(paths);
+    // Hadoop's bulk delete sleeps 10 ms for its threads, and most commits leave a file or two.
+    if (files() instanceof HadoopFileIO
+        && paths instanceof Collection<String> few
+        && few.size() <= FEW_FILES) {
+      few.forEach(this::deleteFile);
+    } else {
+      files().deleteFiles(paths);
+    }
   }
 
   @Override

@@ -15,7 +15,7 @@ import org.apache.iceberg.util.ThreadPools;
 /**
  * Iceberg's shared threads, for work that often takes a millisecond. Iceberg sleeps 10 ms whenever
  * it finds a task not done, and does so ten times in one commit. A task of this pool, when asked,
- * waits that long for its own end.
+ * runs on the asker's thread if no other has taken it, and otherwise waits for its own end.
  */
 @Internal
 public final class Workers extends AbstractExecutorService {
@@ -33,8 +33,9 @@ public final class Workers extends AbstractExecutorService {
     return new FutureTask<>(work, result) {
       @Override
       public boolean isDone() {
+        run();
         try {
-          get(10, TimeUnit.MILLISECONDS);
+          get(1, TimeUnit.SECONDS);
         } catch (InterruptedException e) {
           Thread.currentThread().interrupt();
         } catch (ExecutionException | TimeoutException | CancellationException toldByGet) {

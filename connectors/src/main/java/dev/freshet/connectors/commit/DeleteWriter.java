@@ -1,8 +1,10 @@
 package dev.freshet.connectors.commit;
 
 import dev.freshet.connectors.format.PartitionFolders;
+import dev.freshet.connectors.write.PositionDeletes;
 import java.io.IOException;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.LongStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
@@ -15,6 +17,7 @@ import org.apache.iceberg.TableUtil;
 import org.apache.iceberg.deletes.BaseDVFileWriter;
 import org.apache.iceberg.deletes.PositionDelete;
 import org.apache.iceberg.deletes.PositionDeleteWriter;
+import org.apache.iceberg.encryption.EncryptedOutputFile;
 import org.apache.iceberg.flink.sink.FlinkFileWriterFactory;
 import org.apache.iceberg.io.OutputFileFactory;
 
@@ -43,17 +46,20 @@ public final class DeleteWriter {
       }
       return writer.result().deleteFiles();
     }
+    EncryptedOutputFile output =
+        PartitionFolders.fit(task.spec(), partition)
+            ? outputs.newOutputFile(task.spec(), partition)
+            : outputs.newOutputFile();
+    Optional<PositionDeletes> columnar = PositionDeletes.of(table);
+    if (columnar.isPresent()) {
+      return List.of(columnar.get().write(output.encryptingOutputFile(), task, positions));
+    }
     PositionDeleteWriter<RowData> writer =
         new FlinkFileWriterFactory.Builder(table)
             .dataSchema(table.schema())
             .deleteFileFormat(FileFormat.PARQUET)
             .build()
-            .newPositionDeleteWriter(
-                PartitionFolders.fit(task.spec(), partition)
-                    ? outputs.newOutputFile(task.spec(), partition)
-                    : outputs.newOutputFile(),
-                task.spec(),
-                partition);
+            .newPositionDeleteWriter(output, task.spec(), partition);
     try (writer) {
       PositionDelete<RowData> delete = PositionDelete.create();
       positions.forEach(position -> writer.write(delete.set(file, position)));

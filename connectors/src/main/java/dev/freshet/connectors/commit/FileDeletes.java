@@ -3,7 +3,7 @@ package dev.freshet.connectors.commit;
 import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.catalog.Workers;
-import dev.freshet.connectors.diff.ChangeReader;
+import dev.freshet.connectors.diff.DeletedPositions;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -94,15 +94,11 @@ final class FileDeletes {
   private List<DeleteFile> write(String file) throws IOException {
     FileScanTask task = requireNonNull(files.get(file));
     BitSet positions = in(file);
-    ChangeReader.deletedPositions(table, task)
-        .forEach(
-            position -> {
-              if (positions.get((int) position)) {
-                throw new CannotContinue(
-                    "a row to remove was already deleted from the view's table");
-              }
-              positions.set((int) position);
-            });
+    BitSet earlier = DeletedPositions.of(table, task, task.file().recordCount());
+    if (earlier.intersects(positions)) {
+      throw new CannotContinue("a row to remove was already deleted from the view's table");
+    }
+    positions.or(earlier);
     List<DeleteFile> deletes =
         positions.cardinality() == task.file().recordCount()
             ? List.of()

@@ -94,7 +94,7 @@ final class RowRemoval {
     sought.clear();
     soughtBytes = 0;
     ChangeReader reader =
-        new ChangeReader(view, new Selection(Selection.numbered(view.schema()), bounds));
+        new ChangeReader(view, new Selection(Selection.numbered(view.schema()), bounds), true);
     Tasks.foreach(SnapshotDiff.between(view, null, view.currentSnapshot(), bounds))
         .executeWith(Workers.PLANNING)
         .run(

@@ -47,11 +47,18 @@ public final class ChangeReader {
   private final Schema columns;
   private final Selection selection;
   private final Pruning pruning;
+  private final boolean isReadOften;
 
   /** A file's splits come one after another, and its footer and deletes are read once for all. */
   private volatile @Nullable ParquetChange lastSplit;
 
   public ChangeReader(Table table, Selection selection) {
+    this(table, selection, false);
+  }
+
+  /** The pages of files that are read often stay in memory for a while. */
+  public ChangeReader(Table table, Selection selection, boolean isReadOften) {
+    this.isReadOften = isReadOften;
     this.table = table;
     this.selection = selection;
     this.columns = selection.columns();
@@ -94,7 +101,8 @@ public final class ChangeReader {
 
   /** Makes the first requests for a change that this reader is to read next. */
   public void prepare(FileChange change) throws IOException {
-    ParquetChange opened = isTimed() ? null : ParquetChange.open(table, change, columns);
+    ParquetChange opened =
+        isTimed() ? null : ParquetChange.open(table, change, columns, isReadOften);
     if (opened != null) {
       opened.fetchEarly(
           new ParquetScan.Request(
@@ -113,7 +121,7 @@ public final class ChangeReader {
     if (last != null && last.isOf(change)) {
       return last;
     }
-    ParquetChange opened = ParquetChange.open(table, change, columns);
+    ParquetChange opened = ParquetChange.open(table, change, columns, isReadOften);
     lastSplit = opened != null && opened.isSplit() ? opened : null;
     return opened;
   }

@@ -40,7 +40,7 @@ final class Int96Rows {
     return ParquetFile.isPlain(task.file())
         && (has(columns, Type.TypeID.TIMESTAMP) || has(task.schema(), Type.TypeID.TIMESTAMP))
         && !has(columns, Type.TypeID.TIMESTAMP_NANO)
-        && new ParquetFile(table.io(), task.file(), mappingOf(table), Map.of()).hasInt96();
+        && new ParquetFile(table.io(), task.file(), mappingOf(table), Map.of(), false).hasInt96();
   }
 
   private static boolean has(Schema columns, Type.TypeID wanted) {

@@ -67,6 +67,7 @@ public final class LiveFiles {
   /** For a benchmark that wants each of its runs to read them. */
   public static void forgetManifests() {
     PARSED.invalidateAll();
+    Manifests.forgetAll();
   }
 
   /** Each data file with the deletes that apply to it. It may lack its statistics. */

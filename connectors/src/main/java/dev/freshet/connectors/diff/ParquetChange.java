@@ -62,7 +62,8 @@ final class ParquetChange {
   }
 
   /** Null if the change needs Iceberg's row reader. */
-  static @Nullable ParquetChange open(Table table, FileChange change, Schema columns) {
+  static @Nullable ParquetChange open(
+      Table table, FileChange change, Schema columns, boolean isReadOften) {
     FileScanTask before = change.taskBefore();
     FileScanTask after = change.taskAfter();
     FileScanTask task = requireNonNull(after != null ? after : before);
@@ -74,7 +75,8 @@ final class ParquetChange {
             table.io(),
             task.file(),
             table.properties().get(TableProperties.DEFAULT_NAME_MAPPING),
-            PartitionUtil.constantsMap(task, RowDataUtil::convertConstant));
+            PartitionUtil.constantsMap(task, RowDataUtil::convertConstant),
+            isReadOften);
     if (!file.decodes(columns)
         || (before != null && !DeletedRows.supports(before, file))
         || (after != null && !DeletedRows.supports(after, file))) {

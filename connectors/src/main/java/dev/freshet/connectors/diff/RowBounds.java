@@ -2,10 +2,9 @@ package dev.freshet.connectors.diff;
 
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchRow;
+import dev.freshet.operators.batch.LongVector;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Map;
-import java.util.TreeMap;
 import java.util.TreeSet;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
@@ -16,13 +15,14 @@ import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
 import org.apache.iceberg.types.Comparators;
 import org.apache.iceberg.types.Type;
+import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
 /** A filter that some rows all pass, for pruning files by their statistics. */
 @Internal
 public final class RowBounds {
   /** Iceberg does not prune on a longer {@code IN} list. */
-  private static final int LIST_VALUES = 200;
+  static final int LIST_VALUES = 200;
 
   /** Of more values than this, only the range is kept. */
   private static final int MAX_VALUES = 20 * LIST_VALUES;
@@ -44,24 +44,25 @@ public final class RowBounds {
 
   /** The rows have the schema's columns. */
   public static Expression of(Schema schema, Batch rows) {
-    Map<Integer, RowBounds> bounds = new TreeMap<>();
-    for (int i = 0; i < schema.columns().size(); i++) {
-      if (prunes(schema.columns().get(i).type())) {
-        bounds.put(i, new RowBounds(schema.columns().get(i).type()));
-      }
-    }
     RowType type = FlinkSchemaUtil.convert(schema);
     RowDataWrapper wrapper = new RowDataWrapper(type, schema.asStruct());
     BatchRow row = new BatchRow(type);
-    bounds.forEach(
-        (index, column) -> {
-          for (int i = 0; i < rows.size && !column.hasLongText; i++) {
-            column.add(wrapper.wrap(row.at(rows, i)).get(index, Object.class));
-          }
-        });
-    return bounds.entrySet().stream()
-        .map(column -> column.getValue().filter(schema.columns().get(column.getKey()).name()))
-        .reduce(Expressions.alwaysTrue(), Expressions::and);
+    Expression all = Expressions.alwaysTrue();
+    for (int index = 0; index < schema.columns().size(); index++) {
+      Types.NestedField column = schema.columns().get(index);
+      if (!prunes(column.type())) {
+        continue;
+      } else if (rows.column(index) instanceof LongVector longs) {
+        all = Expressions.and(all, WholeBounds.of(column, longs, true));
+        continue;
+      }
+      RowBounds bounds = new RowBounds(column.type());
+      for (int i = 0; i < rows.size && !bounds.hasLongText; i++) {
+        bounds.add(wrapper.wrap(row.at(rows, i)).get(index, Object.class));
+      }
+      all = Expressions.and(all, bounds.filter(column.name()));
+    }
+    return all;
   }
 
   /**

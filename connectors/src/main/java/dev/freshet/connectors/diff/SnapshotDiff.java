@@ -19,7 +19,6 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
-import org.apache.iceberg.io.FileIO;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,11 +64,9 @@ public final class SnapshotDiff {
   /** A snapshot's files. Its manifests are read in turn, which suits the few that a view has. */
   public static List<FileScanTask> files(Table table, @Nullable Snapshot snapshot) {
     List<FileScanTask> tasks = new ArrayList<>();
-    if (snapshot != null) {
-      new LiveFiles(table, Expressions.alwaysTrue())
-          .forEachTask(
-              snapshot.dataManifests(table.io()), snapshot.deleteManifests(table.io()), tasks::add);
-    }
+    Manifests all = Manifests.of(table, snapshot);
+    new LiveFiles(table, Expressions.alwaysTrue())
+        .forEachTask(all.data(), all.deletes(), tasks::add);
     return tasks;
   }
 
@@ -94,25 +91,22 @@ public final class SnapshotDiff {
     if (from != null && to != null && from.snapshotId() == to.snapshotId()) {
       return;
     }
-    FileIO io = table.io();
-    List<ManifestFile> oldData = from == null ? List.of() : from.dataManifests(io);
-    List<ManifestFile> newData = to == null ? List.of() : to.dataManifests(io);
-    List<ManifestFile> oldDeletes = from == null ? List.of() : from.deleteManifests(io);
-    List<ManifestFile> newDeletes = to == null ? List.of() : to.deleteManifests(io);
+    Manifests was = Manifests.of(table, from);
+    Manifests is = Manifests.of(table, to);
     // Under the same deletes, the files of a manifest that both snapshots have cannot differ.
-    boolean sameDeletes = Set.copyOf(oldDeletes).equals(Set.copyOf(newDeletes));
+    boolean sameDeletes = Set.copyOf(was.deletes()).equals(Set.copyOf(is.deletes()));
     // A table may list one file twice, and then holds its rows twice.
     Map<String, Deque<Old>> before = new LinkedHashMap<>();
     files.forEachTask(
-        sameDeletes ? without(oldData, newData) : oldData,
-        oldDeletes,
+        sameDeletes ? without(was.data(), is.data()) : was.data(),
+        was.deletes(),
         task ->
             before
                 .computeIfAbsent(task.file().location(), unused -> new ArrayDeque<>(1))
                 .add(new Old(task.file().copyWithoutStats(), deletesOf(task), json.of(task))));
     files.forEachTask(
-        sameDeletes ? without(newData, oldData) : newData,
-        newDeletes,
+        sameDeletes ? without(is.data(), was.data()) : is.data(),
+        is.deletes(),
         task -> {
           Old old = before.getOrDefault(task.file().location(), new ArrayDeque<>(0)).poll();
           if (old == null || !old.deletes().equals(deletesOf(task))) {

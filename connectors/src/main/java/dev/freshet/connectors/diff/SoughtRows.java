@@ -74,9 +74,7 @@ public final class SoughtRows {
               .mapToObj(
                   column ->
                       new KeyFilters.Filter(
-                          column,
-                          new KeySet(all.column(column), type.getTypeAt(column), true),
-                          false))
+                          column, new KeySet(all.column(column), type.getTypeAt(column), true)))
               .sorted(Comparator.comparingLong(filter -> -filter.keys().count()))
               .limit(FILTERS)
               .<RowFilter>map(filter -> filter)

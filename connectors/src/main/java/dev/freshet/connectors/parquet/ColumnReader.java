@@ -39,11 +39,16 @@ final class ColumnReader {
   private int[] indexes = {};
   private int[] codes = {};
 
-  ColumnReader(FileBytes file, Decompressor decompressor, RowGroup group, StoredColumn column) {
+  ColumnReader(
+      FileBytes file,
+      Decompressor decompressor,
+      RowGroup group,
+      StoredColumn column,
+      @Nullable KeptPages cache) {
     this.column = column;
     chunk = group.columns.get(column.leaf());
     Malformed.unless(chunk.meta_data.num_values == group.num_rows, "its row counts disagree");
-    rewound = () -> new Pages(file, decompressor, chunk);
+    rewound = () -> new Pages(file, decompressor, chunk, cache);
     pages = rewound.get();
     optional = column.stored().isRepetition(Repetition.OPTIONAL);
     yieldsBytes = Storage.of(column.type()) == Storage.BYTES;

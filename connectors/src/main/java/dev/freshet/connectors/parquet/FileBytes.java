@@ -64,13 +64,14 @@ final class FileBytes implements Closeable {
     this.held = held;
     boolean isLocal = RemoteTables.isLocal(file);
     // Hadoop's local streams copy through small buffers, and look for a checksum file.
-    source =
-        isLocal
-            ? Files.localInput(new File(((HadoopInputFile) file).getPath().toUri().getPath()))
-            : file;
+    source = isLocal ? Files.localInput(onDisk(file)) : file;
     location = file.location();
     length = source.getLength();
     stream = isLocal ? source.newStream() : null;
+  }
+
+  static File onDisk(InputFile local) {
+    return new File(((HadoopInputFile) local).getPath().toUri().getPath());
   }
 
   boolean isRemote() {

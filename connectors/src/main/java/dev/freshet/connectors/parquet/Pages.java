@@ -30,6 +30,7 @@ final class Pages {
   private final ColumnChunk chunk;
   private final ColumnMetaData metadata;
   private final long chunkEnd;
+  private final @Nullable KeptPages cache;
   private @Nullable List<PageLocation> locations;
 
   private byte[] window = {};
@@ -43,7 +44,8 @@ final class Pages {
   private int firstRow;
   private int endRow;
 
-  Pages(FileBytes file, Decompressor decompressor, ColumnChunk chunk) {
+  Pages(FileBytes file, Decompressor decompressor, ColumnChunk chunk, @Nullable KeptPages cache) {
+    this.cache = cache;
     this.file = file;
     this.decompressor = decompressor;
     this.chunk = chunk;
@@ -157,6 +159,11 @@ final class Pages {
     Malformed.unless(
         size >= 0 && size <= Math.max(PLAUSIBLE_BYTES, metadata.total_uncompressed_size),
         "a page is larger than its column");
+    return new Bytes(
+        cache == null ? read(size, kept) : cache.page(bodyOffset, () -> read(size, true)), 0, size);
+  }
+
+  private byte[] read(int size, boolean kept) {
     Bytes stored = load(bodyOffset, header.compressed_page_size);
     if (header.isSetCrc()) {
       CRC32 checksum = new CRC32();
@@ -178,7 +185,7 @@ final class Pages {
       codec = v2.is_compressed ? codec : CompressionCodec.UNCOMPRESSED;
     }
     decompressor.decompress(codec, stored, page, levels, size - levels);
-    return new Bytes(page, 0, size);
+    return page;
   }
 
   private Bytes load(long offset, int count) {

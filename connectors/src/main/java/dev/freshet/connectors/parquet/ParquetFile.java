@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class ParquetFile {
-  private static final Cache<List<Object>, Footer> REMOTE_FOOTERS =
+  private static final Cache<List<Object>, Footer> FOOTERS =
       Caffeine.newBuilder()
           .maximumWeight(Runtime.getRuntime().maxMemory() / 32)
           .<List<Object>, Footer>weigher((key, footer) -> footer.bytesInMemory())
@@ -36,6 +36,7 @@ public final class ParquetFile {
           .build();
 
   private final InputFile input;
+  private final boolean isReadOften;
   private final Map<Long, byte[]> held = new ConcurrentHashMap<>();
   final Footer footer;
   final LongAdder bytesRead = new LongAdder();
@@ -48,21 +49,32 @@ public final class ParquetFile {
    *
    * @param mapping the table's name mapping, which gives field ids to a file that has none
    * @param constants in Flink's internal classes
+   * @param isReadOften whether its footer and pages are worth keeping
    */
   public ParquetFile(
-      FileIO io, ContentFile<?> content, @Nullable String mapping, Map<Integer, ?> constants) {
+      FileIO io,
+      ContentFile<?> content,
+      @Nullable String mapping,
+      Map<Integer, ?> constants,
+      boolean isReadOften) {
+    this.isReadOften = isReadOften;
     this.input = io.newInputFile(content.location(), content.fileSizeInBytes());
     this.constants = constants;
-    if (RemoteTables.isLocal(input)) {
+    if (RemoteTables.isLocal(input) && !isReadOften) {
       footer = readFooter(mapping, content.recordCount());
       return;
     }
-    // A file never changes, but the ids that a name mapping gives its columns may.
+    // A file never changes, but the ids that a name mapping gives its columns may. On a local disk,
+    // people also use a name again.
     List<Object> key =
-        List.of(content.location(), content.fileSizeInBytes(), String.valueOf(mapping));
-    Footer known = REMOTE_FOOTERS.getIfPresent(key);
+        List.of(
+            content.location(),
+            content.fileSizeInBytes(),
+            String.valueOf(mapping),
+            RemoteTables.isLocal(input) ? FileBytes.onDisk(input).lastModified() : 0);
+    Footer known = FOOTERS.getIfPresent(key);
     footer = known != null ? known : readFooter(mapping, content.recordCount());
-    REMOTE_FOOTERS.put(key, footer);
+    FOOTERS.put(key, footer);
   }
 
   private Footer readFooter(@Nullable String mapping, long recordCount) {
@@ -73,18 +85,23 @@ public final class ParquetFile {
     }
   }
 
+  @Nullable KeptPages keptPages(StoredColumn column) {
+    return isReadOften ? KeptPages.ofColumn(footer, column.leaf()) : null;
+  }
+
   FileBytes open() {
     return new FileBytes(input, bytesRead, held);
   }
 
   /** For a benchmark that wants each of its runs to read them. */
   public static void forgetFooters() {
-    REMOTE_FOOTERS.invalidateAll();
+    FOOTERS.invalidateAll();
   }
 
-  /** The same for the parts of files that were read in the last seconds. */
+  /** The same for the parts of files that were read lately. */
   public static void forgetRecentBytes() {
     FileBytes.RECENT.invalidateAll();
+    KeptPages.forgetAll();
   }
 
   /** Whether a file is in Parquet, and not encrypted. */

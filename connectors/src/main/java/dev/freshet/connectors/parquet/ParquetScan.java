@@ -137,7 +137,11 @@ public final class ParquetScan implements Closeable {
         column.leaf(),
         unused ->
             new ColumnReader(
-                file, decompressor, source.footer.metadata.row_groups.get(group), column));
+                file,
+                decompressor,
+                source.footer.metadata.row_groups.get(group),
+                column,
+                source.keptPages(column)));
   }
 
   /** The next rows, or null at the end. {@code most} is from one to {@link Batch#TARGET_ROWS}. */
@@ -205,7 +209,7 @@ public final class ParquetScan implements Closeable {
       end += (int) each.num_rows;
       if (isWanted(each, start, end)
           && pruning.statisticsAllow(
-              chunksOf(column -> new ColumnReader(file, decompressor, each, column)))
+              chunksOf(column -> new ColumnReader(file, decompressor, each, column, null)))
           && hasChanges(start, end)) {
         for (StoredColumn column : wanted) {
           ColumnChunk chunk = each.columns.get(column.leaf());

@@ -244,7 +244,7 @@ class ColumnarScanTest {
     RowDataSerializer copier = new RowDataSerializer(type);
     RowDataWrapper wrapper = new RowDataWrapper(type, schema.asStruct());
     for (FileChange change : SnapshotDiff.between(table, from, to, Expressions.alwaysTrue())) {
-      assertThat(ParquetChange.open(table, change, schema))
+      assertThat(ParquetChange.open(table, change, schema, false))
           .as("the decoder takes the file")
           .isNotNull();
       List<RowData> rows = new ArrayList<>();

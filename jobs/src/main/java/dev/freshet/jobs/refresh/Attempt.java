@@ -64,6 +64,9 @@ final class Attempt {
   private final @Nullable StringBuilder analysis;
   private @Nullable Planned planned;
 
+  /** The commit of the companion after the {@link #inputs}, until it is awaited. */
+  private @Nullable LateCommit late;
+
   private record Planned(KeptPlan query, Companions.Names names, BatchJobs jobs) {}
 
   Attempt(RefreshedView target, OpenCatalogs catalogs, Statement.RefreshView statement) {
@@ -145,6 +148,11 @@ final class Attempt {
     }
   }
 
+  /** Whether a step may hand the next one its change in memory. */
+  boolean runsAllStepsHere() {
+    return analysis == null && jobs().areAllLocal();
+  }
+
   BatchJobs jobs() {
     return planned().jobs();
   }
@@ -216,13 +224,30 @@ final class Attempt {
             target.address().catalog(),
             companions.identifier(companionNames().get(layer)),
             table.uuid().toString());
-    return Input.at("companion " + (layer + 1), table, address.unread(null), snapshot)
-        .withKept(kept);
+    return Input.at(companionName(layer), table, address.unread(null), snapshot).withKept(kept);
+  }
+
+  private static String companionName(int layer) {
+    return "companion " + (layer + 1);
   }
 
   /** Makes the next companion an input of the layers after it. */
   void addCompanion(Table table, @Nullable Snapshot snapshot) {
     inputs.add(companionInput(inputs.size() - position.sources().size(), table, snapshot));
+  }
+
+  /** The same for a companion whose commit has only begun. */
+  void addCompanion(LateCommit commit) {
+    late = commit;
+  }
+
+  /** Waits for such a commit, if there is one. It fails as that does. */
+  void awaitCommit() {
+    LateCommit commit = late;
+    late = null;
+    if (commit != null) {
+      addCompanion(commit.table, commit.await());
+    }
   }
 
   static @Nullable Position recorded(Table table) {
@@ -245,6 +270,9 @@ final class Attempt {
    */
   Reads reads(Table layer, boolean incremental) {
     Position from = incremental ? recorded(layer) : null;
+    if (late != null && (from == null || !late.startsAt(from))) {
+      awaitCommit();
+    }
     RollingWindow.Step times =
         new RollingWindow.Step(
             from == null ? time : ViewProperties.of(layer).number(ViewProperties.AS_OF, time),
@@ -256,6 +284,9 @@ final class Attempt {
           steps.computeIfAbsent(
               List.of(all.size(), Optional.ofNullable(from).flatMap(input::recordedIn), times),
               unused -> input.stepFrom(from).during(times)));
+    }
+    if (late != null) {
+      all.put(all.size(), late.step(companionName(all.size() - position.sources().size())));
     }
     all.put(
         all.size(),
@@ -282,7 +313,7 @@ final class Attempt {
 
   Optional<RelNode> planOf(Layer layer, Decision decision, Reads reads) {
     if (decision.isIncremental()) {
-      return RefreshPlans.change(layer, inputs.size(), reads);
+      return RefreshPlans.placedChange(layer, inputs.size() + (late == null ? 0 : 1), reads);
     }
     return decision.scope().replaced().op() == Expression.Operation.FALSE
         ? Optional.empty()

@@ -91,11 +91,13 @@ public final class BatchJobs {
     config.set(JobManagerOptions.SCHEDULER, JobManagerOptions.SchedulerType.Default);
     config.set(PipelineOptions.OBJECT_REUSE, true);
     // A view's meaning comes from its own settings, and not from the session that refreshes it.
+    // Under __table, Flink notes when the session's last query began.
     session
         .toMap()
         .forEach(
             (key, value) -> {
               if (!key.startsWith("table.")
+                  && !key.startsWith("__table.")
                   && !key.startsWith("execution.checkpointing.")
                   && !key.startsWith("execution.state-recovery.")) {
                 config.setString(key, value);
@@ -126,6 +128,11 @@ public final class BatchJobs {
       LOG.debug("A step of {} needs a Flink job", view, e);
     }
     return plans.apply(reads).map(plan -> runAsJob(plan, stage, sinks.get()));
+  }
+
+  /** Whether no plan that the engine takes becomes a Flink job. */
+  boolean areAllLocal() {
+    return cluster.isEmbedded() && new DriverChoice(planner.config(), true).allowsLocal();
   }
 
   private BatchPlan forTable(RelNode rows) {

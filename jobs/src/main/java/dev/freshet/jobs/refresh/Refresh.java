@@ -4,9 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.alter.Redefinition;
 import dev.freshet.connectors.batch.BatchWriter;
+import dev.freshet.connectors.batch.PendingChange;
 import dev.freshet.connectors.batch.WeightedSink;
+import dev.freshet.connectors.batch.WrittenChange;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.commit.CommitNotice;
+import dev.freshet.connectors.commit.CommitPart;
+import dev.freshet.connectors.commit.TableChange;
 import dev.freshet.connectors.commit.ViewCommit;
 import dev.freshet.connectors.format.Json;
 import dev.freshet.connectors.format.Position;
@@ -36,7 +40,6 @@ import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -56,7 +59,10 @@ final class Refresh {
   private final long startMillis;
   private final List<StepCost> costs = new ArrayList<>();
 
-  private record Step(@Nullable Snapshot snapshot, long added, long removed) {}
+  private record Step(long added, long removed) {}
+
+  /** A run's accumulators, and what it wrote. */
+  private record Computed(Map<String, Object> counters, WrittenChange change) {}
 
   Refresh(Attempt attempt, Decision decision, long startMillis) {
     this.attempt = attempt;
@@ -65,7 +71,7 @@ final class Refresh {
   }
 
   RefreshResult run() throws IOException {
-    Step last = new Step(null, 0, 0);
+    Step last = new Step(0, 0);
     if (decision.mode() != null) {
       List<Layer> layers =
           decision.mode() == RefreshMode.PCT
@@ -76,14 +82,15 @@ final class Refresh {
             attempt.properties::isOwnState, attempt.companionNames().planned());
       }
       List<Table> tables = new ArrayList<>();
-      for (int i = 0; i < layers.size(); i++) {
-        boolean isView = i + 1 == layers.size();
-        Table table = isView ? attempt.view : attempt.companionOrNew(i);
-        last = step(layers.get(i), table, "step " + (i + 1) + " of " + layers.size(), isView);
-        tables.add(table);
-        if (!isView) {
-          attempt.addCompanion(table, last.snapshot());
+      try {
+        for (int i = 0; i < layers.size(); i++) {
+          boolean isView = i + 1 == layers.size();
+          Table table = isView ? attempt.view : attempt.companionOrNew(i);
+          last = step(layers.get(i), table, "step " + (i + 1) + " of " + layers.size(), isView);
+          tables.add(table);
         }
+      } finally {
+        attempt.awaitCommit();
       }
       // Upkeep removes files, so it waits until the commits are in the catalog.
       if (!attempt.pins.isStaging()
@@ -169,9 +176,8 @@ final class Refresh {
                 !decision.isIncremental(), decision.share(), rows, attempt.startMillis, 0));
   }
 
-  /** Writes a layer's files, and returns the accumulators. Empty if there was nothing to do. */
-  private Optional<Map<String, Object>> compute(
-      Layer layer, Table table, String stage, boolean isView) {
+  /** Writes a layer's files. Empty if there was nothing to do. */
+  private Optional<Computed> compute(Layer layer, Table table, String stage, boolean isView) {
     Reads reads = attempt.reads(table, decision.isIncremental());
     boolean isIndex = table.properties().containsKey(ViewProperties.INDEX);
     Function<Reads, Optional<RelNode>> plan =
@@ -188,10 +194,22 @@ final class Refresh {
                             : isView && !decision.isIncremental()
                                 ? RefreshPlans.inGroupOrder(rows, attempt.plan().whole())
                                 : rows);
-    Supplier<WeightedSink> writer =
-        () -> new BatchWriter(table, decision.scope().replaced(), decision.isIncremental());
+    Function<Reads, Optional<Computed>> run =
+        from -> {
+          WrittenChange change = new WrittenChange(table.schema());
+          Supplier<WeightedSink> writers =
+              () -> {
+                BatchWriter writer =
+                    new BatchWriter(table, decision.scope().replaced(), decision.isIncremental());
+                return decision.isIncremental() && !isView ? writer.seenBy(change) : writer;
+              };
+          return attempt
+              .jobs()
+              .write(plan, from, stage, writers)
+              .map(counters -> new Computed(counters, change));
+        };
     try {
-      return attempt.jobs().write(plan, reads, stage, writer);
+      return run.apply(reads);
     } catch (RuntimeException e) {
       if (!decision.isIncremental() || !ViewErrors.has(e, ViewFailure.class)) {
         throw e;
@@ -200,7 +218,7 @@ final class Refresh {
           "Computing the touched keys of {} again, since a quicker plan failed",
           attempt.target.name(),
           e);
-      return attempt.jobs().write(plan, reads.careful(), stage, writer);
+      return run.apply(reads.careful());
     }
   }
 
@@ -210,9 +228,16 @@ final class Refresh {
     String previousId = table.properties().get(ViewProperties.COMMIT_ID);
     attempt.requireSameDefinition();
     boolean incremental = decision.isIncremental();
-    Optional<Map<String, Object>> computed = compute(layer, table, stage, isView);
-    Map<String, Object> counters = computed.orElse(Map.of());
+    Optional<Computed> computed = compute(layer, table, stage, isView);
+    Map<String, Object> counters = computed.map(Computed::counters).orElse(Map.of());
     long ran = System.nanoTime();
+    List<CommitPart> parts = BatchWriter.parts(table, counters);
+    try {
+      attempt.awaitCommit();
+    } catch (RuntimeException e) {
+      TableChange.discard(table, parts);
+      throw e;
+    }
     costs.add(
         new StepCost(
             Counter.ROWS_READ.in(counters),
@@ -235,7 +260,21 @@ final class Refresh {
             changes,
             incremental && attempt.onlyTimeHasPassed());
     boolean replaces = !incremental && computed.isPresent();
-    ViewCommit commit = ViewCommit.after(previousId, notice, BatchWriter.parts(table, counters));
+    ViewCommit commit = ViewCommit.after(previousId, notice, parts);
+    long added = Counter.ROWS_ADDED.in(counters);
+    long removed = Counter.ROWS_REMOVED.in(counters);
+    Optional<PendingChange> inMemory =
+        isView || !incremental || commit.changesNothing() || !attempt.runsAllStepsHere()
+            ? Optional.empty()
+            : computed
+                .map(Computed::change)
+                .orElseGet(() -> new WrittenChange(table.schema()))
+                .whole(added + removed);
+    if (inMemory.isPresent()) {
+      attempt.addCompanion(
+          new LateCommit(table, inMemory.get(), () -> commit.applyTo(table, null)));
+      return new Step(added, removed);
+    }
     Redefinition redefinition = isView ? attempt.target.redefinition() : null;
     Snapshot snapshot =
         redefinition != null
@@ -249,11 +288,10 @@ final class Refresh {
         stage,
         (ran - start) / 1_000_000,
         (System.nanoTime() - ran) / 1_000_000);
+    if (!isView) {
+      attempt.addCompanion(table, snapshot);
+    }
     return new Step(
-        snapshot,
-        Counter.ROWS_ADDED.in(counters),
-        replaces
-            ? RefreshHistory.rowsRemovedBy(requireNonNull(snapshot))
-            : Counter.ROWS_REMOVED.in(counters));
+        added, replaces ? RefreshHistory.rowsRemovedBy(requireNonNull(snapshot)) : removed);
   }
 }

@@ -9,6 +9,7 @@ import dev.freshet.connectors.format.ViewProperties;
 import dev.freshet.connectors.group.GroupStep;
 import dev.freshet.jobs.continuous.Flush;
 import dev.freshet.jobs.session.Groups;
+import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.View;
 import dev.freshet.operators.expression.ViewFailure;
@@ -54,6 +55,7 @@ final class RefreshOrder {
   private final List<View> suspended = new ArrayList<>();
   private final Set<String> seen = new HashSet<>();
 
+  private final Map<String, List<LakeTable>> bases = new HashMap<>();
   private boolean isSuccessorInAGroup;
 
   private final boolean refreshesInputs;
@@ -137,8 +139,12 @@ final class RefreshOrder {
         ViewProperties.GROUP_STEP, old.properties().text(ViewProperties.GROUP_STEP).orElse(""));
   }
 
+  private List<LakeTable> basesOf(View view) {
+    return bases.computeIfAbsent(view.storage().uuid(), unused -> view.baseTables(session));
+  }
+
   private RefreshedView target(View view) {
-    RefreshedView target = RefreshedView.of(session, view);
+    RefreshedView target = RefreshedView.of(session, view, basesOf(view));
     return isScheduled ? target.scheduled() : target;
   }
 
@@ -170,7 +176,7 @@ final class RefreshOrder {
 
   private void addInputs(View view) {
     for (View upstream :
-        view.isIndex() || !refreshesInputs ? List.<View>of() : view.upstream(session)) {
+        view.isIndex() || !refreshesInputs ? List.<View>of() : View.among(basesOf(view))) {
       if (seen.contains(upstream.storage().uuid())) {
         continue;
       }

@@ -8,6 +8,7 @@ import dev.freshet.connectors.format.SourceState;
 import dev.freshet.connectors.format.ViewDefinition;
 import dev.freshet.jobs.cluster.Cluster;
 import dev.freshet.jobs.session.Index;
+import dev.freshet.jobs.session.LakeTable;
 import dev.freshet.jobs.session.Session;
 import dev.freshet.jobs.session.Setting;
 import dev.freshet.jobs.session.View;
@@ -40,11 +41,15 @@ public record RefreshedView(
       Map<IndexDefinition, TableAddress> indexes) {}
 
   public static RefreshedView of(Session session, View view) {
+    return of(session, view, view.baseTables(session));
+  }
+
+  static RefreshedView of(Session session, View view, List<LakeTable> tables) {
     boolean looksUp =
         Configuration.fromMap(view.definition().settings()).get(Setting.INDEX_SELECTION)
             && session.config().get(Setting.INDEX_SELECTION);
     List<Base> bases =
-        view.baseTables(session).stream()
+        tables.stream()
             .map(
                 base ->
                     new Base(

@@ -161,7 +161,11 @@ public record View(LakeTable storage) {
 
   /** The base tables that are views themselves. */
   public List<View> upstream(Session session) {
-    return baseTables(session).stream().flatMap(base -> View.of(base).stream()).toList();
+    return among(baseTables(session));
+  }
+
+  public static List<View> among(List<LakeTable> tables) {
+    return tables.stream().flatMap(table -> View.of(table).stream()).toList();
   }
 
   /**

@@ -106,6 +106,47 @@ class CostTest {
     Oracle.assertCurrent(lake, "v", query);
   }
 
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "SELECT id, amount FROM buyers LEFT JOIN facts ON buyer = id",
+        "SELECT id FROM buyers WHERE EXISTS (SELECT 1 FROM facts WHERE buyer = id)",
+        "SELECT id FROM buyers WHERE NOT EXISTS (SELECT 1 FROM facts WHERE buyer = id)"
+      })
+  void aSideThatDecidesOnMatchesIsReadOnce(String query) {
+    factsAndBuyers(5000, 100).append(row(100, 0, 0));
+    Kind.INCREMENTAL.create(lake, query);
+    lake.writer("facts")
+        .update(
+            Deletion.POSITION,
+            row -> row.get(0).equals(9),
+            List.of(row(3, 1), row(100, 2), row(null, 3)));
+    assertThat(rowsRead()).isLessThan(6000);
+    Oracle.assertCurrent(lake, "v", query);
+  }
+
+  @Test
+  void aJobFindsTheRowsThatLeaveALargeView() {
+    TableWriter t =
+        lake.create("t", "(k INT, v DOUBLE, s STRING, id INT)")
+            .appendAll(
+                IntStream.range(0, 110_000)
+                    .mapToObj(i -> row(i / 2, i % 4 < 2 ? null : -0.0, "s" + i / 1000, i))
+                    .toList());
+    String query = "SELECT k, v, s FROM t";
+    lake.sql("CREATE MATERIALIZED VIEW v " + Kind.INCREMENTAL.clause() + " AS " + query);
+    lake.refreshByJobs();
+
+    // Both copies of 5,000 rows go, and one copy of another.
+    t.update(Deletion.POSITION, row -> (int) row.get(3) <= 10_000, List.of(row(-1, 1.0, "new", 0)));
+    String analysis = lake.text("EXPLAIN ANALYZE REFRESH MATERIALIZED VIEW v");
+
+    assertThat(analysis)
+        .contains("rows_added=1, rows_removed=10001", "_file, _pos")
+        .containsPattern("joinType=\\[semi]\\) \\[rows=10000,");
+    Oracle.assertCurrent(lake, "v", query);
+  }
+
   @Test
   void aLimitTakesInNewRowsWithoutItsTable() {
     TableWriter t =

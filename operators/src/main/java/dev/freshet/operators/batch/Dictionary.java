@@ -2,6 +2,7 @@ package dev.freshet.operators.batch;
 
 import java.util.Arrays;
 import org.apache.flink.annotation.Internal;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Numbered byte strings: entry {@code i} is {@code data} from {@code starts[i]} up to {@code
@@ -19,6 +20,9 @@ public final class Dictionary {
    * for an entry.
    */
   public final boolean shared;
+
+  /** Each entry's hash, once someone has computed them. Threads may each do so. */
+  public volatile long @Nullable [] hashes;
 
   public Dictionary(byte[] data, int[] starts, int[] ends, int size, boolean shared) {
     this.data = data;

@@ -19,9 +19,14 @@ public interface RowFilter {
    */
   int select(Batch rows, int[] kept);
 
-  /** Whether it looks for a join's keys in one column, and so never fails. */
+  /** Whether it looks for a join's keys in one column. */
   default boolean testsKeys() {
     return false;
+  }
+
+  /** Whether it may fail on some row, and so must see only rows that its table has. */
+  default boolean mayFail() {
+    return !testsKeys();
   }
 
   /** Those keys, if they are whole values. */

@@ -154,6 +154,11 @@ public record FilteredScan(Source source, List<Condition> conditions, RowType ty
         }
 
         @Override
+        public boolean mayFail() {
+          return filter.mayFail();
+        }
+
+        @Override
         public @Nullable WholeKeys wholeKeys() {
           return filter.wholeKeys();
         }

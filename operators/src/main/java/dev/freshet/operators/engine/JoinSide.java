@@ -12,14 +12,16 @@ import org.apache.flink.table.types.logical.RowType;
  * @param keys the columns that must equal the other side's
  * @param rows about how many rows it has
  * @param distinct for each column, about how many values the table that it comes from has
+ * @param isByRowCounts whether those are just the tables' rows
  */
 @Internal
-public record JoinSide(Step input, List<Integer> keys, double rows, List<Double> distinct)
+public record JoinSide(
+    Step input, List<Integer> keys, double rows, List<Double> distinct, boolean isByRowCounts)
     implements Serializable {
 
   /** The same side, with its rows from another step. */
   public JoinSide from(Step other) {
-    return new JoinSide(other, keys, rows, distinct);
+    return new JoinSide(other, keys, rows, distinct, isByRowCounts);
   }
 
   RowType keyType() {
@@ -34,11 +36,22 @@ public record JoinSide(Step input, List<Integer> keys, double rows, List<Double>
     return keys.stream().mapToInt(Integer::intValue).toArray();
   }
 
+  /**
+   * The least share of the other side that is expected to have the keys of so many of its rows. Few
+   * keys in many rows would otherwise seem to be few out of many.
+   */
+  double leastShare(int key, int foundRows) {
+    return isByRowCounts ? foundRows / distinct.get(keys.get(key)) : 0;
+  }
+
   /** About how many of its rows pass the filters. */
   double rowsUnder(KeyFilters filters) {
     return rows
         * filters.all().stream()
-            .mapToDouble(filter -> filter.keys().count() / distinct.get(filter.column()))
+            .mapToDouble(
+                filter ->
+                    Math.max(
+                        filter.leastShare(), filter.keys().count() / distinct.get(filter.column())))
             .reduce(1, Math::min);
   }
 }

@@ -55,7 +55,11 @@ final class JoinTable {
   KeyFilters keyFilters() {
     JoinSide own = join.side(isLeft);
     return KeyFilters.of(
-        rows.pick(own.keyColumns()), own.keyType(), join.side(!isLeft).keys(), join.strict());
+        rows.pick(own.keyColumns()),
+        own.keyType(),
+        join.side(!isLeft).keys(),
+        join.strict(),
+        key -> own.leastShare(key, rows.size));
   }
 
   /** Once all rows have been probed. */

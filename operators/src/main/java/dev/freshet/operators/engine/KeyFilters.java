@@ -6,6 +6,7 @@ import dev.freshet.operators.batch.Storage;
 import dev.freshet.operators.batch.WholeKeys;
 import dev.freshet.operators.hash.KeySet;
 import java.util.List;
+import java.util.function.IntToDoubleFunction;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -22,8 +23,15 @@ public record KeyFilters(List<Filter> all) {
    * A test on one column. It is {@code required} once it has gone through an aggregate or a join
    * that is not inner: a row too many or too few below those could make a row that never existed,
    * on which an expression might fail.
+   *
+   * @param leastShare of the rows, no fewer are expected to pass
    */
-  public record Filter(int column, KeySet keys, boolean required) implements RowFilter {
+  public record Filter(int column, KeySet keys, double leastShare, boolean required)
+      implements RowFilter {
+    public Filter(int column, KeySet keys) {
+      this(column, keys, 0, false);
+    }
+
     @Override
     public int[] columns() {
       return new int[] {column};
@@ -46,7 +54,12 @@ public record KeyFilters(List<Filter> all) {
   }
 
   /** Filters on the given columns, by the keys that one side of a join has. */
-  static KeyFilters of(Batch keys, RowType type, List<Integer> columns, List<Boolean> strict) {
+  static KeyFilters of(
+      Batch keys,
+      RowType type,
+      List<Integer> columns,
+      List<Boolean> strict,
+      IntToDoubleFunction leastShare) {
     return new KeyFilters(
         IntStream.range(0, columns.size())
             .filter(i -> Storage.of(type.getTypeAt(i)) != Storage.OBJECT)
@@ -55,6 +68,7 @@ public record KeyFilters(List<Filter> all) {
                     new Filter(
                         columns.get(i),
                         new KeySet(keys.column(i), type.getTypeAt(i), !strict.get(i)),
+                        leastShare.applyAsDouble(i),
                         false))
             .toList());
   }
@@ -71,7 +85,13 @@ public record KeyFilters(List<Filter> all) {
   KeyFilters onto(IntUnaryOperator inputColumn) {
     return new KeyFilters(
         all.stream()
-            .map(each -> new Filter(inputColumn.applyAsInt(each.column), each.keys, each.required))
+            .map(
+                each ->
+                    new Filter(
+                        inputColumn.applyAsInt(each.column),
+                        each.keys,
+                        each.leastShare,
+                        each.required))
             .filter(each -> each.column >= 0)
             .toList());
   }
@@ -84,7 +104,9 @@ public record KeyFilters(List<Filter> all) {
 
   KeyFilters required() {
     return new KeyFilters(
-        all.stream().map(each -> new Filter(each.column, each.keys, true)).toList());
+        all.stream()
+            .map(each -> new Filter(each.column, each.keys, each.leastShare, true))
+            .toList());
   }
 
   /** Applies the required ones. The others would cost here what they save at their join. */

@@ -12,13 +12,18 @@ public interface Condition extends Serializable {
   RowFilter open(GeneratedFunctions functions);
 
   /** The test sees just the given columns, numbered from 0. */
-  static Condition of(int[] columns, Expression test) {
+  static Condition of(int[] columns, Expression test, boolean mayFail) {
     return functions -> {
       Kernel kernel = test.open(functions);
       return new RowFilter() {
         @Override
         public int[] columns() {
           return columns;
+        }
+
+        @Override
+        public boolean mayFail() {
+          return mayFail;
         }
 
         @Override

@@ -56,10 +56,15 @@ public final class Hashes {
     long[] words = new long[vector.size];
     if (vector instanceof BytesVector strings) {
       Dictionary entries = strings.dictionary;
+      long[] known =
+          entries.shared && entries.size <= words.length ? ofEach(entries) : entries.hashes;
       for (int row = 0; row < words.length; row++) {
         if (!vector.isNull(row)) {
           int code = strings.codes[row];
-          words[row] = of(entries.data, entries.starts[code], entries.ends[code]);
+          words[row] =
+              known != null
+                  ? known[code]
+                  : of(entries.data, entries.starts[code], entries.ends[code]);
         }
       }
       return words;
@@ -76,6 +81,16 @@ public final class Hashes {
       }
     }
     return words;
+  }
+
+  private static long[] ofEach(Dictionary entries) {
+    long[] hashes = entries.hashes;
+    if (hashes == null) {
+      hashes = new long[entries.size];
+      Arrays.setAll(hashes, code -> of(entries.data, entries.starts[code], entries.ends[code]));
+      entries.hashes = hashes;
+    }
+    return hashes;
   }
 
   /** Splits rows into parts, so that rows with equal keys are in the same one. */

@@ -7,7 +7,6 @@ import dev.freshet.operators.batch.WholeKeys;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.LogicalType;
@@ -119,11 +118,9 @@ public final class KeySet implements WholeKeys {
     return sorted;
   }
 
-  /** The least and the greatest value, where all have a long. */
-  public Optional<LongVector> range() {
-    return isWhole() && count > 0
-        ? Optional.of(new LongVector(new long[] {low, high}, 2, null))
-        : Optional.empty();
+  /** As they were given, with any repeats and nulls. */
+  public Vector values() {
+    return values;
   }
 
   /** The values, among which null may be although it does not pass. */
@@ -133,7 +130,7 @@ public final class KeySet implements WholeKeys {
     return table.keys(0, table.size()).column(0);
   }
 
-  /** The type of {@link #range} and {@link #distinct}. */
+  /** The type of its values. */
   public LogicalType type() {
     return type;
   }

@@ -91,7 +91,11 @@ record HashJoinRule(
   private JoinSide side(RelNode node, Step rows, List<Integer> keys) {
     Size size = sizes.of(node);
     return new JoinSide(
-        rows, keys, size.rows(), size.columns().stream().map(Size.Column::distinct).toList());
+        rows,
+        keys,
+        size.rows(),
+        size.columns().stream().map(Size.Column::distinct).toList(),
+        sizes.followsAChange());
   }
 
   private static double bytes(JoinSide side) {

@@ -75,6 +75,10 @@ final class Sizes {
                     });
   }
 
+  boolean followsAChange() {
+    return followsAChange;
+  }
+
   Size of(RelNode node) {
     Size size = known.get(node);
     if (size == null) {

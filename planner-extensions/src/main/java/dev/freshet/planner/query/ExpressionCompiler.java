@@ -99,6 +99,7 @@ public final class ExpressionCompiler {
             });
     Translation translation = new Translation(code, rex, narrow);
     Expression translated = translation.explained(renumbered);
-    return new Conjunct(Condition.of(read.toArray(), translated), translation.mayFail());
+    return new Conjunct(
+        Condition.of(read.toArray(), translated, translation.mayFail()), translation.mayFail());
   }
 }

@@ -2,9 +2,14 @@ package dev.freshet.planner.refresh;
 
 import static dev.freshet.connectors.batch.TableStep.Side.AFTER;
 import static dev.freshet.connectors.batch.TableStep.Side.BEFORE;
+import static org.apache.calcite.sql.fun.SqlStdOperatorTable.CASE;
+import static org.apache.calcite.sql.fun.SqlStdOperatorTable.GREATER_THAN;
+import static org.apache.calcite.sql.fun.SqlStdOperatorTable.MINUS;
+import static org.apache.calcite.sql.fun.SqlStdOperatorTable.PLUS;
 
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.planner.query.JoinKeys;
+import java.math.BigDecimal;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -17,9 +22,11 @@ import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Join;
 import org.apache.calcite.rel.core.JoinRelType;
 import org.apache.calcite.rel.logical.LogicalJoin;
+import org.apache.calcite.rex.RexBuilder;
 import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.util.ImmutableBitSet;
+import org.apache.calcite.util.Util;
 
 /**
  * The change of a join of {@code A} and {@code B}, with a prime for the rows after the step, and
@@ -31,8 +38,12 @@ import org.apache.calcite.util.ImmutableBitSet;
  * full               A'|K ⋈ B'|K − A|K ⋈ B|K              K from ΔA and ΔB
  * </pre>
  *
- * A term whose change is empty is left out. The last form pairs only rows that stood together, so a
- * {@link Reads#careful} step takes it for any join.
+ * Where keys are the whole condition, the second form reads {@code B} once, for the keys {@code F}
+ * that gain their first row (weight 1) or lose their last (−1). Its last two terms are then {@code
+ * A ⋈ F} for semi, {@code −A ⋈ F} for anti, and {@code A ⋈ ΔB − A ⋈ F} for left.
+ *
+ * <p>A term whose change is empty is left out. The last form pairs only rows that stood together,
+ * so a {@link Reads#careful} step takes it for any join.
  */
 final class JoinDeltaRule {
   private final Join join;
@@ -87,11 +98,80 @@ final class JoinDeltaRule {
     Map<Integer, Set<Reads.Origin>> origins = new HashMap<>();
     keys.keys().forEach(key -> copy(delta, key.right(), origins, key.left()));
     if (join.getJoinType() != JoinRelType.INNER) {
-      return new Delta(recompute(keysOf(delta, keys.right()), BEFORE), false, origins);
+      return new Delta(
+          keysDecide() ? byMatchedKeys(delta) : recompute(keysOf(delta, keys.right()), BEFORE),
+          false,
+          origins);
     }
     delta.origins().forEach((column, sources) -> origins.put(leftWidth + column, sources));
-    RelNode other = reads.bindNear(join.getLeft(), BEFORE, keys.left(), delta, keys.right());
-    return new Delta(join(other, delta.rows(), join.getCondition()), delta.insertsOnly(), origins);
+    return new Delta(pairsWith(delta), delta.insertsOnly(), origins);
+  }
+
+  /** The left side's old rows, paired with the right side's change. */
+  private RelNode pairsWith(Delta right) {
+    return inner(oldLeftNear(right), right.rows(), join.getCondition());
+  }
+
+  private RelNode oldLeftNear(Delta right) {
+    return reads.bindNear(join.getLeft(), BEFORE, keys.left(), right, keys.right());
+  }
+
+  /** Whether a row has a match just if the right side has a group of its keys. */
+  private boolean keysDecide() {
+    return keys.rest().isEmpty()
+        && !reads.isCareful()
+        && keys.right().stream()
+            .map(column -> join.getRight().getRowType().getFieldList().get(column).getType())
+            .allMatch(Weights::isPlainKey);
+  }
+
+  private RelNode byMatchedKeys(Delta right) {
+    RexBuilder rex = Weights.rex(join);
+    RelNode left = oldLeftNear(right);
+    RelNode flips = flips(keysOf(right, keys.right()));
+    List<RexNode> tests = new ArrayList<>();
+    for (JoinKeys.Key key : keys.keys()) {
+      RexNode other =
+          rex.makeInputRef(
+              Weights.columns(flips).get(tests.size()).getType(), leftWidth + tests.size());
+      tests.add(JoinKeys.equal(rex, rex.makeInputRef(left, key.left()), other, key.strict()));
+    }
+    RelNode flipped = inner(left, flips, RexUtil.composeConjunction(rex, tests));
+    List<RexNode> columns = new ArrayList<>(Weights.columns(flipped).subList(0, leftWidth));
+    Util.skip(join.getRowType().getFieldList(), leftWidth)
+        .forEach(padding -> columns.add(rex.makeNullLiteral(padding.getType())));
+    RexNode weight = Weights.weightOf(flipped);
+    columns.add(
+        join.getJoinType() == JoinRelType.SEMI
+            ? weight
+            : rex.makeCall(MINUS, rex.makeBigintLiteral(BigDecimal.ZERO), weight));
+    RelNode alone = Weights.project(flipped, columns);
+    return join.getJoinType() == JoinRelType.LEFT
+        ? Weights.union(List.of(pairsWith(right), alone))
+        : alone;
+  }
+
+  /** The touched keys that gain their first row on the right side, or lose their last. */
+  private RelNode flips(Delta touched) {
+    RexBuilder rex = Weights.rex(join);
+    RelNode old = Weights.pick(near(join.getRight(), BEFORE, keys.right(), touched), keys.right());
+    RelNode counts = Weights.copiesAndNet(old, touched.rows());
+    List<RexNode> columns = Weights.columns(counts);
+    RexNode net = columns.remove(columns.size() - 1);
+    RexNode before = columns.remove(columns.size() - 1);
+    columns.add(rex.makeCall(MINUS, oneIfAny(rex.makeCall(PLUS, before, net)), oneIfAny(before)));
+    return Weights.withoutWeightless(Weights.project(counts, columns));
+  }
+
+  private RexNode oneIfAny(RexNode count) {
+    RexBuilder rex = Weights.rex(join);
+    RexNode zero = rex.makeBigintLiteral(BigDecimal.ZERO);
+    return rex.makeCall(
+        CASE, rex.makeCall(GREATER_THAN, count, zero), rex.makeBigintLiteral(BigDecimal.ONE), zero);
+  }
+
+  private static RelNode inner(RelNode left, RelNode right, RexNode condition) {
+    return LogicalJoin.create(left, right, List.of(), condition, Set.of(), JoinRelType.INNER);
   }
 
   /** The touched keys' join with the right side after the step, less their join before it. */

@@ -86,20 +86,7 @@ final class LimitRule {
 
   /** The stored rows and the new ones, each with its net change. A row with copies fails. */
   private RelNode known(RelNode stored, RelNode change) {
-    List<RexNode> changed = Weights.columns(change);
-    changed.add(width, number(0));
-    RelNode all =
-        Weights.union(
-            List.of(Weights.weigh(Weights.weigh(stored, 1), 0), Weights.project(change, changed)));
-    RelNode sums =
-        LogicalAggregate.create(
-            all,
-            List.of(),
-            ImmutableBitSet.range(width),
-            null,
-            List.of(
-                Weights.call(SUM0, all, width, List.of(width)),
-                Weights.call(SUM0, all, width, List.of(width + 1))));
+    RelNode sums = Weights.copiesAndNet(stored, change);
     List<RexNode> columns = Weights.columns(sums);
     RexNode net = columns.remove(width + 1);
     RexNode copies = columns.remove(width);

@@ -8,14 +8,17 @@ import dev.freshet.connectors.diff.RollingWindow;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import org.apache.calcite.rel.RelCollations;
 import org.apache.calcite.rel.RelFieldCollation;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Aggregate;
 import org.apache.calcite.rel.core.Filter;
+import org.apache.calcite.rel.core.JoinRelType;
 import org.apache.calcite.rel.core.Project;
 import org.apache.calcite.rel.core.Sort;
+import org.apache.calcite.rel.core.Window;
 import org.apache.calcite.rel.logical.LogicalFilter;
 import org.apache.calcite.rel.logical.LogicalSort;
 import org.apache.calcite.rel.type.RelDataType;
@@ -55,6 +58,18 @@ public final class RefreshPlans {
             : DeltaRules.of(operatorOf(layer).getInput(0), reads)
                 .map(input -> touchedKeys(layer, self, input, reads));
     return change.map(rows -> stored(rows, layer));
+  }
+
+  /**
+   * The same to write to the layer's table, which may say where rows are: see {@link PlaceRule}.
+   */
+  public static Optional<RelNode> placedChange(Layer layer, int self, Reads reads) {
+    boolean onlyAdds =
+        layer.method() == Layer.Method.DELTA
+            && !reads.isDeferred()
+            && DeltaRules.of(layer.query(), reads).filter(Delta::insertsOnly).isPresent();
+    return change(layer, self, reads)
+        .map(rows -> onlyAdds ? rows : PlaceRule.apply(rows, layer, self, reads));
   }
 
   /**
@@ -168,18 +183,36 @@ public final class RefreshPlans {
     if (ofLimit.isPresent()) {
       return ofLimit.get();
     }
-    RelNode after =
-        operator.copy(
-            operator.getTraitSet(),
+    RelNode near = reads.bindNear(operator.getInput(0), AFTER, keys, input, keys);
+    Optional<WindowTailRule.Result> ofTails =
+        layer.query() instanceof Window window
+            ? WindowTailRule.apply(window, ownRows(layer, self), input, reads)
+            : Optional.empty();
+    if (ofTails.isEmpty()) {
+      return Weights.net(
+          recomputed(layer, near, old, rows -> Weights.withKeys(rows, keys, touched)));
+    }
+    RelNode others = ofTails.get().otherKeys();
+    return Weights.net(
+        Weights.union(
             List.of(
-                Weights.withKeys(
-                    reads.bindNear(operator.getInput(0), AFTER, keys, input, keys),
-                    keys,
-                    touched)));
+                ofTails.get().change(),
+                recomputed(
+                    layer,
+                    near,
+                    old,
+                    rows -> Weights.joinOnKeys(rows, keys, others, JoinRelType.SEMI)))));
+  }
+
+  /** The layer over some of its input's new rows, less the same of its old ones. */
+  private static RelNode recomputed(
+      Layer layer, RelNode input, RelNode old, UnaryOperator<RelNode> some) {
+    RelNode operator = operatorOf(layer);
+    RelNode after = operator.copy(operator.getTraitSet(), List.of(some.apply(input)));
     if (layer.query() instanceof Filter filter) {
       after = LogicalFilter.create(after, filter.getCondition());
     }
-    return Weights.net(Weights.difference(after, Weights.withKeys(old, keys, touched)));
+    return Weights.difference(after, some.apply(old));
   }
 
   private static RelNode operatorOf(Layer layer) {

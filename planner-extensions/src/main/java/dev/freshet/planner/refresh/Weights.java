@@ -22,6 +22,7 @@ import org.apache.calcite.rex.RexNode;
 import org.apache.calcite.rex.RexUtil;
 import org.apache.calcite.sql.SqlAggFunction;
 import org.apache.calcite.sql.fun.SqlStdOperatorTable;
+import org.apache.calcite.sql.type.SqlTypeUtil;
 import org.apache.calcite.util.ImmutableBitSet;
 import org.apache.calcite.util.Util;
 import org.apache.flink.annotation.Internal;
@@ -112,6 +113,26 @@ public final class Weights {
             ImmutableBitSet.range(width),
             null,
             List.of(call(SqlStdOperatorTable.SUM0, weighted, width, List.of(width))));
+    return withoutWeightless(sums);
+  }
+
+  /** Each distinct row of either input, with its copies among the old rows and its net change. */
+  static RelNode copiesAndNet(RelNode old, RelNode change) {
+    int width = old.getRowType().getFieldCount();
+    List<RexNode> changed = columns(change);
+    changed.add(width, rex(change).makeBigintLiteral(BigDecimal.ZERO));
+    RelNode all = union(List.of(weigh(weigh(old, 1), 0), project(change, changed)));
+    return LogicalAggregate.create(
+        all,
+        List.of(),
+        ImmutableBitSet.range(width),
+        null,
+        List.of(
+            call(SqlStdOperatorTable.SUM0, all, width, List.of(width)),
+            call(SqlStdOperatorTable.SUM0, all, width, List.of(width + 1))));
+  }
+
+  static RelNode withoutWeightless(RelNode sums) {
     return LogicalFilter.create(
         sums,
         rex(sums)
@@ -160,9 +181,16 @@ public final class Weights {
    * all of them.
    */
   static RelNode withKeys(RelNode rows, List<Integer> columns, RelNode keys) {
-    if (columns.isEmpty()) {
-      return rows;
-    }
+    return columns.isEmpty() ? rows : joinOnKeys(rows, columns, keys, JoinRelType.SEMI);
+  }
+
+  /** Joins the rows' columns to the leading ones of {@code keys}. Null equals null. */
+  static RelNode joinOnKeys(RelNode rows, List<Integer> columns, RelNode keys, JoinRelType type) {
+    return LogicalJoin.create(rows, keys, List.of(), sameKeys(rows, columns, keys), Set.of(), type);
+  }
+
+  /** The condition of such a join. */
+  static RexNode sameKeys(RelNode rows, List<Integer> columns, RelNode keys) {
     RexBuilder rex = rex(rows);
     List<RexNode> tests = new ArrayList<>();
     for (int i = 0; i < columns.size(); i++) {
@@ -173,7 +201,13 @@ public final class Weights {
               rows.getRowType().getFieldCount() + i);
       tests.add(JoinKeys.equal(rex, own, key, false));
     }
-    return LogicalJoin.create(
-        rows, keys, List.of(), RexUtil.composeConjunction(rex, tests), Set.of(), JoinRelType.SEMI);
+    return RexUtil.composeConjunction(rex, tests);
+  }
+
+  /** Whether a join and a grouping surely agree on which values of the type are equal. */
+  static boolean isPlainKey(RelDataType type) {
+    return SqlTypeUtil.isAtomic(type)
+        && !SqlTypeUtil.isApproximateNumeric(type)
+        && !Packing.isNeeded(type);
   }
 }
