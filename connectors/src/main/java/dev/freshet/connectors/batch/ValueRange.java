@@ -76,7 +76,8 @@ public record ValueRange(double low, double high) {
     }
   }
 
-  private static @Nullable Object bound(
+  /** A column's entry in the lower or the upper bounds of a file. */
+  public static @Nullable Object bound(
       @Nullable Map<Integer, ByteBuffer> bounds, Types.NestedField column) {
     return bounds == null
         ? null

@@ -37,6 +37,10 @@ final class FileDeletes {
     files.put(task.file().location(), task);
   }
 
+  DataFile fileAt(String location) {
+    return requireNonNull(files.get(location)).file();
+  }
+
   /** The positions so far, to which the caller adds at least one. */
   BitSet in(String file) {
     return removed.computeIfAbsent(file, unused -> new BitSet());

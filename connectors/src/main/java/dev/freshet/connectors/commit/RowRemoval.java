@@ -3,6 +3,7 @@ package dev.freshet.connectors.commit;
 import dev.freshet.connectors.catalog.Workers;
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedBatches;
+import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SnapshotDiff;
@@ -93,13 +94,20 @@ final class RowRemoval {
     Expression bounds = RowBounds.of(view.schema(), rows.distinct());
     sought.clear();
     soughtBytes = 0;
+    List<FileChange> files =
+        SnapshotDiff.between(view, null, view.currentSnapshot(), bounds).stream()
+            .filter(file -> DataFileName.idOf(file.location()).isEmpty())
+            .toList();
+    if (KeySearch.removes(view, files, rows, removed)) {
+      return;
+    }
     ChangeReader reader =
         new ChangeReader(view, new Selection(Selection.numbered(view.schema()), bounds), true);
-    Tasks.foreach(SnapshotDiff.between(view, null, view.currentSnapshot(), bounds))
+    Tasks.foreach(files)
         .executeWith(Workers.PLANNING)
         .run(
             file -> {
-              if (!rows.areAllFound() && DataFileName.idOf(file.location()).isEmpty()) {
+              if (!rows.areAllFound()) {
                 try (ChangedBatches batches = reader.batches(file, rows.filters(), 0)) {
                   searchIn(batches, rows, file.location());
                 }

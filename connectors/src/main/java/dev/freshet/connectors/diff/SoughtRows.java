@@ -98,6 +98,11 @@ public final class SoughtRows {
     return true;
   }
 
+  /** The copies that are still sought. */
+  public synchronized long left() {
+    return left;
+  }
+
   public synchronized boolean areAllFound() {
     return left == 0;
   }

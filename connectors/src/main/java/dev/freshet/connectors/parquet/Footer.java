@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.iceberg.mapping.NameMappingParser;
 import org.apache.iceberg.parquet.ParquetSchemaUtil;
 import org.apache.iceberg.shaded.org.apache.parquet.column.ColumnDescriptor;
@@ -112,6 +113,15 @@ final class Footer {
   /** Roughly: a chunk's metadata is a dozen small objects. */
   int bytesInMemory() {
     return (int) Math.min(Integer.MAX_VALUE, 1024L * (1 + metadata.row_groups.size()) * leaves);
+  }
+
+  /** As far as the writer has counted them. */
+  long pagesOf(int leaf) {
+    return metadata.row_groups.stream()
+        .flatMap(group -> Stream.ofNullable(group.columns.get(leaf).meta_data.encoding_stats))
+        .flatMap(List::stream)
+        .mapToLong(pages -> pages.count)
+        .sum();
   }
 
   @Nullable Field field(int id) {

@@ -33,6 +33,9 @@ final class Pages {
   private final @Nullable KeptPages cache;
   private @Nullable List<PageLocation> locations;
 
+  /** How many of the locations begin at or before the last row that was asked for. */
+  private int passed;
+
   private byte[] window = {};
   private long windowStart;
   private int windowSize;
@@ -79,11 +82,12 @@ final class Pages {
 
   /** Makes the data page that holds a row the current one. */
   void moveTo(int row) {
-    if (row - endRow > JUMP_ROWS) {
-      for (PageLocation page : locations()) {
-        if (page.first_row_index > endRow && page.first_row_index <= row) {
-          endRow = (int) page.first_row_index;
-          nextOffset = page.offset;
+    if (row - endRow > (locations == null ? JUMP_ROWS : 0)) {
+      List<PageLocation> all = locations();
+      for (; passed < all.size() && all.get(passed).first_row_index <= row; passed++) {
+        if (all.get(passed).first_row_index > endRow) {
+          endRow = (int) all.get(passed).first_row_index;
+          nextOffset = all.get(passed).offset;
         }
       }
     }

@@ -35,6 +35,8 @@ public final class ParquetFile {
           .expireAfterAccess(Duration.ofHours(1))
           .build();
 
+  private static final long SMALL_PAGE_ROWS = 5000;
+
   private final InputFile input;
   private final boolean isReadOften;
   private final Map<Long, byte[]> held = new ConcurrentHashMap<>();
@@ -121,6 +123,12 @@ public final class ParquetFile {
   /** Whether a {@link ParquetScan} can read all these columns. */
   public boolean decodes(Schema columns) {
     return footer.rows < Integer.MAX_VALUE && columns.columns().stream().allMatch(this::decodes);
+  }
+
+  /** Whether a lookup by the column decodes few rows for each key. */
+  public boolean hasSmallPages(Types.NestedField field) {
+    StoredColumn column = stored(field.fieldId(), field.type());
+    return column != null && footer.pagesOf(column.leaf()) * SMALL_PAGE_ROWS >= footer.rows;
   }
 
   /** Whether any of its columns holds timestamps in the form of Spark and Hive. */

@@ -3,6 +3,7 @@ package dev.freshet.connectors.write;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BytesVector;
 import dev.freshet.operators.batch.Dictionary;
+import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.Vector;
 import dev.freshet.operators.hash.KeyTable;
 import java.io.IOException;
@@ -51,6 +52,8 @@ final class ChunkWriter {
   private int rows;
   private int values;
   private long plainBytes;
+  private boolean ascends;
+  private long last;
 
   /** 1 for a row that has a value. They are filled in only from the page's first null on. */
   private int[] levels = {};
@@ -96,7 +99,9 @@ final class ChunkWriter {
    * @param bytes their plain size
    */
   void add(Vector source, Vector present, long bytes) throws IOException {
-    if (rows + source.size > settings.pageRows() || plainBytes + bytes > settings.pageBytes()) {
+    if (rows + source.size > settings.pageRows()
+        || plainBytes + bytes > settings.pageBytes()
+        || (ascends && rows >= settings.keyPageRows())) {
       finishPage();
     }
     if (values < rows || present.size < source.size) {
@@ -108,11 +113,25 @@ final class ChunkWriter {
       return;
     }
     if (dictionary == null) {
+      ascends = (values == 0 || ascends) && goesOnAscending(present);
       addPlain(present);
       values += present.size;
     } else {
       addCodes(dictionary, present);
     }
+  }
+
+  private boolean goesOnAscending(Vector present) {
+    if (!(present instanceof LongVector numbers) || !(encoder instanceof PlainEncoder.Numbers)) {
+      return false;
+    }
+    for (int row = 0; row < numbers.size; row++) {
+      if (numbers.values[row] < last && values + row > 0) {
+        return false;
+      }
+      last = numbers.values[row];
+    }
+    return true;
   }
 
   private void addLevels(Vector source) {
@@ -225,6 +244,7 @@ final class ChunkWriter {
     body.clear();
     rows = 0;
     values = 0;
+    ascends = false;
     plainBytes = 0;
   }
 

@@ -22,6 +22,7 @@ import static org.apache.iceberg.util.PropertyUtil.propertyAsDouble;
 import static org.apache.iceberg.util.PropertyUtil.propertyAsInt;
 import static org.apache.iceberg.util.PropertyUtil.propertyAsLong;
 
+import dev.freshet.connectors.format.ViewProperties;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
@@ -35,7 +36,12 @@ import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
 
-/** A table's write properties, as {@link ParquetAppender} follows them. */
+/**
+ * A table's write properties, as {@link ParquetAppender} follows them.
+ *
+ * @param keyPageRows after so many, a page of ascending numbers ends, so that a view's rows are
+ *     found by key
+ */
 record ParquetSettings(
     CompressionCodecName codec,
     int zstdLevel,
@@ -43,9 +49,12 @@ record ParquetSettings(
     int pageBytes,
     int pageRows,
     int dictionaryBytes,
+    int keyPageRows,
     Map<String, String> properties) {
   /** Zstandard's own default, 3, is slower and makes pages of columns hardly smaller. */
   private static final int FAST_ZSTD_LEVEL = 1;
+
+  private static final int KEY_PAGE_ROWS = 1024;
 
   private static final Set<String> CODECS = Set.of("zstd", "snappy", "gzip", "uncompressed");
   private static final Set<String> SIZES =
@@ -80,6 +89,12 @@ record ParquetSettings(
             propertyAsInt(properties, PARQUET_PAGE_SIZE_BYTES, PARQUET_PAGE_SIZE_BYTES_DEFAULT),
             propertyAsInt(properties, PARQUET_PAGE_ROW_LIMIT, PARQUET_PAGE_ROW_LIMIT_DEFAULT),
             propertyAsInt(properties, PARQUET_DICT_SIZE_BYTES, PARQUET_DICT_SIZE_BYTES_DEFAULT),
+            propertyAsInt(
+                properties,
+                PARQUET_PAGE_ROW_LIMIT,
+                new ViewProperties(properties).isView()
+                    ? KEY_PAGE_ROWS
+                    : PARQUET_PAGE_ROW_LIMIT_DEFAULT),
             properties));
   }
 

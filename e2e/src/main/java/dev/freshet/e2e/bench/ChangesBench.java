@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -17,6 +18,7 @@ import java.util.Set;
 import java.util.concurrent.Callable;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.flink.types.Row;
+import org.apache.flink.util.function.ThrowingConsumer;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.TableProperties;
 import picocli.CommandLine;
@@ -31,6 +33,11 @@ import picocli.CommandLine;
     showDefaultValues = true)
 final class ChangesBench implements Callable<Integer> {
   private static final long LATE_ROWS = 60_000;
+  private static final int WARM_UP_ROUNDS = 10;
+
+  /** Of the changes whose refreshes are too short to compare once. */
+  private static final int REPEATS = 5;
+
   private static final String APPENDED = "60,000 facts appended";
   private static final String INDEXED = "100 customers, with an index";
 
@@ -83,8 +90,12 @@ final class ChangesBench implements Callable<Integer> {
     try (Rig rig = new Rig();
         DuckDb duckdb = new DuckDb()) {
       // Lets the JVM compile, or the first scale's refreshes would look slow.
-      new Run(rig, duckdb, "warmup", 0.02, new PrintStream(OutputStream.nullOutputStream()))
-          .refreshes();
+      Run warmUp =
+          new Run(rig, duckdb, "warmup", 0.02, new PrintStream(OutputStream.nullOutputStream()));
+      if (parts.contains(Part.REWRITE) || parts.contains(Part.STALE)) {
+        warmUp.rewriteOften();
+      }
+      warmUp.refreshes();
       List<Run> runs = new ArrayList<>();
       for (double scale :
           Set.of(Part.ROLLING, Part.LARGE_GROUP).containsAll(parts) ? List.<Double>of() : scales) {
@@ -175,6 +186,16 @@ final class ChangesBench implements Callable<Integer> {
       SsbQueries.dropViews(rig, database);
     }
 
+    void rewriteOften() throws IOException {
+      SsbQueries.createViews(rig, database, out);
+      for (int round = 0; round < WARM_UP_ROUNDS; round++) {
+        tables.appendLateRows(0, 100);
+        attach();
+        SsbQueries.measure(rig, database, duckdb, out);
+      }
+      SsbQueries.dropViews(rig, database);
+    }
+
     private void create(RefreshMode mode) {
       for (Query query : QUERIES) {
         session.executeSql(
@@ -196,8 +217,7 @@ final class ChangesBench implements Callable<Integer> {
             recompute.get(query));
       }
       create(RefreshMode.PCT);
-      tables.appendLateRows(1, LATE_ROWS);
-      follow(APPENDED);
+      follow(APPENDED, REPEATS, round -> tables.appendLateRows(1 + round, LATE_ROWS));
       for (Query query : QUERIES) {
         double seconds = refresh(query, RefreshMode.PCT, APPENDED);
         duckdb.requireEqual(rig.table(database, view(query, RefreshMode.PCT)), query.sql());
@@ -214,8 +234,7 @@ final class ChangesBench implements Callable<Integer> {
       follow("a column that is not read");
       session.executeSql(
           "CREATE INDEX by_customer ON lineorder (lo_custkey) INCLUDE (lo_year, lo_orderkey, lo_linenumber, lo_revenue, lo_supplycost, lo_suppkey, lo_partkey, lo_orderdate)");
-      tables.moveCustomers(1);
-      follow(INDEXED);
+      follow(INDEXED, REPEATS, round -> tables.moveCustomers(1 + round));
       session.executeSql("DROP INDEX by_customer");
       StarChanges.rewriteOneFile(facts());
       follow("one file by copy-on-write");
@@ -234,12 +253,26 @@ final class ChangesBench implements Callable<Integer> {
     }
 
     private void follow(String change) throws IOException {
-      for (Query query : QUERIES) {
-        double seconds = refresh(query, RefreshMode.INCREMENTAL, change);
+      follow(change, 1, made -> {});
+    }
+
+    /** Makes the change so many times, and takes the median of each view's refreshes. */
+    private void follow(String change, int rounds, ThrowingConsumer<Integer, IOException> make)
+        throws IOException {
+      double[][] times = new double[QUERIES.size()][rounds];
+      for (int round = 0; round < rounds; round++) {
+        make.accept(round);
+        for (int i = 0; i < QUERIES.size(); i++) {
+          times[i][round] = refresh(QUERIES.get(i), RefreshMode.INCREMENTAL, change);
+        }
+      }
+      for (int i = 0; i < QUERIES.size(); i++) {
+        Arrays.sort(times[i]);
+        double seconds = times[i][rounds / 2];
         // A view that does not read the changed table has nothing to show.
         if (seconds > 0) {
-          incremental.put(query.name() + ", " + change, seconds);
-          gains.add(requireNonNull(recompute.get(query)) / seconds);
+          incremental.put(QUERIES.get(i).name() + ", " + change, seconds);
+          gains.add(requireNonNull(recompute.get(QUERIES.get(i))) / seconds);
         }
       }
       check(RefreshMode.INCREMENTAL);
@@ -286,7 +319,7 @@ final class ChangesBench implements Callable<Integer> {
       double seconds = (System.nanoTime() - start) / 1e9;
       out.printf(
           Locale.ROOT,
-          "%-15s %-29s %-16s %6.2f s %,11d rows and %,7.1f MB read%n",
+          "%-15s %-29s %-16s %6.3f s %,11d rows and %,7.1f MB read%n",
           query.name(),
           change,
           (mode == RefreshMode.AUTO ? "AUTO " : "") + result.getField(0),

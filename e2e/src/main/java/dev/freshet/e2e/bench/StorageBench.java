@@ -1,6 +1,7 @@
 package dev.freshet.e2e.bench;
 
 import dev.freshet.connectors.catalog.RemoteTables;
+import dev.freshet.connectors.diff.DeletedPositions;
 import dev.freshet.connectors.diff.LiveFiles;
 import dev.freshet.connectors.parquet.ParquetFile;
 import dev.freshet.jobs.demo.Demo;
@@ -68,6 +69,7 @@ final class StorageBench implements Callable<Integer> {
         int side = run % 2;
         ParquetFile.forgetFooters();
         LiveFiles.forgetManifests();
+        DeletedPositions.forgetAll();
         ParquetFile.forgetRecentBytes();
         RemoteTables.forgetSmallFiles();
         builds[side] = Run.of(session, create(), delays.get(side)).orBetter(builds[side]);

@@ -19,6 +19,9 @@ import picocli.CommandLine;
     showDefaultValues = true)
 final class TpchBench implements Callable<Integer> {
   private static final double HOUR = 3600;
+  private static final double WARM_UP_SCALE = 0.1;
+  private static final int WARM_UP_ROUNDS = 8;
+  private static final int ROUNDS = 3;
 
   @CommandLine.Option(names = "--scale", description = "TPC-H's scale factor.")
   double scale = 1;
@@ -55,7 +58,10 @@ final class TpchBench implements Callable<Integer> {
         backfills(rig);
       }
       Dataset.Family tables = dateOrder ? Dataset.Family.TPCH : Dataset.Family.TPCH_BY_KEY;
-      new TpchRefreshes(rig, new Dataset(tables, scale)).measure(queries);
+      new TpchRefreshes(rig, new Dataset(tables, WARM_UP_SCALE)).run(queries, WARM_UP_ROUNDS);
+      TpchRefreshes refreshes = new TpchRefreshes(rig, new Dataset(tables, scale));
+      refreshes.run(queries, ROUNDS);
+      refreshes.print(queries);
     }
     System.out.println("Peak memory of the process: " + Rig.peakMemory());
     return 0;

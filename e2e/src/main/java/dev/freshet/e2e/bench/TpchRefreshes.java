@@ -22,8 +22,6 @@ import org.apache.iceberg.util.SnapshotUtil;
  * neither table, the supplies change so.
  */
 final class TpchRefreshes {
-  /** The first round is not counted, since the JVM compiles in it. */
-  private static final int ROUNDS = 4;
 
   private static final long NEW_KEYS = 1_000_000_000L;
   private static final List<RefreshMode> MODES = List.of(RefreshMode.FULL, RefreshMode.INCREMENTAL);
@@ -47,11 +45,11 @@ final class TpchRefreshes {
     this.session = rig.session(data.database(), "enable_materialized_view_rewrite", "false");
   }
 
-  void measure(List<Integer> queries) throws IOException {
+  /** Each round makes both changes, and refreshes every view after each. */
+  void run(List<Integer> queries, int rounds) throws IOException {
     reset();
-    follow(queries.stream().filter(TpchRefreshes::readsOrders).toList());
-    follow(queries.stream().filter(query -> !readsOrders(query)).toList());
-    print(queries);
+    follow(queries.stream().filter(TpchRefreshes::readsOrders).toList(), rounds);
+    follow(queries.stream().filter(query -> !readsOrders(query)).toList(), rounds);
   }
 
   private static boolean readsOrders(int query) {
@@ -76,7 +74,7 @@ final class TpchRefreshes {
     return "q" + query + "_" + mode.name().toLowerCase(Locale.ROOT);
   }
 
-  private void follow(List<Integer> queries) throws IOException {
+  private void follow(List<Integer> queries, int rounds) throws IOException {
     if (queries.isEmpty()) {
       return;
     }
@@ -91,23 +89,19 @@ final class TpchRefreshes {
                     TpchQueries.text(query)));
       }
     }
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < rounds; round++) {
       for (Change change : Change.values()) {
         statements(readsOrders(queries.get(0)), change, round).forEach(session::executeSql);
         for (RefreshMode mode : MODES) {
-          System.out.printf("Round %d, %s, %s%n", round, change, mode);
           for (int query : queries) {
             double seconds =
                 UpkeepBench.seconds(
                     () -> session.executeSql("REFRESH MATERIALIZED VIEW " + view(query, mode)));
-            if (round > 0) {
-              times.add(new Time(query, change, mode, seconds));
-            }
+            times.add(new Time(query, change, mode, seconds));
           }
         }
       }
     }
-    System.out.println("Checking the views against DuckDB");
     check(queries);
     reset();
   }
@@ -118,13 +112,13 @@ final class TpchRefreshes {
             ofOrders
                 ? Map.of("orders", "o_orderkey", "lineitem", "l_orderkey")
                 : Map.of("partsupp", "ps_partkey"));
-    long share = Math.round(data.scale() * (ofOrders ? 6000 : 200));
+
     return keys.entrySet().stream()
         .map(
             table ->
                 change == Change.DELETE
                     ? "DELETE FROM %s WHERE %s <= %d"
-                        .formatted(table.getKey(), table.getValue(), share * (round + 1))
+                        .formatted(table.getKey(), table.getValue(), share(ofOrders) * (round + 1))
                     : copies(table.getKey(), table.getValue(), ofOrders, round))
         .toList();
   }
@@ -140,8 +134,12 @@ final class TpchRefreshes {
                         ? key + " + " + (round + 1) * NEW_KEYS
                         : name.endsWith("price") ? name + " + 0.07" : name)
             .collect(joining(", "));
-    return "INSERT INTO %s SELECT %s FROM %s WHERE %s < %d AND MOD(%s, 1001) = %d"
-        .formatted(table, columns, table, key, NEW_KEYS, key, round);
+    long first = share(true) * (100 + round);
+    String picked =
+        underNewKeys
+            ? "%s > %d AND %s <= %d".formatted(key, first, key, first + share(true))
+            : "MOD(%s, 1001) = %d".formatted(key, round);
+    return "INSERT INTO %s SELECT %s FROM %s WHERE %s".formatted(table, columns, table, picked);
   }
 
   private void check(List<Integer> queries) throws IOException {
@@ -170,7 +168,7 @@ final class TpchRefreshes {
     return median(query, change, RefreshMode.FULL) / median(query, change, RefreshMode.INCREMENTAL);
   }
 
-  private void print(List<Integer> queries) {
+  void print(List<Integer> queries) {
     System.out.println("Median seconds   after appends           after deletes");
     System.out.println("query    FULL   INCR.   ratio    FULL   INCR.   ratio");
     for (int query : queries) {
@@ -197,5 +195,10 @@ final class TpchRefreshes {
                   / gains.length),
           gains[0]);
     }
+  }
+
+  /** A thousandth of the range of the orders' keys, or of the parts'. */
+  private long share(boolean ofOrders) {
+    return Math.round(data.scale() * (ofOrders ? 6000 : 200));
   }
 }

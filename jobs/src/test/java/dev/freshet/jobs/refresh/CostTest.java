@@ -148,6 +148,27 @@ class CostTest {
   }
 
   @Test
+  void rowsLeaveALargeViewWithAllOrSomeOfTheirKeysRows() {
+    TableWriter t =
+        lake.create("t", "(k BIGINT, part INT, v INT)")
+            .appendAll(
+                IntStream.range(0, 120_000)
+                    .mapToObj(i -> row(i / 2 * 1000L, i % 4 / 2, i))
+                    .toList());
+    String query = "SELECT k, part, v FROM t";
+    lake.sql(
+        "CREATE MATERIALIZED VIEW v PARTITION BY part "
+            + Kind.INCREMENTAL.clause()
+            + " AS "
+            + query);
+    t.update(Deletion.POSITION, row -> (long) row.get(0) % 999_000 == 0, List.of());
+    refresh();
+    t.update(Deletion.POSITION, row -> (int) row.get(2) % 9001 == 7, List.of());
+    refresh();
+    Oracle.assertCurrent(lake, "v", query);
+  }
+
+  @Test
   void aLimitTakesInNewRowsWithoutItsTable() {
     TableWriter t =
         lake.create("t", "(k INT, v INT)")
