@@ -1,5 +1,7 @@
 package dev.freshet.connectors.alter;
 
+import dev.freshet.connectors.batch.NettedRows;
+import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.commit.Retraction;
 import dev.freshet.connectors.commit.TableChange;
@@ -41,6 +43,8 @@ final class Difference {
 
   /** Readers would gain little from a difference that touches more of the rows than this. */
   private static final double LARGEST_SHARE = 0.5;
+
+  private static final long NETTED_BYTES = Runtime.getRuntime().maxMemory() / 16;
 
   private final Table view;
   private final RowType type;
@@ -102,14 +106,63 @@ final class Difference {
         });
   }
 
-  /** The parts of a commit. Empty if most rows differ. */
-  Optional<List<CommitPart>> parts() throws IOException {
+  /** Comes first. Returns false if most rows differ. */
+  boolean isSmall() throws IOException {
     addUp(old, -1);
     addUp(added, 1);
-    if (Arrays.stream(sums).filter(sum -> sum != 0).count()
-        > LARGEST_SHARE * Math.min(rows, sums.length)) {
+    return Arrays.stream(sums).filter(sum -> sum != 0).count()
+        <= LARGEST_SHARE * Math.min(rows, sums.length);
+  }
+
+  /** New files of the rows that go. Empty if any row comes, or if the rows do not fit in memory. */
+  Optional<List<CommitPart>> goneAlone() throws IOException {
+    if (TableStep.rows(added) >= TableStep.liveRows(view.currentSnapshot())) {
       return Optional.empty();
     }
+    NettedRows gone = new NettedRows(type);
+    for (List<FileChange> side : List.of(old, added)) {
+      long weight = side.equals(old) ? 1 : -1;
+      read(
+          side,
+          (file, batch, buckets, hashes) -> {
+            int[] some = differing(buckets).toArray();
+            if (some.length > 0 && gone.bytes() <= NETTED_BYTES) {
+              gone.add(batch.keep(some, some.length).with(LongVector.repeat(weight, some.length)));
+            }
+          });
+      if (gone.bytes() > NETTED_BYTES) {
+        return Optional.empty();
+      }
+    }
+    List<Batch> batches = new ArrayList<>();
+    gone.drain(batches::add);
+    if (batches.stream()
+        .anyMatch(rows -> Arrays.stream(rows.weights(), 0, rows.size).anyMatch(each -> each < 0))) {
+      return Optional.empty();
+    }
+    List<CommitPart> parts = new ArrayList<>();
+    try (PartitionedFiles files = new PartitionedFiles(view, parts::add)) {
+      batches.forEach(rows -> NettedRows.forEachCopy(rows, files::write));
+      files.finish();
+    }
+    return Optional.of(parts);
+  }
+
+  /** The parts of a commit that takes out all the rows of some files. */
+  static List<CommitPart> removalOf(Table view, List<DataFile> files) {
+    List<CommitPart> parts = new ArrayList<>();
+    Retraction.Log gone = new Retraction.Log(view, parts::add);
+    files.forEach(
+        file ->
+            gone.add(
+                new Retraction(
+                    new byte[0], Retraction.idOf(file.location()), 0, file.recordCount())));
+    gone.flush();
+    return parts;
+  }
+
+  /** The parts of a commit on the view's present files. */
+  List<CommitPart> parts() throws IOException {
     List<CommitPart> parts = new ArrayList<>();
     Retraction.Log gone = new Retraction.Log(view, parts::add);
     read(
@@ -131,7 +184,7 @@ final class Difference {
           });
       files.finish();
     }
-    return Optional.of(parts);
+    return parts;
   }
 
   private IntStream differing(int[] buckets) {

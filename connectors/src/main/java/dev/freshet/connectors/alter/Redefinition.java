@@ -20,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.HasTableOperations;
@@ -43,6 +44,8 @@ import org.apache.iceberg.types.Types;
  *
  * <p>Where the view has readers and gains no column, that commit has two snapshots. The first is
  * the {@link Difference}. The second is a compaction into the new files, which readers step over.
+ * Where rows only go, the compaction comes first and sets them apart in files of their own, so that
+ * readers need not pick them out of every page.
  *
  * @param replaces the generation that it follows
  * @param lastColumnId the table's, when the schema was made
@@ -232,30 +235,59 @@ public record Redefinition(
               // A delete file must name the partition of its data file.
               && view.spec().fields().stream()
                   .allMatch(field -> schema.findField(field.sourceId()) != null);
-      Optional<List<CommitPart>> difference =
-          mayDiffer ? new Difference(next, files).parts() : Optional.empty();
-      Map<String, String> changes = new HashMap<>(rows.notice().properties());
-      changes.put(ViewProperties.GENERATION, generation());
-      Snapshot snapshot =
-          new ViewCommit(
-                  rows.id(),
-                  next.properties().get(ViewProperties.COMMIT_ID),
-                  new CommitNotice(rows.notice().position(), difference.isEmpty(), changes, false),
-                  difference.orElse(rows.parts()))
-              .applyTo(next, difference.isEmpty() ? Expressions.alwaysTrue() : null);
-      if (difference.isPresent()) {
+      Difference difference = mayDiffer ? new Difference(next, files) : null;
+      boolean isSmall = difference != null && difference.isSmall();
+      Optional<List<CommitPart>> gone =
+          difference != null && isSmall && keepsLayoutOf(view)
+              ? difference.goneAlone()
+              : Optional.empty();
+      List<CommitPart> written =
+          difference == null || !isSmall
+              ? List.of()
+              : gone.isPresent() ? gone.get() : difference.parts();
+      Snapshot snapshot;
+      if (!isSmall) {
+        snapshot = commit(next, rows, rows.parts(), true);
+      } else if (gone.isPresent()) {
+        List<DataFile> apart = CommitPart.dataFiles(next, written);
+        Snapshot old = next.currentSnapshot();
         ViewCommit.replaceFiles(
-            next, requireNonNull(snapshot), SnapshotDiff.files(next, snapshot), files);
+            next,
+            old,
+            SnapshotDiff.files(next, old),
+            Stream.concat(files.stream(), apart.stream()).toList());
+        snapshot = commit(next, rows, Difference.removalOf(next, apart), false);
+      } else {
+        snapshot = commit(next, rows, written, false);
+        ViewCommit.replaceFiles(next, snapshot, SnapshotDiff.files(next, snapshot), files);
       }
       try {
         staged.publish();
-        return requireNonNull(snapshot);
+        return snapshot;
       } catch (CommitFailedException overtaken) {
-        difference.ifPresent(parts -> TableChange.discard(next, parts));
+        TableChange.discard(next, written);
         if (attempt == ATTEMPTS) {
           throw overtaken;
         }
       }
     }
+  }
+
+  /** Whether files of the new rows can hold the old ones too. */
+  private boolean keepsLayoutOf(Table view) {
+    return schema.sameSchema(view.schema()) && partitioning.fields().equals(view.spec().fields());
+  }
+
+  private Snapshot commit(Table next, ViewCommit rows, List<CommitPart> parts, boolean replacesAll)
+      throws IOException {
+    Map<String, String> changes = new HashMap<>(rows.notice().properties());
+    changes.put(ViewProperties.GENERATION, generation());
+    return requireNonNull(
+        new ViewCommit(
+                rows.id(),
+                next.properties().get(ViewProperties.COMMIT_ID),
+                new CommitNotice(rows.notice().position(), replacesAll, changes, false),
+                parts)
+            .applyTo(next, replacesAll ? Expressions.alwaysTrue() : null));
   }
 }

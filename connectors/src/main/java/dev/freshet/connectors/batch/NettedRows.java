@@ -56,7 +56,7 @@ public final class NettedRows {
   }
 
   /** Gives as many copies of each row as it weighs, if that is more than none. */
-  static void forEachCopy(Batch weighted, Consumer<Batch> out) {
+  public static void forEachCopy(Batch weighted, Consumer<Batch> out) {
     long[] weights = weighted.weights();
     int[] copies = new int[Batch.TARGET_ROWS];
     int count = 0;

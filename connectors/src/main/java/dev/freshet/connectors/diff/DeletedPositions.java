@@ -1,7 +1,5 @@
 package dev.freshet.connectors.diff;
 
-import com.github.benmanes.caffeine.cache.Cache;
-import com.github.benmanes.caffeine.cache.Caffeine;
 import dev.freshet.connectors.parquet.ParquetFile;
 import dev.freshet.connectors.parquet.ParquetScan;
 import dev.freshet.connectors.parquet.Positions;
@@ -27,6 +25,8 @@ import org.apache.iceberg.Schema;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.Expressions;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 
 /** Reads position deletes and deletion vectors as bitmaps, and keeps those for the next scan. */
 @Internal

@@ -22,6 +22,7 @@ import picocli.CommandLine;
     showDefaultValues = true)
 final class PipelineBench implements Callable<Integer> {
   private static final String DATABASE = "pipeline";
+  private static final String WARM_UP = "warmup";
   private static final String STAGING =
       "SELECT lo_orderkey, lo_custkey, lo_partkey, lo_year, lo_quantity, lo_revenue FROM lineorder";
   private static final List<String> READERS =
@@ -45,8 +46,11 @@ final class PipelineBench implements Callable<Integer> {
       StarSchema tables = new StarSchema(rig, DATABASE, scale);
       tables.create();
       TableEnvironment session = rig.session(DATABASE);
-      alter(rig, session, duckdb);
-      // Lets the JVM compile, which would count against whichever came first.
+      // The first run of each part lets the JVM compile, which would count against whichever came
+      // first.
+      new StarSchema(rig, WARM_UP, 0.02).create();
+      alter(rig, WARM_UP, duckdb, 40);
+      System.out.println(alter(rig, DATABASE, duckdb, 4));
       tenViews(rig, session, duckdb, true);
       for (boolean grouped : List.of(false, true)) {
         System.out.println(tenViews(rig, session, duckdb, grouped));
@@ -55,7 +59,9 @@ final class PipelineBench implements Callable<Integer> {
     return 0;
   }
 
-  private static void alter(Rig rig, TableEnvironment session, DuckDb duckdb) throws IOException {
+  private static String alter(Rig rig, String database, DuckDb duckdb, int rounds)
+      throws IOException {
+    TableEnvironment session = rig.session(database);
     session.executeSql("CREATE MATERIALIZED VIEW staged REFRESH MANUAL AS " + STAGING);
     for (int i = 0; i < READERS.size(); i++) {
       session.executeSql("CREATE MATERIALIZED VIEW r" + i + " REFRESH MANUAL AS " + READERS.get(i));
@@ -63,30 +69,31 @@ final class PipelineBench implements Callable<Integer> {
     double altering = 0;
     double catchUp = Double.MAX_VALUE;
     double rebuild = Double.MAX_VALUE;
-    // Each round but the first has a warm JVM. Every other one takes the filter away again.
-    for (int round = 0; round < 4; round++) {
+    // Every other round takes the filter away again.
+    for (int round = 0; round < rounds; round++) {
       String query = STAGING + (round % 2 == 0 ? " WHERE lo_custkey % 100 <> 0" : "");
-      altering =
+      double altered =
           UpkeepBench.seconds(
               () -> session.executeSql("ALTER MATERIALIZED VIEW staged AS " + query));
       double stepped = refreshReaders(session, "");
       for (String table : List.of("staged", "customer", "part")) {
-        duckdb.attach(table, rig.table(DATABASE, table));
+        duckdb.attach(table, rig.table(database, table));
       }
       for (int i = 0; i < READERS.size(); i++) {
-        duckdb.requireEqual(rig.table(DATABASE, "r" + i), READERS.get(i));
+        duckdb.requireEqual(rig.table(database, "r" + i), READERS.get(i));
       }
+      altering = round % 2 == 0 ? altered : altering;
       catchUp = round % 2 == 0 ? Math.min(catchUp, stepped) : catchUp;
       rebuild = Math.min(rebuild, refreshReaders(session, " FORCE"));
     }
-    System.out.printf(
+    session.executeSql("DROP MATERIALIZED VIEW staged CASCADE");
+    return String.format(
         Locale.ROOT,
-        "A filter drops 1%% of a staging view: ALTER %.2f s; its readers catch up in %.2f s and rebuild in %.2f s (%.1f times)%n",
+        "A filter drops 1%% of a staging view: ALTER %.2f s; its readers catch up in %.2f s and rebuild in %.2f s (%.1f times)",
         altering,
         catchUp,
         rebuild,
         rebuild / catchUp);
-    session.executeSql("DROP MATERIALIZED VIEW staged CASCADE");
   }
 
   private static double refreshReaders(TableEnvironment session, String how) {

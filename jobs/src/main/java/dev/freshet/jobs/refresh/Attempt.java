@@ -291,7 +291,7 @@ final class Attempt {
     all.put(
         all.size(),
         new TableStep("stored", layer, layer.currentSnapshot(), layer.currentSnapshot()));
-    return new Reads(all);
+    return new Reads(all).under(target.cluster().config());
   }
 
   /**

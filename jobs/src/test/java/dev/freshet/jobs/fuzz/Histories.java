@@ -99,7 +99,7 @@ record Histories(long seed, List<Long> steps, List<String> queries) {
 
   private void configure(Lake lake) {
     lake.sql(
-        "ALTER DATABASE %s SET checkpoint_frequency = 1000; SET parallelism.default = %d; SET enable_locality_backfill = %b; SET 'freshet.top-up-rows' = '0'"
+        "ALTER DATABASE %s SET checkpoint_frequency = 1000; SET parallelism.default = %d; SET enable_locality_backfill = %b; SET 'freshet.top-up-rows' = '0'; SET 'freshet.internal.tables-seem-large' = 'true'"
             .formatted(lake.database, 1 + seed / 4 % 2, seed % 2 == 0));
     if (seed % 5 == 3) {
       // So little that the stages spill.

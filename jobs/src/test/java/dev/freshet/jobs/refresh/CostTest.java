@@ -12,6 +12,7 @@ import dev.freshet.jobs.Oracle;
 import dev.freshet.jobs.cluster.Polling;
 import java.util.List;
 import java.util.stream.IntStream;
+import org.apache.flink.configuration.Configuration;
 import org.apache.flink.types.Row;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -166,6 +167,15 @@ class CostTest {
     t.update(Deletion.POSITION, row -> (int) row.get(2) % 9001 == 7, List.of());
     refresh();
     Oracle.assertCurrent(lake, "v", query);
+  }
+
+  @Test
+  void aSessionsJobsDoNotCostItsViewsTheirPlans() {
+    lake.create("t", "(k INT, v INT)");
+    lake.sql("INSERT INTO t VALUES (1, 1)");
+    Configuration planned = BatchJobs.config(lake.session().config());
+    lake.sql("INSERT INTO t VALUES (2, 2)");
+    assertThat(BatchJobs.config(lake.session().config())).isEqualTo(planned);
   }
 
   @Test

@@ -18,6 +18,8 @@ import java.util.stream.IntStream;
 import org.apache.flink.api.common.JobID;
 import org.apache.flink.types.Row;
 import org.apache.iceberg.Snapshot;
+import org.apache.iceberg.SnapshotSummary;
+import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Namespace;
 import org.apache.iceberg.types.Types;
 import org.junit.jupiter.api.AutoClose;
@@ -76,6 +78,32 @@ class AlterTest {
     }
     assertThat(lake.load("v").uuid()).isEqualTo(table);
     assertThat(lake.sql("SELECT COUNT(*) FROM v")).containsExactly(Row.of(99L));
+  }
+
+  @ParameterizedTest
+  @EnumSource(names = {"CONTINUOUS", "INCREMENTAL"})
+  void rowsThatOnlyGoAreSetApartForTheReaders(Kind kind) {
+    TableWriter t = hundredRows().append(row(7, 7));
+    String old = "SELECT k, v FROM t";
+    kind.create(lake, old);
+    Kind.INCREMENTAL.create(lake, "asked", SUMS);
+    Kind.CONTINUOUS.create(lake, "live", SUMS);
+
+    String query = old + " WHERE k % 50 <> 7";
+    lake.sql("ALTER MATERIALIZED VIEW v AS " + query);
+    Table view = lake.load("v");
+    Snapshot step = view.currentSnapshot();
+    assertThat(step.summary())
+        .containsEntry(SnapshotSummary.DELETED_RECORDS_PROP, "3")
+        .containsEntry(SnapshotSummary.TOTAL_DELETE_FILES_PROP, "0");
+    Oracle.assertSnapshot(Lake.CATALOG, view, view.snapshot(step.parentId()), old);
+    Oracle.assertCurrent(lake, "v", query);
+
+    t.update(TableWriter.Deletion.POSITION, row(5, 5)::equals, List.of(row(0, 7)));
+    lake.sql("FLUSH; REFRESH MATERIALIZED VIEW asked; FLUSH");
+    Oracle.assertCurrent(lake, "v", query);
+    Oracle.assertCurrent(lake, "asked", SUMS);
+    Oracle.assertCurrent(lake, "live", SUMS);
   }
 
   @Test

@@ -40,7 +40,7 @@ final class PlaceRule {
   /** The change has the types of the layer's table, whose own rows are the input {@code self}. */
   static RelNode apply(RelNode change, Layer layer, int self, Reads reads) {
     if (reads.isDeferred()
-        || reads.liveRows(RefreshPlans.ownRows(layer, self)) < LEAST_ROWS
+        || (reads.liveRows(RefreshPlans.ownRows(layer, self)) < LEAST_ROWS && !reads.seemLarge())
         || layer.schema().columns().stream().anyMatch(column -> column.type().isNestedType())) {
       return change;
     }

@@ -17,6 +17,9 @@ import java.util.stream.Stream;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rex.RexNode;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.configuration.ConfigOption;
+import org.apache.flink.configuration.ConfigOptions;
+import org.apache.flink.configuration.ReadableConfig;
 import org.apache.iceberg.expressions.Expression;
 import org.apache.iceberg.expressions.ExpressionParser;
 import org.apache.iceberg.expressions.Expressions;
@@ -25,6 +28,10 @@ import org.apache.iceberg.types.Types;
 /** Binds {@link Leaf leaves} to their tables' snapshots, as {@link Scan}s. */
 @Internal
 public final class Reads {
+  /** For the fuzzer, whose tables are tiny. */
+  private static final ConfigOption<Boolean> SEEM_LARGE =
+      ConfigOptions.key("freshet.internal.tables-seem-large").booleanType().defaultValue(false);
+
   /** A column of a leaf's changed rows. */
   record Origin(Leaf leaf, Types.NestedField column) {}
 
@@ -33,13 +40,16 @@ public final class Reads {
   private final Map<Origin, Optional<RowBounds>> changedValues = new HashMap<>();
   private final boolean deferred;
   private final boolean careful;
+  private final boolean seemLarge;
 
   /** {@code steps} has each input that the plan reads, by its number. */
   public Reads(Map<Integer, TableStep> steps) {
-    this(steps, false, false);
+    this(steps, false, false, false);
   }
 
-  private Reads(Map<Integer, TableStep> steps, boolean deferred, boolean careful) {
+  private Reads(
+      Map<Integer, TableStep> steps, boolean deferred, boolean careful, boolean seemLarge) {
+    this.seemLarge = seemLarge;
     this.careful = careful;
     this.steps = steps;
     this.deferred = deferred;
@@ -47,7 +57,7 @@ public final class Reads {
 
   /** The same for the local driver, which prunes by the keys that it finds as it runs. */
   public Reads deferred() {
-    return new Reads(steps, true, careful);
+    return new Reads(steps, true, careful, seemLarge);
   }
 
   /**
@@ -56,7 +66,16 @@ public final class Reads {
    * or on a limit that has lost a row.
    */
   public Reads careful() {
-    return new Reads(steps, deferred, true);
+    return new Reads(steps, deferred, true, seemLarge);
+  }
+
+  /** The same, with the plans that pay only on large tables if {@link #SEEM_LARGE} says so. */
+  public Reads under(ReadableConfig config) {
+    return new Reads(steps, deferred, careful, config.get(SEEM_LARGE));
+  }
+
+  boolean seemLarge() {
+    return seemLarge;
   }
 
   boolean isCareful() {

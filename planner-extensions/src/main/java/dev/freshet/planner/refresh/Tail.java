@@ -51,10 +51,13 @@ record Tail(RelFieldCollation order, Type type, long start) {
   /** Placed as if the stored rows lay evenly. Empty if they are too few, or their range unknown. */
   static Optional<Tail> of(Leaf stored, RelFieldCollation order, long changedRows, Reads reads) {
     double share =
-        Math.max(LEAST_ROWS, ROWS_FOR_A_CHANGE * changedRows) / (double) reads.liveRows(stored);
+        reads.seemLarge()
+            ? 0.7
+            : Math.max(LEAST_ROWS, ROWS_FOR_A_CHANGE * changedRows)
+                / (double) reads.liveRows(stored);
     Types.NestedField column = stored.columns().get(order.getFieldIndex());
     ValueRange range =
-        share > LARGEST_SHARE
+        share > LARGEST_SHARE && !reads.seemLarge()
             ? null
             : reads.step(stored).ranges(stored.selection()).get(column.fieldId());
     if (range == null) {
