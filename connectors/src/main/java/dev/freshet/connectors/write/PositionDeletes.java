@@ -24,11 +24,10 @@ import org.apache.iceberg.io.OutputFile;
 /** Writes the position deletes of one data file in Parquet, a batch at a time. */
 @Internal
 public final class PositionDeletes {
-  private final Table table;
+
   private final ParquetSettings settings;
 
-  private PositionDeletes(Table table, ParquetSettings settings) {
-    this.table = table;
+  private PositionDeletes(ParquetSettings settings) {
     this.settings = settings;
   }
 
@@ -37,8 +36,7 @@ public final class PositionDeletes {
     return table.encryption() instanceof PlaintextEncryptionManager
             && table.properties().keySet().stream()
                 .noneMatch(key -> key.startsWith("write.delete.parquet."))
-        ? ParquetSettings.of(DeletedPositions.COLUMNS, table.properties())
-            .map(settings -> new PositionDeletes(table, settings))
+        ? ParquetSettings.of(DeletedPositions.COLUMNS, table.properties()).map(PositionDeletes::new)
         : Optional.empty();
   }
 

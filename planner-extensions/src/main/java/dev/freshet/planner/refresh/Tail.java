@@ -73,7 +73,7 @@ record Tail(RelFieldCollation order, Type type, long start) {
     return day < FIRST_DAY || day > LAST_DAY
         ? Optional.empty()
         : Optional.of(
-            new Tail(order, column.type(), isTime ? (long) (start / 1000) * 1000 : (long) start));
+            new Tail(order, column.type(), isTime ? ((long) (start / 1000)) * 1000 : (long) start));
   }
 
   boolean descends() {
