@@ -235,32 +235,11 @@ public record Redefinition(
               // A delete file must name the partition of its data file.
               && view.spec().fields().stream()
                   .allMatch(field -> schema.findField(field.sourceId()) != null);
-      Difference difference = mayDiffer ? new Difference(next, files) : null;
-      boolean isSmall = difference != null && difference.isSmall();
-      Optional<List<CommitPart>> gone =
-          difference != null && isSmall && keepsLayoutOf(view)
-              ? difference.goneAlone()
-              : Optional.empty();
-      List<CommitPart> written =
-          difference == null || !isSmall
-              ? List.of()
-              : gone.isPresent() ? gone.get() : difference.parts();
-      Snapshot snapshot;
-      if (!isSmall) {
-        snapshot = commit(next, rows, rows.parts(), true);
-      } else if (gone.isPresent()) {
-        List<DataFile> apart = CommitPart.dataFiles(next, written);
-        Snapshot old = next.currentSnapshot();
-        ViewCommit.replaceFiles(
-            next,
-            old,
-            SnapshotDiff.files(next, old),
-            Stream.concat(files.stream(), apart.stream()).toList());
-        snapshot = commit(next, rows, Difference.removalOf(next, apart), false);
-      } else {
-        snapshot = commit(next, rows, written, false);
-        ViewCommit.replaceFiles(next, snapshot, SnapshotDiff.files(next, snapshot), files);
-      }
+      List<CommitPart> written = new ArrayList<>();
+      Snapshot snapshot =
+          mayDiffer
+              ? commitDifference(next, rows, files, keepsLayoutOf(view), written)
+              : commit(next, rows, rows.parts(), true);
       try {
         staged.publish();
         return snapshot;
@@ -271,6 +250,36 @@ public record Redefinition(
         }
       }
     }
+  }
+
+  /** The files that it writes besides those of the new rows go to {@code written}. */
+  private Snapshot commitDifference(
+      Table next,
+      ViewCommit rows,
+      List<DataFile> files,
+      boolean keepsLayout,
+      List<CommitPart> written)
+      throws IOException {
+    Difference difference = new Difference(next, files);
+    if (!difference.isSmall()) {
+      return commit(next, rows, rows.parts(), true);
+    }
+    Optional<List<CommitPart>> gone = keepsLayout ? difference.goneAlone() : Optional.empty();
+    if (gone.isEmpty()) {
+      written.addAll(difference.parts());
+      Snapshot snapshot = commit(next, rows, written, false);
+      ViewCommit.replaceFiles(next, snapshot, SnapshotDiff.files(next, snapshot), files);
+      return snapshot;
+    }
+    written.addAll(gone.get());
+    List<DataFile> apart = CommitPart.dataFiles(next, written);
+    Snapshot old = next.currentSnapshot();
+    ViewCommit.replaceFiles(
+        next,
+        old,
+        SnapshotDiff.files(next, old),
+        Stream.concat(files.stream(), apart.stream()).toList());
+    return commit(next, rows, Difference.removalOf(next, apart), false);
   }
 
   /** Whether files of the new rows can hold the old ones too. */

@@ -3,7 +3,6 @@ package dev.freshet.connectors.batch;
 import dev.freshet.connectors.diff.LiveFiles;
 import dev.freshet.connectors.diff.Manifests;
 import dev.freshet.connectors.diff.RowBounds;
-import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -16,10 +15,8 @@ import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
-import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
-import org.jspecify.annotations.Nullable;
 
 /** The least and the greatest value of a column of numbers, or of dates in days. For estimates. */
 @Internal
@@ -67,20 +64,12 @@ public record ValueRange(double low, double high) {
 
   private static void widen(
       Map<Integer, ValueRange> ranges, DataFile file, Types.NestedField column) {
-    if (bound(file.lowerBounds(), column) instanceof Number low
-        && bound(file.upperBounds(), column) instanceof Number high) {
+    if (RowBounds.bound(file.lowerBounds(), column) instanceof Number low
+        && RowBounds.bound(file.upperBounds(), column) instanceof Number high) {
       ranges.merge(
           column.fieldId(),
           new ValueRange(low.doubleValue(), high.doubleValue()),
           ValueRange::with);
     }
-  }
-
-  /** A column's entry in the lower or the upper bounds of a file. */
-  public static @Nullable Object bound(
-      @Nullable Map<Integer, ByteBuffer> bounds, Types.NestedField column) {
-    return bounds == null
-        ? null
-        : Conversions.fromByteBuffer(column.type(), bounds.get(column.fieldId()));
   }
 }

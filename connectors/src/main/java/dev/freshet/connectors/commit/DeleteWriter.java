@@ -1,7 +1,7 @@
 package dev.freshet.connectors.commit;
 
+import dev.freshet.connectors.encode.PositionDeletes;
 import dev.freshet.connectors.format.PartitionFolders;
-import dev.freshet.connectors.write.PositionDeletes;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;

@@ -1,10 +1,10 @@
 package dev.freshet.connectors.commit;
 
-import dev.freshet.connectors.batch.ValueRange;
 import dev.freshet.connectors.catalog.Workers;
 import dev.freshet.connectors.diff.ChangeReader;
 import dev.freshet.connectors.diff.ChangedBatches;
 import dev.freshet.connectors.diff.FileChange;
+import dev.freshet.connectors.diff.RowBounds;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SoughtRows;
 import dev.freshet.connectors.parquet.ParquetFile;
@@ -148,8 +148,8 @@ final class KeySearch {
     for (int i = 0; i < columns.size(); i++) {
       if (isWhole(columns.get(i))
           && sought.column(i) instanceof LongVector values
-          && ValueRange.bound(file.lowerBounds(), columns.get(i)) instanceof Number low
-          && ValueRange.bound(file.upperBounds(), columns.get(i)) instanceof Number high) {
+          && RowBounds.bound(file.lowerBounds(), columns.get(i)) instanceof Number low
+          && RowBounds.bound(file.upperBounds(), columns.get(i)) instanceof Number high) {
         for (int row = 0; row < sought.size; row++) {
           long value = values.values[row];
           isOutside[row] |=

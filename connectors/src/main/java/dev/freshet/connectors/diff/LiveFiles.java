@@ -64,7 +64,7 @@ public final class LiveFiles {
     this.filter = filter;
   }
 
-  /** For a benchmark that wants each of its runs to read them. */
+  /** For a benchmark or a test that wants them read again. */
   public static void forgetManifests() {
     PARSED.invalidateAll();
     Manifests.forgetAll();

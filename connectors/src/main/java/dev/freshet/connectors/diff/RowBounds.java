@@ -3,8 +3,10 @@ package dev.freshet.connectors.diff;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchRow;
 import dev.freshet.operators.batch.LongVector;
+import java.nio.ByteBuffer;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.TreeSet;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.types.logical.RowType;
@@ -14,6 +16,7 @@ import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.flink.RowDataWrapper;
 import org.apache.iceberg.types.Comparators;
+import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.types.Types;
 import org.jspecify.annotations.Nullable;
@@ -113,5 +116,13 @@ public final class RowBounds {
         ? Expressions.in(name, sorted)
         : Expressions.or(
             anyOf(name, sorted.subList(0, half)), anyOf(name, sorted.subList(half, sorted.size())));
+  }
+
+  /** A column's entry in the lower or the upper bounds of a file. */
+  public static @Nullable Object bound(
+      @Nullable Map<Integer, ByteBuffer> bounds, Types.NestedField column) {
+    return bounds == null
+        ? null
+        : Conversions.fromByteBuffer(column.type(), bounds.get(column.fieldId()));
   }
 }

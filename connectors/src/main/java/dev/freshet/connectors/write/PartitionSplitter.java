@@ -69,7 +69,7 @@ final class PartitionSplitter {
       int count = Integer.parseInt(transform.replaceAll("\\D", ""));
       return new Source(column, new BigIntType(), values -> buckets(values, count));
     }
-    return new Source(column, type, values -> ChunkWriter.unshared(values, 4 * values.size));
+    return new Source(column, type, values -> BytesVector.unshared(values, 4 * values.size));
   }
 
   /** Times before 1970 stay as they are, since Iceberg does not round quite all of them down. */

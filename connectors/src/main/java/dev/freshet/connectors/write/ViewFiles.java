@@ -1,6 +1,8 @@
 package dev.freshet.connectors.write;
 
 import dev.freshet.connectors.commit.CommitPart;
+import dev.freshet.connectors.encode.ParquetAppender;
+import dev.freshet.connectors.encode.ParquetSettings;
 import dev.freshet.connectors.format.PartitionFolders;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchRow;

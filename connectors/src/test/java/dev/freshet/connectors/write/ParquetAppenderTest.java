@@ -9,6 +9,7 @@ import dev.freshet.connectors.diff.ChangedBatches;
 import dev.freshet.connectors.diff.FileChange;
 import dev.freshet.connectors.diff.Selection;
 import dev.freshet.connectors.diff.SnapshotDiff;
+import dev.freshet.connectors.encode.ParquetSettings;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchRow;
 import java.io.IOException;

@@ -1,5 +1,6 @@
 package dev.freshet.jobs.refresh;
 
+import dev.freshet.connectors.batch.LateCommit;
 import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.catalog.CatalogSupport;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.alter.Redefinition;
 import dev.freshet.connectors.batch.BatchWriter;
+import dev.freshet.connectors.batch.LateCommit;
 import dev.freshet.connectors.batch.PendingChange;
 import dev.freshet.connectors.batch.WeightedSink;
 import dev.freshet.connectors.batch.WrittenChange;
@@ -222,6 +223,22 @@ final class Refresh {
     }
   }
 
+  private CommitNotice notice(boolean isView) {
+    boolean partial = attempt.statement.range() != null;
+    Map<String, String> changes = isView ? viewProperties() : new HashMap<>();
+    if (!partial) {
+      changes.putAll(attempt.inputProperties());
+    }
+    if (!partial && attempt.properties.usesTime()) {
+      changes.put(ViewProperties.AS_OF, Long.toString(attempt.time));
+    }
+    return new CommitNotice(
+        partial ? null : attempt.position,
+        !decision.isIncremental() && decision.scope().isAll(),
+        changes,
+        decision.isIncremental() && attempt.onlyTimeHasPassed());
+  }
+
   /** Moves one layer's table. */
   private Step step(Layer layer, Table table, String stage, boolean isView) throws IOException {
     long start = System.nanoTime();
@@ -245,22 +262,8 @@ final class Refresh {
             Counter.ROWS_ADDED.in(counters),
             (ran - start) / 1_000_000));
 
-    boolean partial = attempt.statement.range() != null;
-    Map<String, String> changes = isView ? viewProperties() : new HashMap<>();
-    if (!partial) {
-      changes.putAll(attempt.inputProperties());
-    }
-    if (!partial && attempt.properties.usesTime()) {
-      changes.put(ViewProperties.AS_OF, Long.toString(attempt.time));
-    }
-    CommitNotice notice =
-        new CommitNotice(
-            partial ? null : attempt.position,
-            !incremental && decision.scope().isAll(),
-            changes,
-            incremental && attempt.onlyTimeHasPassed());
     boolean replaces = !incremental && computed.isPresent();
-    ViewCommit commit = ViewCommit.after(previousId, notice, parts);
+    ViewCommit commit = ViewCommit.after(previousId, notice(isView), parts);
     long added = Counter.ROWS_ADDED.in(counters);
     long removed = Counter.ROWS_REMOVED.in(counters);
     Optional<PendingChange> inMemory =

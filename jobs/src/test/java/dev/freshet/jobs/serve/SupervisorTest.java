@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.diff.LiveFiles;
 import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.jobs.FlinkRest;
 import dev.freshet.jobs.Kind;
@@ -199,6 +200,7 @@ class SupervisorTest {
                     .location()));
     Path away = list.resolveSibling("away");
 
+    LiveFiles.forgetManifests();
     Files.move(list, away);
     lake.sql("ALTER MATERIALIZED VIEW v RESUME");
     Polling.until(

@@ -30,4 +30,17 @@ public final class BytesVector extends Vector {
   public long bytes() {
     return 5L * codes.length + dictionary.data.length + 8L * dictionary.starts.length;
   }
+
+  /** The same values. Nothing is remembered for each entry of a dictionary above the limit. */
+  public static Vector unshared(Vector vector, int limit) {
+    if (!(vector instanceof BytesVector strings) || strings.dictionary.size <= limit) {
+      return vector;
+    }
+    Dictionary all = strings.dictionary;
+    return new BytesVector(
+        new Dictionary(all.data, all.starts, all.ends, all.size, false),
+        strings.codes,
+        strings.size,
+        strings.nulls);
+  }
 }

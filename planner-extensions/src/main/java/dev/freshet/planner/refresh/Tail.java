@@ -60,7 +60,7 @@ record Tail(RelFieldCollation order, Type type, long start) {
         share > LARGEST_SHARE && !reads.seemLarge()
             ? null
             : reads.step(stored).ranges(stored.selection()).get(column.fieldId());
-    if (range == null) {
+    if (range == null || order.nullDirection == RelFieldCollation.NullDirection.UNSPECIFIED) {
       return Optional.empty();
     }
     // A whole step, since many rows may share the last value.

@@ -1,7 +1,5 @@
-package dev.freshet.jobs.refresh;
+package dev.freshet.connectors.batch;
 
-import dev.freshet.connectors.batch.PendingChange;
-import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.catalog.StagedTable;
 import dev.freshet.connectors.catalog.Threads;
 import dev.freshet.connectors.format.Position;
@@ -12,6 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.util.ExceptionUtils;
 import org.apache.flink.util.TemporaryClassLoaderContext;
 import org.apache.flink.util.function.SupplierWithException;
@@ -23,11 +22,12 @@ import org.jspecify.annotations.Nullable;
  * A companion's commit that goes on while the next layer is computed. That layer reads the
  * companion as it was, and its change from memory.
  */
-final class LateCommit {
+@Internal
+public final class LateCommit {
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(Threads.named("freshet-commit"));
 
-  final Table table;
+  public final Table table;
 
   /** A copy, since one thread at a time may use a table. */
   private final Table before;
@@ -35,7 +35,7 @@ final class LateCommit {
   private final PendingChange change;
   private final CompletableFuture<@Nullable Snapshot> result;
 
-  LateCommit(
+  public LateCommit(
       Table table,
       PendingChange change,
       SupplierWithException<@Nullable Snapshot, IOException> commit) {
@@ -56,7 +56,7 @@ final class LateCommit {
   }
 
   /** Whether its change is all that a layer which has recorded the position lacks of the table. */
-  boolean startsAt(Position recorded) {
+  public boolean startsAt(Position recorded) {
     Snapshot start = before.currentSnapshot();
     return start != null
         && recorded.sources().stream()
@@ -66,12 +66,12 @@ final class LateCommit {
                         && Objects.equals(source.snapshotId(), start.snapshotId()));
   }
 
-  TableStep step(String name) {
+  public TableStep step(String name) {
     return TableStep.pending(name, before, before.currentSnapshot(), change);
   }
 
   /** The new snapshot. It waits even if it is interrupted, and fails as the commit does. */
-  @Nullable Snapshot await() {
+  public @Nullable Snapshot await() {
     try {
       return result.join();
     } catch (CompletionException e) {

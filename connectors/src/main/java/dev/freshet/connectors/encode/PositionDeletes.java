@@ -1,4 +1,4 @@
-package dev.freshet.connectors.write;
+package dev.freshet.connectors.encode;
 
 import dev.freshet.connectors.diff.DeletedPositions;
 import dev.freshet.operators.batch.Batch;

@@ -1,4 +1,4 @@
-package dev.freshet.connectors.write;
+package dev.freshet.connectors.encode;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,6 +9,7 @@ import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import org.apache.flink.annotation.Internal;
 import org.apache.flink.table.data.RowData;
 import org.apache.flink.table.types.logical.RowType;
 import org.apache.hadoop.conf.Configuration;
@@ -39,7 +40,8 @@ import org.jspecify.annotations.Nullable;
  * are encoded here: Parquet's own classes make the page headers, indexes and footer, and Iceberg's
  * make the file's schema and metrics.
  */
-final class ParquetAppender implements FileAppender<RowData> {
+@Internal
+public final class ParquetAppender implements FileAppender<RowData> {
   private static final int GATHERED_ROWS = 1024;
   private static final int GATHERED_BYTES = 1 << 20;
 
@@ -74,7 +76,7 @@ final class ParquetAppender implements FileAppender<RowData> {
     long memory;
   }
 
-  ParquetAppender(
+  public ParquetAppender(
       OutputFile output, Schema schema, ParquetSettings settings, MetricsConfig metricsConfig) {
     this.output = output;
     this.schema = schema;
@@ -103,7 +105,7 @@ final class ParquetAppender implements FileAppender<RowData> {
   }
 
   /** The batch may have more columns than the file. */
-  void add(Batch rows) {
+  public void add(Batch rows) {
     writeGathered();
     write(rows);
   }
@@ -152,11 +154,11 @@ final class ParquetAppender implements FileAppender<RowData> {
   }
 
   /** What {@link #finishRowGroup} would free. */
-  long memory() {
+  public long memory() {
     return group == null ? 0 : group.memory;
   }
 
-  void finishRowGroup() {
+  public void finishRowGroup() {
     RowGroup finished = group;
     if (finished == null) {
       return;
@@ -214,7 +216,7 @@ final class ParquetAppender implements FileAppender<RowData> {
   }
 
   /** Lets go of a file that will not be finished. The caller deletes what was written of it. */
-  void abort() throws IOException {
+  public void abort() throws IOException {
     group = null;
     compressor.release();
     if (file != null) {

@@ -1,4 +1,4 @@
-package dev.freshet.connectors.write;
+package dev.freshet.connectors.encode;
 
 import static java.util.Objects.requireNonNull;
 

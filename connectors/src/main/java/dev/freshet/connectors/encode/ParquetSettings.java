@@ -1,4 +1,4 @@
-package dev.freshet.connectors.write;
+package dev.freshet.connectors.encode;
 
 import static org.apache.iceberg.TableProperties.PARQUET_BLOOM_FILTER_COLUMN_ENABLED_PREFIX;
 import static org.apache.iceberg.TableProperties.PARQUET_BLOOM_FILTER_COLUMN_FPP_DEFAULT;
@@ -28,6 +28,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.Schema;
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.bloomfilter.BlockSplitBloomFilter;
 import org.apache.iceberg.shaded.org.apache.parquet.column.values.bloomfilter.BloomFilter;
@@ -42,7 +43,8 @@ import org.jspecify.annotations.Nullable;
  * @param keyPageRows after so many, a page of ascending numbers ends, so that a view's rows are
  *     found by key
  */
-record ParquetSettings(
+@Internal
+public record ParquetSettings(
     CompressionCodecName codec,
     int zstdLevel,
     int rowGroupBytes,
@@ -69,7 +71,7 @@ record ParquetSettings(
    * Empty if a column's type or a property is not one that is understood here. Iceberg's writer
    * then takes the table, and follows the property or says what is wrong with it.
    */
-  static Optional<ParquetSettings> of(Schema schema, Map<String, String> properties) {
+  public static Optional<ParquetSettings> of(Schema schema, Map<String, String> properties) {
     String codec =
         properties
             .getOrDefault(PARQUET_COMPRESSION, PARQUET_COMPRESSION_DEFAULT)

@@ -1,4 +1,4 @@
-package dev.freshet.connectors.write;
+package dev.freshet.connectors.encode;
 
 import com.github.luben.zstd.Zstd;
 import com.github.luben.zstd.ZstdCompressCtx;

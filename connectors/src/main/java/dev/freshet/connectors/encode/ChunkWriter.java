@@ -1,8 +1,7 @@
-package dev.freshet.connectors.write;
+package dev.freshet.connectors.encode;
 
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BytesVector;
-import dev.freshet.operators.batch.Dictionary;
 import dev.freshet.operators.batch.LongVector;
 import dev.freshet.operators.batch.Vector;
 import dev.freshet.operators.hash.KeyTable;
@@ -167,7 +166,8 @@ final class ChunkWriter {
 
   private void addCodes(KeyTable entries, Vector present) throws IOException {
     int known = entries.size();
-    int[] numbers = entries.add(new Batch(present.size, unshared(present, REMEMBERED_ENTRIES)));
+    int[] numbers =
+        entries.add(new Batch(present.size, BytesVector.unshared(present, REMEMBERED_ENTRIES)));
     codes = withRoom(codes, values + present.size);
     System.arraycopy(numbers, 0, codes, values, present.size);
     values += present.size;
@@ -177,19 +177,6 @@ final class ChunkWriter {
         turnPlain(entries);
       }
     }
-  }
-
-  /** The same values. Nothing is remembered for each entry of a dictionary above the limit. */
-  static Vector unshared(Vector vector, int limit) {
-    if (!(vector instanceof BytesVector strings) || strings.dictionary.size <= limit) {
-      return vector;
-    }
-    Dictionary all = strings.dictionary;
-    return new BytesVector(
-        new Dictionary(all.data, all.starts, all.ends, all.size, false),
-        strings.codes,
-        strings.size,
-        strings.nulls);
   }
 
   /**
