@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchBuilder;
+import dev.freshet.operators.batch.Vector;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Arrays;
@@ -268,5 +269,10 @@ public final class ParquetAppender implements FileAppender<RowData> {
     public long defaultBlockSize() {
       return 0;
     }
+  }
+
+  /** What a column's values take if they are copied out of their dictionary. */
+  public static long plainBytes(Vector column) {
+    return PlainEncoder.Strings.size(column);
   }
 }

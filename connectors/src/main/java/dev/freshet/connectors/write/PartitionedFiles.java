@@ -1,6 +1,7 @@
 package dev.freshet.connectors.write;
 
 import dev.freshet.connectors.commit.CommitPart;
+import dev.freshet.connectors.encode.ParquetAppender;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.BatchBuilder;
 import dev.freshet.operators.batch.ObjectVector;
@@ -112,7 +113,7 @@ public final class PartitionedFiles implements Closeable {
   private static long copiedBytes(Batch rows) {
     long bytes = 0;
     for (int column = 0; column < rows.width(); column++) {
-      bytes += PlainEncoder.Strings.size(rows.column(column));
+      bytes += ParquetAppender.plainBytes(rows.column(column));
     }
     return bytes;
   }
