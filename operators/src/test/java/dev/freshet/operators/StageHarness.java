@@ -61,6 +61,7 @@ public final class StageHarness implements AutoCloseable {
 
   private final Random random;
   private final Stage stage;
+  private final Stage.Limits limits;
   private final RowCodec output;
   private final KeyGroups groups = new KeyGroups(KEY_GROUPS);
   private final List<KeyedOneInputStreamOperatorTestHarness<Integer, ChangeBlock, ChangeBlock>>
@@ -68,12 +69,24 @@ public final class StageHarness implements AutoCloseable {
   private final Map<List<?>, Long> emitted = new HashMap<>();
   private Map<List<?>, Long> before = Map.of();
   private long stateReads;
+  private long stateBytesWritten;
   private int ended;
   private long checkpoint;
 
   private StageHarness(
       RunOperator.Factory operator, RowType outputType, boolean provided, long seed)
       throws Exception {
+    this(operator, outputType, provided, seed, LIMITS);
+  }
+
+  private StageHarness(
+      RunOperator.Factory operator,
+      RowType outputType,
+      boolean provided,
+      long seed,
+      Stage.Limits limits)
+      throws Exception {
+    this.limits = limits;
     Layout layout = Layout.of(outputType, List.of(), List.of());
     random = new Random(seed);
     output = new RowCodec(layout);
@@ -140,6 +153,47 @@ public final class StageHarness implements AutoCloseable {
         reads.add(harness.stateReads);
       }
       return reads;
+    }
+  }
+
+  /**
+   * One of two inputs has many pages, and loses or gains a few rows all over them in each epoch.
+   * The other changes in every fourth, and the last epoch empties both. Returns the bytes of state
+   * that each epoch has written.
+   */
+  public static List<Long> checkScattered(
+      RunOperator.Factory operator, RowType outputType, Definition definition, int large)
+      throws Exception {
+    Stage.Limits limits = new Stage.Limits(1 << 20, 64 << 10, 1 << 10, 8, 20);
+    try (StageHarness harness = new StageHarness(operator, outputType, true, 13, limits)) {
+      Random random = harness.random;
+      List<List<List<Integer>>> inputs = List.of(new ArrayList<>(), new ArrayList<>());
+      List<Long> written = new ArrayList<>();
+      for (int epoch = 1, last = 14; epoch <= last; epoch++) {
+        List<Change> changes = new ArrayList<>();
+        for (int input = 0; input < 2; input++) {
+          List<List<Integer>> rows = inputs.get(input);
+          int some = input == large ? 100 : epoch % 4 == 0 ? 150 : 0;
+          Collections.shuffle(rows, random);
+          for (int i = epoch == last ? rows.size() : Math.min(some, rows.size()); i > 0; i--) {
+            changes.add(new Change(input, rows.remove(rows.size() - 1), -1));
+          }
+          for (int i = epoch == last ? 0 : epoch > 1 ? some : input == large ? 16_000 : 1500;
+              i > 0;
+              i--) {
+            // The keys grow, so that some rows lie past the stored ones.
+            rows.add(
+                Arrays.asList(
+                    random.nextInt(2000 + 10 * epoch), value(random, 6), value(random, 3)));
+            changes.add(new Change(input, rows.get(rows.size() - 1), 1));
+          }
+        }
+        harness.stateBytesWritten = 0;
+        harness.checkEpoch(epoch, changes, definition.apply(inputs));
+        harness.restore();
+        written.add(harness.stateBytesWritten);
+      }
+      return written;
     }
   }
 
@@ -298,7 +352,7 @@ public final class StageHarness implements AutoCloseable {
     for (int index = 0; index < parallelism; index++) {
       var task =
           new KeyedOneInputStreamOperatorTestHarness<Integer, ChangeBlock, ChangeBlock>(
-              new StageOperator(List.of(new PlacedStage(stage, 0, null, null)), LIMITS),
+              new StageOperator(List.of(new PlacedStage(stage, 0, null, null)), limits),
               block -> block.key,
               BasicTypeInfo.INT_TYPE_INFO,
               KEY_GROUPS,
@@ -319,6 +373,8 @@ public final class StageHarness implements AutoCloseable {
   public void close() throws Exception {
     for (var task : tasks) {
       stateReads += Counter.STATE_READS.in(task.getOperator().getRuntimeContext()).getLocalValue();
+      stateBytesWritten +=
+          Counter.STATE_BYTES_WRITTEN.in(task.getOperator().getRuntimeContext()).getLocalValue();
       task.close();
     }
     tasks.clear();

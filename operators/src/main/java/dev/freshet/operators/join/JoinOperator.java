@@ -6,6 +6,7 @@ import dev.freshet.operators.route.Outlet;
 import dev.freshet.operators.row.Layout;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.stage.KeyRows;
+import dev.freshet.operators.stage.PostponedRows;
 import dev.freshet.operators.stage.RowCount;
 import dev.freshet.operators.stage.Run;
 import dev.freshet.operators.stage.RunOperator;
@@ -93,11 +94,15 @@ public final class JoinOperator implements RunOperator {
       passUnmatched(run, out);
       return;
     }
-    if (storeUnmatched(run)) {
+    boolean leftWaits = postponesOrSettles(run, 0);
+    boolean rightWaits = postponesOrSettles(run, 1);
+    if (!leftWaits && !rightWaits && storeUnmatched(run)) {
       return;
     }
-    KeyRows left = new KeyRows(run, 0, leftCodec);
-    KeyRows right = new KeyRows(run, 1, rightCodec);
+    KeyRows left =
+        leftWaits ? KeyRows.postponing(run, 0, leftCodec) : new KeyRows(run, 0, leftCodec);
+    KeyRows right =
+        rightWaits ? KeyRows.postponing(run, 1, rightCodec) : new KeyRows(run, 1, rightCodec);
     if (kind != Kind.SEMI && kind != Kind.ANTI) {
       emitPairs(left, right, out);
     }
@@ -114,6 +119,18 @@ public final class JoinOperator implements RunOperator {
   @Override
   public void flush(ChangeBatcher out) {
     output.flush(out);
+  }
+
+  /**
+   * Whether an input's changes are to wait. They can if no row of the other input needs its stored
+   * rows. If they do not, those that wait under this key are settled.
+   */
+  private boolean postponesOrSettles(Run run, int input) {
+    if (!run.hasChanges(1 - input) && !keepsAlone(input == 1) && PostponedRows.pay(run, input)) {
+      return true;
+    }
+    PostponedRows.settle(run, input);
+    return false;
   }
 
   /** The common case of a backfill: a new key has rows on one side, and they give no output. */

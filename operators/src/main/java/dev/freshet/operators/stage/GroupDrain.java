@@ -4,6 +4,7 @@ import dev.freshet.operators.change.ChangeCursor;
 import dev.freshet.operators.locality.InputBuffer;
 import dev.freshet.operators.row.RowCodec;
 import dev.freshet.operators.state.OrderedState;
+import dev.freshet.operators.state.StageState;
 import java.util.List;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
@@ -94,10 +95,16 @@ final class GroupDrain implements Run {
 
   @Override
   public boolean comesLast(int area) {
-    if ((areasPassed & (1 << area)) == 0 && state(area).endsBefore(key)) {
-      areasPassed |= 1 << area;
+    int bit = 1 << StageState.indexOf(area);
+    if ((areasPassed & bit) == 0 && state(area).endsBefore(key)) {
+      areasPassed |= bit;
     }
-    return (areasPassed & (1 << area)) != 0;
+    return (areasPassed & bit) != 0;
+  }
+
+  @Override
+  public void forgetEnd(int area) {
+    areasPassed &= ~(1 << StageState.indexOf(area));
   }
 
   @Override

@@ -38,18 +38,33 @@ public final class KeyRows {
    * next.
    */
   public KeyRows(Run run, int input, RowCodec codec) {
+    this(run, input, codec, null);
+  }
+
+  /**
+   * The same, but the changes are {@link PostponedRows postponed}. Only {@link #changed} can be
+   * read, and its counts are the least that give each weight.
+   */
+  public static KeyRows postponing(Run run, int input, RowCodec codec) {
+    return new KeyRows(run, input, codec, new PostponedRows(run, input));
+  }
+
+  private KeyRows(Run run, int input, RowCodec codec, @Nullable PostponedRows postponed) {
     this.codec = codec;
     this.key = run.key();
     this.from = key;
-    this.stored = run.state(2 * input);
-    this.overflow = run.state(2 * input + 1);
-    boolean appends = comesLast(run, input);
-    this.wasEmpty = appends || !stored.scan(key).next();
+    this.stored = run.state(areaOf(input));
+    this.overflow = run.state(areaOf(input) + 1);
+    boolean appends = postponed == null && comesLast(run, input);
+    this.wasEmpty = appends || (postponed == null && !stored.scan(key).next());
     long bytes = 0;
     for (ChangeCursor cursor = run.changes(input); cursor.next(); ) {
       long before = 0;
       if (appends) {
         stored.append(cursor);
+      } else if (postponed != null) {
+        postponed.add(cursor.row(), cursor.weight());
+        before = Math.max(0, -cursor.weight());
       } else {
         before = stored.add(cursor.row(), cursor.weight());
       }
@@ -67,9 +82,13 @@ public final class KeyRows {
     }
   }
 
+  static int areaOf(int input) {
+    return 2 * input;
+  }
+
   /** Whether the run's key is after all that an input has stored. */
   public static boolean comesLast(Run run, int input) {
-    return run.comesLast(2 * input);
+    return run.comesLast(areaOf(input));
   }
 
   /** Stores the changes without showing them if their key {@link #comesLast}, or returns false. */
@@ -77,7 +96,7 @@ public final class KeyRows {
     if (!comesLast(run, input)) {
       return false;
     }
-    OrderedState stored = run.state(2 * input);
+    OrderedState stored = run.state(areaOf(input));
     for (ChangeCursor cursor = run.changes(input); cursor.next(); ) {
       if (cursor.weight() < 0) {
         throw new BrokenState();

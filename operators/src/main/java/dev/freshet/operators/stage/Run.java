@@ -8,7 +8,7 @@ import org.apache.flink.annotation.Internal;
 /** One key's changes in an epoch, and the state of its key group. */
 @Internal
 public interface Run {
-  /** How many ordered maps an operator may use. */
+  /** How many ordered maps an operator may use, each with an annex. */
   int AREAS = 4;
 
   int group();
@@ -30,6 +30,11 @@ public interface Run {
    * with the key of the run that stored it, and this run must have stored none there yet.
    */
   boolean comesLast(int area);
+
+  /**
+   * Makes {@link #comesLast} look again, and so lifts its conditions for what was stored till now.
+   */
+  void forgetEnd(int area);
 
   /** An external sort for what does not fit in memory. It must be cleared before the run ends. */
   InputBuffer sorter(int number);

@@ -6,6 +6,7 @@ import dev.freshet.operators.row.RowCodec;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.stream.IntStream;
 import org.apache.flink.annotation.Internal;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,11 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class OrderedState {
+  /**
+   * Changes are thin where they come to less than one part in this many of the pages they dirty.
+   */
+  public static final int THIN = 16;
+
   private static final int NUMBER_BITS = 48;
 
   private final PageCache cache;
@@ -31,6 +37,11 @@ public final class OrderedState {
 
   private byte @Nullable [] low;
   private byte @Nullable [] high;
+
+  /** Since the last checkpoint, and without appends. */
+  private long dirtiedLeaves;
+
+  private long changedBytes;
 
   /**
    * Opens one of a key group's maps, told apart by {@code area}. Only one object may serve each.
@@ -83,11 +94,50 @@ public final class OrderedState {
 
   /** Whether all entries come before the key. A backfill meets nothing else. */
   public boolean endsBefore(byte[] key) {
-    Page leaf = finger;
-    if (leaf == null || high != null || leaf.count() == 0) {
-      leaf = leafOf(key);
+    if (finger != null && high == null && finger.count() > 0) {
+      return finger.endsBefore(key);
     }
-    return high == null && leaf.endsBefore(key);
+    if (finger != null && high != null && Arrays.compareUnsigned(key, high) < 0) {
+      return false;
+    }
+    // No leaf but the last is worth a read.
+    cache.trim();
+    Page page = cache.get(group, rootId);
+    for (; !page.leaf; page = child(page, page.count() - 1)) {
+      if (childIndex(page, key) + 1 < page.count()) {
+        return false;
+      }
+    }
+    return leafOf(key).endsBefore(key);
+  }
+
+  /**
+   * The leaves that changes have dirtied since the last checkpoint, or 0 unless they are {@link
+   * #THIN}.
+   */
+  public long thinlyChangedLeaves() {
+    return changedBytes * THIN < dirtiedLeaves * cache.pageBytes() ? dirtiedLeaves : 0;
+  }
+
+  /** The number of leaves, judged by one path to the middle. */
+  public long roughLeaves() {
+    cache.trim();
+    long leaves = 1;
+    for (Page page = cache.get(group, rootId); !page.leaf; page = child(page, page.count() / 2)) {
+      leaves *= page.count();
+    }
+    return leaves;
+  }
+
+  /** Whether a count under this key might split its leaf. */
+  public boolean isFullAt(byte[] key) {
+    return leafOf(key).bytes() + key.length + Long.BYTES > cache.pageBytes();
+  }
+
+  /** All the keys of the leaf where this one belongs. */
+  public List<byte[]> keysBeside(byte[] key) {
+    Page leaf = leafOf(key);
+    return IntStream.range(0, leaf.count()).mapToObj(leaf::key).toList();
   }
 
   /** The same as {@link #add}, without a search, for a row that the map {@link #endsBefore}. */
@@ -156,6 +206,17 @@ public final class OrderedState {
     finger = null;
   }
 
+  void checkpointed() {
+    dirtiedLeaves = 0;
+    changedBytes = 0;
+  }
+
+  private void changed(Page leaf, byte[] key) {
+    dirtiedLeaves += leaf.dirty ? 0 : 1;
+    changedBytes += key.length;
+    cache.changed(leaf);
+  }
+
   void forget(Page evicted) {
     if (finger == evicted) {
       finger = null;
@@ -206,7 +267,7 @@ public final class OrderedState {
     }
     int index = found >= 0 ? found : -found - 1;
     leaf.insert(index, key, 0, key.length, value);
-    cache.changed(leaf);
+    changed(leaf, key);
     if (isOverfull(leaf)) {
       split(key, index);
     }
@@ -268,7 +329,7 @@ public final class OrderedState {
 
   private void delete(Page leaf, int index, byte[] key) {
     leaf.remove(index);
-    cache.changed(leaf);
+    changed(leaf, key);
     if (leaf.count() == 0) {
       finger = null;
       prune(cache.get(group, rootId), key);

@@ -1,11 +1,15 @@
 package dev.freshet.operators.join;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.freshet.operators.StageHarness;
 import dev.freshet.operators.expression.Place;
 import dev.freshet.operators.row.Layout;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.BiPredicate;
 import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
@@ -13,6 +17,7 @@ import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.RowType;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 class JoinOperatorTest {
@@ -61,6 +66,44 @@ class JoinOperatorTest {
         new JoinOperator.Spec(kind, BY_KEY, BY_KEY, List.of(0), LESS),
         outputOf(kind),
         inputs -> join(kind, inputs, JoinOperatorTest::equalAndLess));
+  }
+
+  @ParameterizedTest
+  @CsvSource({"INNER,0", "INNER,1", "LEFT,0", "RIGHT,1", "SEMI,0", "ANTI,0"})
+  void scatteredChangesRewriteLittleState(JoinOperator.Kind kind, int large) throws Exception {
+    List<Long> written = checkScattered(kind, large);
+    assertThat(written.get(1)).isLessThan(written.get(0) / 5);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"LEFT,1", "FULL,0", "ANTI,1"})
+  void scatteredChangesReachTheRowsThatStandAlone(JoinOperator.Kind kind, int large)
+      throws Exception {
+    checkScattered(kind, large);
+  }
+
+  private static List<Long> checkScattered(JoinOperator.Kind kind, int large) throws Exception {
+    return StageHarness.checkScattered(
+        new JoinOperator.Spec(kind, BY_KEY, BY_KEY, List.of(0), LESS),
+        outputOf(kind),
+        inputs -> joinKeyByKey(kind, inputs),
+        large);
+  }
+
+  private static List<List<?>> joinKeyByKey(
+      JoinOperator.Kind kind, List<List<List<Integer>>> inputs) {
+    Map<Integer, List<List<List<Integer>>>> byKey = new HashMap<>();
+    for (int input = 0; input < 2; input++) {
+      for (List<Integer> row : inputs.get(input)) {
+        byKey
+            .computeIfAbsent(row.get(0), unused -> List.of(new ArrayList<>(), new ArrayList<>()))
+            .get(input)
+            .add(row);
+      }
+    }
+    return byKey.values().stream()
+        .flatMap(rows -> join(kind, rows, JoinOperatorTest::equalAndLess).stream())
+        .toList();
   }
 
   private static boolean equalAndLess(List<Integer> a, List<Integer> b) {
