@@ -19,8 +19,8 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.NoSuchNamespaceException;
 import org.apache.iceberg.hadoop.HadoopFileIO;
 import org.apache.iceberg.hive.HiveCatalog;
-import org.apache.iceberg.jdbc.JdbcCatalog;
 import org.apache.iceberg.jdbc.JdbcClientPool;
+import org.apache.iceberg.jdbc.RememberingCatalog;
 import org.apache.iceberg.rest.RESTCatalog;
 
 /**
@@ -72,11 +72,11 @@ public final class EnvironmentCatalogs {
   }
 
   /** For {@code catalog-impl}. */
-  public static class Jdbc extends JdbcCatalog {
+  public static class Jdbc extends RememberingCatalog {
     public Jdbc() {}
 
     protected Jdbc(Function<Map<String, String>, JdbcClientPool> connections) {
-      super(null, connections, true);
+      super(connections);
     }
 
     @Override

@@ -7,6 +7,7 @@ import org.apache.iceberg.hadoop.HadoopInputFile;
 import org.apache.iceberg.io.DelegateFileIO;
 import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.jdbc.RememberingCatalog;
 
 /** Gives a table in remote storage the files that such storage needs. */
 @Internal
@@ -45,5 +46,6 @@ public final class RemoteTables {
   /** For a benchmark that wants each of its runs to read them. */
   public static void forgetSmallFiles() {
     CachingFileIO.forgetAll();
+    RememberingCatalog.forgetAll();
   }
 }

@@ -56,6 +56,7 @@ final class RefreshOrder {
   private final Set<String> seen = new HashSet<>();
 
   private final Map<String, List<LakeTable>> bases = new HashMap<>();
+  private final RefreshedView.Indexes indexes = new RefreshedView.Indexes();
   private boolean isSuccessorInAGroup;
 
   private final boolean refreshesInputs;
@@ -144,7 +145,7 @@ final class RefreshOrder {
   }
 
   private RefreshedView target(View view) {
-    RefreshedView target = RefreshedView.of(session, view, basesOf(view));
+    RefreshedView target = RefreshedView.of(session, view, basesOf(view), indexes);
     return isScheduled ? target.scheduled() : target;
   }
 

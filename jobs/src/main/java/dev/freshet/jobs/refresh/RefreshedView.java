@@ -1,6 +1,7 @@
 package dev.freshet.jobs.refresh;
 
 import dev.freshet.connectors.alter.Redefinition;
+import dev.freshet.connectors.catalog.HiddenTables;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
 import dev.freshet.connectors.format.IndexDefinition;
@@ -20,6 +21,8 @@ import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
 import org.apache.flink.configuration.Configuration;
 import org.apache.iceberg.Table;
+import org.apache.iceberg.catalog.Namespace;
+import org.apache.iceberg.catalog.TableIdentifier;
 import org.jspecify.annotations.Nullable;
 
 /** What a batch job on a view needs, taken out of the session so that it can outlast it. */
@@ -40,11 +43,25 @@ public record RefreshedView(
       SourceState state,
       Map<IndexDefinition, TableAddress> indexes) {}
 
-  public static RefreshedView of(Session session, View view) {
-    return of(session, view, view.baseTables(session));
+  /** Finds tables' indexes with one listing for each database. */
+  static final class Indexes {
+    private final Map<List<Object>, List<TableIdentifier>> hidden = new HashMap<>();
+
+    List<Index> of(LakeTable table) {
+      Namespace database = table.identifier().namespace();
+      return Index.among(
+          hidden.computeIfAbsent(
+              List.of(table.name().getCatalogName(), database),
+              unused -> HiddenTables.list(table.iceberg(), database)),
+          table);
+    }
   }
 
-  static RefreshedView of(Session session, View view, List<LakeTable> tables) {
+  public static RefreshedView of(Session session, View view) {
+    return of(session, view, view.baseTables(session), new Indexes());
+  }
+
+  static RefreshedView of(Session session, View view, List<LakeTable> tables, Indexes indexes) {
     boolean looksUp =
         Configuration.fromMap(view.definition().settings()).get(Setting.INDEX_SELECTION)
             && session.config().get(Setting.INDEX_SELECTION);
@@ -57,7 +74,7 @@ public record RefreshedView(
                         base.address(),
                         view.sourceState(base),
                         looksUp
-                            ? Index.of(base).stream()
+                            ? indexes.of(base).stream()
                                 .collect(
                                     Collectors.toMap(
                                         Index::definition,

@@ -25,6 +25,7 @@ import org.apache.flink.table.catalog.CatalogStore;
 import org.apache.flink.util.FileUtils;
 import org.apache.iceberg.flink.FlinkCatalogFactory;
 import org.apache.iceberg.jdbc.JdbcCatalog;
+import org.apache.iceberg.jdbc.RememberingCatalog;
 
 /**
  * A folder with the catalog {@code lake}, its tables, and the state of the one process that serves
@@ -94,7 +95,7 @@ public final class Warehouse implements Closeable {
         "type",
         "iceberg",
         "catalog-impl",
-        JdbcCatalog.class.getName(),
+        RememberingCatalog.class.getName(),
         "uri",
         "jdbc:sqlite:" + root.resolve("catalog.db").toUri(),
         "warehouse",

@@ -31,7 +31,13 @@ public record Index(IndexDefinition definition, View view) {
 
   /** The table's indexes, the smallest first. */
   public static List<Index> of(LakeTable table) {
-    return find(
+    return among(HiddenTables.list(table.iceberg(), table.identifier().namespace()), table);
+  }
+
+  /** The same, given the hidden tables of its database. */
+  public static List<Index> among(List<TableIdentifier> hidden, LakeTable table) {
+    return load(
+            hidden,
             table.catalog(),
             table.name(),
             name -> HiddenTables.nameOf(name).startsWith(table.uuid() + MARK))
@@ -73,10 +79,18 @@ public record Index(IndexDefinition definition, View view) {
   /** The indexes in the database of {@code beside} whose tables have a wanted name. */
   public static List<Index> find(
       FlinkCatalog catalog, ObjectIdentifier beside, Predicate<String> wanted) {
-    List<Index> found = new ArrayList<>();
     Namespace database = FlinkCatalogAccess.identifier(catalog, beside.toObjectPath()).namespace();
-    for (TableIdentifier identifier :
-        HiddenTables.list(FlinkCatalogAccess.uncached(catalog), database)) {
+    return load(
+        HiddenTables.list(FlinkCatalogAccess.uncached(catalog), database), catalog, beside, wanted);
+  }
+
+  private static List<Index> load(
+      List<TableIdentifier> hidden,
+      FlinkCatalog catalog,
+      ObjectIdentifier beside,
+      Predicate<String> wanted) {
+    List<Index> found = new ArrayList<>();
+    for (TableIdentifier identifier : hidden) {
       if (identifier.name().contains(MARK) && wanted.test(identifier.name())) {
         LakeTable.load(catalog, beside, identifier).map(Index::from).ifPresent(found::add);
       }

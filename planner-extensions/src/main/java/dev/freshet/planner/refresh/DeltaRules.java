@@ -1,6 +1,7 @@
 package dev.freshet.planner.refresh;
 
 import dev.freshet.connectors.batch.TableStep;
+import dev.freshet.connectors.diff.FileChange;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -80,11 +81,10 @@ final class DeltaRules {
             origins);
     // Copy-on-write removes and adds mostly equal rows. Around a compaction, a row may come and
     // then go.
+    List<FileChange> files = reads.files(leaf, TableStep.Side.CHANGES);
     boolean cancels =
-        (!leaf.isCompanion()
-                && reads.files(leaf, TableStep.Side.CHANGES).stream()
-                    .anyMatch(file -> file.before() == null))
-            || step.passesACompaction();
+        (!leaf.isCompanion() && files.stream().anyMatch(file -> file.before() == null))
+            || (step.passesACompaction() && files.stream().anyMatch(file -> file.after() != null));
     return Optional.of(cancels ? retyped(delta.netted(), leaf) : delta);
   }
 
