@@ -53,7 +53,8 @@ final class RowRemoval {
         .allMatch(part -> part.retractions() == null && part.retractionFile() == null)) {
       return;
     }
-    for (FileScanTask task : SnapshotDiff.files(view, view.currentSnapshot())) {
+    List<FileScanTask> live = SnapshotDiff.files(view, view.currentSnapshot());
+    for (FileScanTask task : live) {
       removed.know(task);
       writtenFiles.put(Retraction.idOf(task.file().location()), task.file().location());
       DataFileName.idOf(task.file().location())
@@ -65,7 +66,32 @@ final class RowRemoval {
         search();
       }
     }
-    search();
+    if (areAllRowsOf(live)) {
+      live.forEach(
+          task ->
+              removed
+                  .in(task.file().location())
+                  .set(0, Math.toIntExact(task.file().recordCount())));
+    } else {
+      search();
+    }
+  }
+
+  /** Whether as many rows go as there are, as where a change touches each group of an aggregate. */
+  private boolean areAllRowsOf(List<FileScanTask> files) {
+    return isEmpty()
+        && files.stream()
+            .allMatch(task -> task.deletes().isEmpty() && isSearched(task.file().location()))
+        && files.stream().mapToLong(task -> task.file().recordCount()).sum()
+            == sought.stream().mapToLong(retraction -> retraction.copies).sum();
+  }
+
+  /**
+   * Not the files whose positions a writer keeps: taking an equal row from one of those would make
+   * that writer's record wrong.
+   */
+  private static boolean isSearched(String file) {
+    return DataFileName.idOf(file).isEmpty();
   }
 
   private void add(Retraction retraction) {
@@ -82,10 +108,7 @@ final class RowRemoval {
     sought.add(retraction);
   }
 
-  /**
-   * Finds rows by value. It leaves out the files whose positions a writer keeps: taking an equal
-   * row from one of those would make that writer's record wrong.
-   */
+  /** Finds rows by value. */
   private void search() throws IOException {
     if (sought.isEmpty()) {
       return;
@@ -96,7 +119,7 @@ final class RowRemoval {
     soughtBytes = 0;
     List<FileChange> files =
         SnapshotDiff.between(view, null, view.currentSnapshot(), bounds).stream()
-            .filter(file -> DataFileName.idOf(file.location()).isEmpty())
+            .filter(file -> isSearched(file.location()))
             .toList();
     if (KeySearch.removes(view, files, rows, removed)) {
       return;

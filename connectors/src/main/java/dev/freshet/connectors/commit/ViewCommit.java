@@ -1,7 +1,7 @@
 package dev.freshet.connectors.commit;
 
 import dev.freshet.connectors.catalog.Workers;
-import dev.freshet.connectors.diff.Manifests;
+import dev.freshet.connectors.diff.LiveFiles;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.IOException;
 import java.util.HashMap;
@@ -106,8 +106,9 @@ public record ViewCommit(
             || !changes.getOrDefault(ViewProperties.GROUP_STEP, "").isEmpty()
             || !parts.isEmpty()
             || !Objects.equals(position, properties.all().get(ViewProperties.SOURCE_STATES));
+    List<DataFile> files = CommitPart.dataFiles(view, parts);
     if (hasSnapshot) {
-      SnapshotUpdate<?> update = rowsUpdate(view, transaction, replaced);
+      SnapshotUpdate<?> update = rowsUpdate(view, transaction, files, replaced);
       if (position == null) {
         update.set(ViewProperties.PARTIAL, "true");
       } else {
@@ -131,7 +132,7 @@ public record ViewCommit(
     Snapshot snapshot = transaction.table().currentSnapshot();
     if (hasSnapshot) {
       // This object has just read its list of manifests, which the upkeep would read again.
-      Manifests.of(view, snapshot);
+      LiveFiles.remember(view, snapshot, files);
       changes.put(ViewProperties.SOURCE_STATES, Objects.toString(position, ""));
       changes.put(ViewProperties.SNAPSHOT_ID, Long.toString(snapshot.snapshotId()));
       changes.put(ViewProperties.COMMITTED_AT, Long.toString(snapshot.timestampMillis()));
@@ -192,8 +193,8 @@ public record ViewCommit(
   }
 
   private SnapshotUpdate<?> rowsUpdate(
-      Table view, Transaction transaction, @Nullable Expression replaced) throws IOException {
-    List<DataFile> files = CommitPart.dataFiles(view, parts);
+      Table view, Transaction transaction, List<DataFile> files, @Nullable Expression replaced)
+      throws IOException {
     if (replaced != null && view.currentSnapshot() != null) {
       OverwriteFiles overwrite = transaction.newOverwrite();
       if (replaced.op() == Expression.Operation.TRUE) {

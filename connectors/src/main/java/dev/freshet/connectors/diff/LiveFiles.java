@@ -10,6 +10,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -25,9 +26,11 @@ import org.apache.iceberg.ManifestFiles;
 import org.apache.iceberg.ManifestPlanning;
 import org.apache.iceberg.MetadataColumns;
 import org.apache.iceberg.PartitionSpec;
+import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Evaluator;
 import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.InclusiveMetricsEvaluator;
 import org.apache.iceberg.expressions.ManifestEvaluator;
 import org.apache.iceberg.expressions.Projections;
@@ -143,13 +146,7 @@ public final class LiveFiles {
   @SuppressWarnings("unchecked") // A manifest holds files of one kind.
   private <F extends ContentFile<F>> List<F> parsed(
       ManifestFile manifest, Supplier<CloseableIterable<F>> opener) {
-    // Its files inherit these numbers, and their partitions are read in the columns' present types.
-    List<Object> key =
-        Arrays.asList(
-            manifest.path(),
-            manifest.sequenceNumber(),
-            manifest.firstRowId(),
-            specOf(manifest).partitionType());
+    List<Object> key = keyOf(manifest);
     // Not inside the cache's lock, which a slow request would hold.
     List<F> files = (List<F>) PARSED.getIfPresent(key);
     if (files == null) {
@@ -158,6 +155,33 @@ public final class LiveFiles {
       PARSED.put(key, files);
     }
     return files;
+  }
+
+  /**
+   * Its files inherit these numbers, and their partitions are read in the columns' present types.
+   */
+  private List<Object> keyOf(ManifestFile manifest) {
+    return Arrays.asList(
+        manifest.path(),
+        manifest.sequenceNumber(),
+        manifest.firstRowId(),
+        specOf(manifest).partitionType());
+  }
+
+  /** Spares reading back the manifest that lists just the files which a commit has added. */
+  public static void remember(Table table, Snapshot commit, List<DataFile> added) {
+    for (ManifestFile manifest : Manifests.of(table, commit).data()) {
+      if (Objects.equals(manifest.snapshotId(), commit.snapshotId())
+          && Objects.equals(manifest.addedFilesCount(), added.size())
+          && !manifest.hasExistingFiles()
+          && manifest.firstRowId() == null
+          && isKept(manifest)
+          && added.stream().allMatch(file -> file.partition().size() == 0)) {
+        PARSED.put(
+            new LiveFiles(table, Expressions.alwaysTrue()).keyOf(manifest),
+            added.stream().map(file -> ManifestPlanning.asListed(file, manifest)).toList());
+      }
+    }
   }
 
   private static <F> void read(Supplier<CloseableIterable<F>> opener, Consumer<F> out) {

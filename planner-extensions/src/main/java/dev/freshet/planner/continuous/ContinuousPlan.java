@@ -90,7 +90,7 @@ public record ContinuousPlan(PlanNode root, Map<TableNeeds.AccessPath, Selection
       this.needs = needs;
       this.planner = planner;
       this.locality = locality;
-      this.rex = planner.builder().getRexBuilder();
+      this.rex = planner.rex();
       this.types = (FlinkTypeFactory) rex.getTypeFactory();
     }
 

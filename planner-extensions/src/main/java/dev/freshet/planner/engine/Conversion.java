@@ -83,7 +83,7 @@ final class Conversion {
       Function<Scan, Source> sources,
       @Nullable Analysis analysis) {
     this.analysis = analysis;
-    this.rex = planner.builder().getRexBuilder();
+    this.rex = planner.rex();
     this.expressions = ExpressionCompiler.of(planner);
     this.exchanges = exchanges;
     this.joins = new HashJoinRule(planner, expressions, sizes, exchanges);

@@ -28,8 +28,7 @@ public record CodeGeneration(ReadableConfig config, ClassLoader classLoader, Rex
   public static final int UNSPLIT_LENGTH = 30_000;
 
   public static CodeGeneration of(QueryPlanner planner) {
-    return new CodeGeneration(
-        planner.config(), planner.classLoader(), planner.builder().getRexBuilder());
+    return new CodeGeneration(planner.config(), planner.classLoader(), planner.rex());
   }
 
   /** For code that sees few rows. */
@@ -38,7 +37,7 @@ public record CodeGeneration(ReadableConfig config, ClassLoader classLoader, Rex
         new Configuration(planner.config().getConfiguration())
             .set(TableConfigOptions.MAX_LENGTH_GENERATED_CODE, UNSPLIT_LENGTH),
         planner.classLoader(),
-        planner.builder().getRexBuilder());
+        planner.rex());
   }
 
   public static RowType typeOf(List<RexNode> values) {

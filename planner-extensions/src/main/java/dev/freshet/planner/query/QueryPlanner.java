@@ -14,6 +14,7 @@ import java.util.Optional;
 import java.util.Set;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.logical.LogicalProject;
+import org.apache.calcite.rex.RexBuilder;
 import org.apache.calcite.sql.SqlKind;
 import org.apache.calcite.sql.SqlNode;
 import org.apache.flink.annotation.Internal;
@@ -169,6 +170,10 @@ public final class QueryPlanner {
 
   public FlinkRelBuilder builder() {
     return planner.createRelBuilder();
+  }
+
+  public RexBuilder rex() {
+    return planner.plannerContext().getCluster().getRexBuilder();
   }
 
   public TableConfig config() {

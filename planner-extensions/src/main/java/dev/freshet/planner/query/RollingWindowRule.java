@@ -60,7 +60,7 @@ public final class RollingWindowRule {
   private RollingWindowRule(List<ViewDefinition.BaseTable> tables, QueryPlanner planner) {
     this.tables = tables;
     this.planner = planner;
-    this.rex = planner.builder().getRexBuilder();
+    this.rex = planner.rex();
     this.timeType =
         rex.getTypeFactory().createSqlType(SqlTypeName.TIMESTAMP_WITH_LOCAL_TIME_ZONE, 6);
   }
