@@ -157,39 +157,32 @@ public final class StageHarness implements AutoCloseable {
   }
 
   /**
-   * One of two inputs has many pages, and loses or gains a few rows all over them in each epoch.
-   * The other changes in every fourth, and the last epoch empties both. Returns the bytes of state
-   * that each epoch has written.
+   * Takes the inputs through the given contents, in pages that hold many rows. Returns the bytes of
+   * state that each epoch has written.
    */
-  public static List<Long> checkScattered(
-      RunOperator.Factory operator, RowType outputType, Definition definition, int large)
+  public static List<Long> checkContents(
+      RunOperator.Factory operator,
+      RowType outputType,
+      Definition definition,
+      List<List<List<List<Integer>>>> epochs)
       throws Exception {
     Stage.Limits limits = new Stage.Limits(1 << 20, 64 << 10, 1 << 10, 8, 20);
     try (StageHarness harness = new StageHarness(operator, outputType, true, 13, limits)) {
-      Random random = harness.random;
-      List<List<List<Integer>>> inputs = List.of(new ArrayList<>(), new ArrayList<>());
       List<Long> written = new ArrayList<>();
-      for (int epoch = 1, last = 14; epoch <= last; epoch++) {
+      for (int epoch = 0; epoch < epochs.size(); epoch++) {
         List<Change> changes = new ArrayList<>();
-        for (int input = 0; input < 2; input++) {
-          List<List<Integer>> rows = inputs.get(input);
-          int some = input == large ? 100 : epoch % 4 == 0 ? 150 : 0;
-          Collections.shuffle(rows, random);
-          for (int i = epoch == last ? rows.size() : Math.min(some, rows.size()); i > 0; i--) {
-            changes.add(new Change(input, rows.remove(rows.size() - 1), -1));
+        for (int i = 0; i < epochs.get(epoch).size(); i++) {
+          int input = i;
+          Map<List<Integer>, Long> net = new HashMap<>();
+          epochs.get(epoch).get(input).forEach(row -> net.merge(row, 1L, Long::sum));
+          if (epoch > 0) {
+            epochs.get(epoch - 1).get(input).forEach(row -> net.merge(row, -1L, Long::sum));
           }
-          for (int i = epoch == last ? 0 : epoch > 1 ? some : input == large ? 16_000 : 1500;
-              i > 0;
-              i--) {
-            // The keys grow, so that some rows lie past the stored ones.
-            rows.add(
-                Arrays.asList(
-                    random.nextInt(2000 + 10 * epoch), value(random, 6), value(random, 3)));
-            changes.add(new Change(input, rows.get(rows.size() - 1), 1));
-          }
+          net.values().removeIf(weight -> weight == 0);
+          net.forEach((row, weight) -> changes.add(new Change(input, row, weight)));
         }
         harness.stateBytesWritten = 0;
-        harness.checkEpoch(epoch, changes, definition.apply(inputs));
+        harness.checkEpoch(epoch + 1, changes, definition.apply(epochs.get(epoch)));
         harness.restore();
         written.add(harness.stateBytesWritten);
       }

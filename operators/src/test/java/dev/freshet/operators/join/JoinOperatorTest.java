@@ -7,11 +7,15 @@ import dev.freshet.operators.expression.Place;
 import dev.freshet.operators.row.Layout;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Random;
 import java.util.function.BiPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.apache.flink.table.runtime.generated.GeneratedJoinCondition;
 import org.apache.flink.table.types.logical.IntType;
 import org.apache.flink.table.types.logical.RowType;
@@ -82,12 +86,58 @@ class JoinOperatorTest {
     checkScattered(kind, large);
   }
 
+  @Test
+  void rowsThatWaitPastTheLastStoredOneAreFound() throws Exception {
+    List<List<Integer>> even =
+        IntStream.range(0, 16_000).mapToObj(i -> List.of(i / 8 * 2, i % 8, 0)).toList();
+    List<List<Integer>> odd =
+        IntStream.range(0, 100).mapToObj(i -> List.of(40 * i + 1, 0, 0)).toList();
+    List<List<Integer>> all = Stream.concat(even.stream(), odd.stream()).toList();
+    List<List<Integer>> few = Stream.concat(even.stream().limit(8000), odd.stream()).toList();
+    List<List<Integer>> right =
+        IntStream.range(0, 4000).mapToObj(key -> List.of(key, 1, 0)).toList();
+    checkContents(
+        JoinOperator.Kind.INNER,
+        List.of(
+            List.of(even, List.of()),
+            List.of(all, List.of()),
+            List.of(few, List.of()),
+            List.of(few, right)));
+  }
+
+  /**
+   * The large input loses and gains a few rows all over its pages in each epoch. The other changes
+   * in every fourth, and the last epoch empties both.
+   */
   private static List<Long> checkScattered(JoinOperator.Kind kind, int large) throws Exception {
-    return StageHarness.checkScattered(
+    Random random = new Random(13);
+    List<List<List<Integer>>> inputs = List.of(new ArrayList<>(), new ArrayList<>());
+    List<List<List<List<Integer>>>> epochs = new ArrayList<>();
+    for (int epoch = 1; epoch <= 10; epoch++) {
+      for (int input = 0; input < 2; input++) {
+        List<List<Integer>> rows = inputs.get(input);
+        int some = input == large ? 100 : epoch % 4 == 0 ? 150 : 0;
+        Collections.shuffle(rows, random);
+        rows.subList(0, Math.min(some, rows.size())).clear();
+        for (int i = epoch > 1 ? some : input == large ? 16_000 : 1500; i > 0; i--) {
+          // The keys grow, so that some rows lie past the stored ones.
+          rows.add(
+              List.of(random.nextInt(2000 + 10 * epoch), random.nextInt(6), random.nextInt(3)));
+        }
+      }
+      epochs.add(inputs.stream().map(List::copyOf).toList());
+    }
+    epochs.add(List.of(List.of(), List.of()));
+    return checkContents(kind, epochs);
+  }
+
+  private static List<Long> checkContents(
+      JoinOperator.Kind kind, List<List<List<List<Integer>>>> epochs) throws Exception {
+    return StageHarness.checkContents(
         new JoinOperator.Spec(kind, BY_KEY, BY_KEY, List.of(0), LESS),
         outputOf(kind),
         inputs -> joinKeyByKey(kind, inputs),
-        large);
+        epochs);
   }
 
   private static List<List<?>> joinKeyByKey(
