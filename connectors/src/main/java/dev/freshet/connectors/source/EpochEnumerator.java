@@ -34,12 +34,6 @@ final class EpochEnumerator extends StepEnumerator<EpochState> {
 
   private @Nullable String rebuildReason;
   private @Nullable String lastCommit;
-  private long checkpoints;
-  private boolean commitDue;
-
-  /** A barrier has come while an epoch was under way, and the next need not wait for another. */
-  private boolean barrierDue;
-
   private int lostBackfills;
   private Cadence cadence;
   private long epochRows;
@@ -125,17 +119,15 @@ final class EpochEnumerator extends StepEnumerator<EpochState> {
     }
     phase = Phase.PLANNING;
     EpochState last = state;
-    boolean due = commitDue;
+    boolean due = takeDue();
     long barrierMillis = cadence.barrierMillis();
-    commitDue = false;
-    barrierDue = false;
     inBackground(
         () -> planner.next(last, due, barrierMillis),
         next -> {
           phase = Phase.IDLE;
           next.ifPresent(this::open);
           commitDue &= next.isPresent() || !planner.isSettled();
-          if (commitDue || barrierDue) {
+          if (isStepDue()) {
             planNext();
           }
         });
@@ -227,7 +219,7 @@ final class EpochEnumerator extends StepEnumerator<EpochState> {
         lostBackfills = 0;
       }
     }
-    if (state.position() == null || rebuildReason != null || commitDue || barrierDue) {
+    if (state.position() == null || rebuildReason != null || isStepDue()) {
       planNext();
     }
   }
@@ -240,9 +232,7 @@ final class EpochEnumerator extends StepEnumerator<EpochState> {
 
   /** One that is skipped counts too, so that commits keep their pace. */
   private void countCheckpoint() {
-    if (++checkpoints >= cadence.checkpointsPerCommit()) {
-      checkpoints = 0;
-      commitDue = true;
+    if (countCheckpoint(cadence)) {
       planNext();
     }
   }

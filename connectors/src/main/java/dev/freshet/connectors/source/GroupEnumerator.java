@@ -47,9 +47,6 @@ final class GroupEnumerator extends StepEnumerator<GroupState> {
   private boolean hasSentNotice;
   private long epoch;
   private Cadence cadence;
-  private long checkpoints;
-  private boolean commitDue;
-  private boolean barrierDue;
 
   /**
    * A job first makes sure that its state is that of the views' last commits, and then saves it.
@@ -83,10 +80,8 @@ final class GroupEnumerator extends StepEnumerator<GroupState> {
     }
     phase = Phase.PLANNING;
     GroupState last = state;
-    boolean due = commitDue;
+    boolean due = takeDue();
     long barrierMillis = cadence.barrierMillis();
-    commitDue = false;
-    barrierDue = false;
     plan(() -> planner.begin(last, due, barrierMillis));
   }
 
@@ -97,7 +92,7 @@ final class GroupEnumerator extends StepEnumerator<GroupState> {
   private void rest() {
     phase = Phase.IDLE;
     gauges.behindSince = 0;
-    if (commitDue || barrierDue) {
+    if (isStepDue()) {
       planStep();
     }
   }
@@ -187,9 +182,7 @@ final class GroupEnumerator extends StepEnumerator<GroupState> {
     if (phase == Phase.COMMITTING) {
       due.take().run();
     }
-    if (++checkpoints >= cadence.checkpointsPerCommit()) {
-      checkpoints = 0;
-      commitDue = true;
+    if (countCheckpoint(cadence)) {
       planStep();
     }
   }

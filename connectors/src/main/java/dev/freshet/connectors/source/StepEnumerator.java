@@ -1,5 +1,6 @@
 package dev.freshet.connectors.source;
 
+import dev.freshet.connectors.clock.Cadence;
 import dev.freshet.operators.change.EpochEnd;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -22,6 +23,11 @@ abstract class StepEnumerator<S> implements SplitEnumerator<ChangeSplit, S> {
   final Deque<ChangeSplit> splits = new ArrayDeque<>();
   private final NavigableSet<Integer> idleReaders = new TreeSet<>();
   private final String followed;
+  private long checkpoints;
+  boolean commitDue;
+
+  /** A barrier has come while an epoch was under way, and the next need not wait for another. */
+  boolean barrierDue;
 
   StepEnumerator(SplitEnumeratorContext<ChangeSplit> context, String followed) {
     this.context = context;
@@ -30,6 +36,28 @@ abstract class StepEnumerator<S> implements SplitEnumerator<ChangeSplit, S> {
 
   /** Called whenever a reader has become idle. */
   abstract void handOut();
+
+  /** Returns whether this checkpoint has made a commit due. */
+  final boolean countCheckpoint(Cadence cadence) {
+    if (++checkpoints < cadence.checkpointsPerCommit()) {
+      return false;
+    }
+    checkpoints = 0;
+    commitDue = true;
+    return true;
+  }
+
+  final boolean isStepDue() {
+    return commitDue || barrierDue;
+  }
+
+  /** For a step that is about to be planned. Returns whether it is to commit. */
+  final boolean takeDue() {
+    boolean commits = commitDue;
+    commitDue = false;
+    barrierDue = false;
+    return commits;
+  }
 
   final boolean canAssign() {
     return !splits.isEmpty() && !idleReaders.isEmpty();
@@ -61,7 +89,7 @@ abstract class StepEnumerator<S> implements SplitEnumerator<ChangeSplit, S> {
         planning,
         (result, error) -> {
           if (error != null) {
-            throw new FlinkRuntimeException("Cannot plan the next epoch of " + followed, error);
+            throw new FlinkRuntimeException("Cannot plan an epoch of " + followed, error);
           }
           then.accept(result);
         });

@@ -155,13 +155,11 @@ final class TpchRefreshes {
   }
 
   private double median(int query, Change change, RefreshMode mode) {
-    double[] all =
+    return UpkeepBench.median(
         times.stream()
             .filter(time -> time.query() == query && time.change() == change && time.mode() == mode)
-            .mapToDouble(Time::seconds)
-            .sorted()
-            .toArray();
-    return all[all.length / 2];
+            .map(Time::seconds)
+            .toList());
   }
 
   private double gain(int query, Change change) {
