@@ -14,6 +14,9 @@ import org.apache.flink.annotation.Internal;
  */
 @Internal
 public final class PostponedRows {
+  /** Changes wait in one page for this many of the stored rows. */
+  private static final int STORED_PAGES = 10;
+
   private final OrderedState stored;
   private final OrderedState waiting;
   private final Run run;
@@ -27,15 +30,11 @@ public final class PostponedRows {
   }
 
   /**
-   * Whether the run's changes had better wait. That is so once changes have dirtied more pages than
-   * waiting ones can.
+   * Whether the run's changes had better wait. Those past the last stored key are cheap as it is.
    */
   public static boolean pay(Run run, int input) {
     int area = KeyRows.areaOf(input);
-    long dirtied = run.state(area).thinlyChangedLeaves();
-    return dirtied > 0
-        && dirtied > run.state(area + StageState.ANNEX).roughLeaves()
-        && !run.comesLast(area);
+    return run.state(area).areChangesScattered() && !run.comesLast(area);
   }
 
   /** Makes the stored rows of the run's key whole. It must come before they are read. */
@@ -54,8 +53,7 @@ public final class PostponedRows {
   }
 
   void add(byte[] row, long weight) {
-    if (waiting.isFullAt(row)
-        && waiting.roughLeaves() * OrderedState.THIN >= stored.roughLeaves()) {
+    if (waiting.isFullAt(row) && waiting.roughLeaves() * STORED_PAGES >= stored.roughLeaves()) {
       waiting.keysBeside(row).forEach(this::settleRow);
     }
     waiting.add(row, weight);

@@ -20,11 +20,10 @@ import org.jspecify.annotations.Nullable;
  */
 @Internal
 public final class OrderedState {
-  /**
-   * Changes are thin where they come to less than one part in this many of the pages they dirty.
-   */
-  public static final int THIN = 16;
+  /** Scattered changes dirty more leaves than this, and come to less than a sixteenth of them. */
+  private static final int FEW_LEAVES = 2;
 
+  private static final int SCATTER = 16;
   private static final int NUMBER_BITS = 48;
 
   private final PageCache cache;
@@ -112,11 +111,10 @@ public final class OrderedState {
   }
 
   /**
-   * The leaves that changes have dirtied since the last checkpoint, or 0 unless they are {@link
-   * #THIN}.
+   * Whether the changes since the last checkpoint have dirtied several leaves, and little of each.
    */
-  public long thinlyChangedLeaves() {
-    return changedBytes * THIN < dirtiedLeaves * cache.pageBytes() ? dirtiedLeaves : 0;
+  public boolean areChangesScattered() {
+    return dirtiedLeaves > FEW_LEAVES && changedBytes * SCATTER < dirtiedLeaves * cache.pageBytes();
   }
 
   /** The number of leaves, judged by one path to the middle. */
