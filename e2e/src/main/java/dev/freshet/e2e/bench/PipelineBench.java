@@ -4,11 +4,13 @@ import static dev.freshet.e2e.bench.UpkeepBench.median;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.DoubleSummaryStatistics;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.function.DoubleSupplier;
 import java.util.stream.IntStream;
 import org.apache.flink.table.api.TableEnvironment;
 import org.apache.iceberg.Table;
@@ -22,6 +24,7 @@ import picocli.CommandLine;
 final class PipelineBench implements Callable<Integer> {
   private static final String DATABASE = "pipeline";
   private static final String WARM_UP = "warmup";
+  private static final int IN_A_ROW = 20;
   private static final String STAGING =
       "SELECT lo_orderkey, lo_custkey, lo_partkey, lo_year, lo_quantity, lo_revenue FROM lineorder";
   private static final List<String> READERS =
@@ -45,8 +48,14 @@ final class PipelineBench implements Callable<Integer> {
   @CommandLine.Option(names = "--parts", split = ",", description = "What to run.")
   Set<Part> parts = EnumSet.allOf(Part.class);
 
-  /** The median seconds of a new filter, of its readers' catching up, and of their rebuild. */
-  private record Times(double altering, double catchUp, double rebuild) {}
+  /**
+   * The median seconds of a new filter, of its readers' catching up, and of their rebuild.
+   *
+   * @param inARow each catching up of a series with no rebuild between, which pays for the work
+   *     that a single one puts off
+   */
+  private record Times(
+      double altering, double catchUp, double rebuild, DoubleSummaryStatistics inARow) {}
 
   @Override
   public Integer call() throws Exception {
@@ -67,6 +76,13 @@ final class PipelineBench implements Callable<Integer> {
               times.catchUp(),
               times.rebuild(),
               times.rebuild() / times.catchUp());
+          System.out.printf(
+              Locale.ROOT,
+              "  %d such filters in a row: %.3f s in the mean (%.1f times), and %.3f s at most%n",
+              IN_A_ROW,
+              times.inARow().getAverage(),
+              times.rebuild() / times.inARow().getAverage(),
+              times.inARow().getMax());
         }
       }
       if (parts.contains(Part.GROUP)) {
@@ -92,31 +108,45 @@ final class PipelineBench implements Callable<Integer> {
     }
     List<TableEnvironment> sessions =
         READERS.stream().map(unused -> rig.session(database)).toList();
+    DoubleSupplier catchesUp =
+        () -> areContinuous ? flushReaders(rig, session, database) : refreshReaders(sessions, "");
     List<Double> altering = new ArrayList<>();
     List<Double> catchUp = new ArrayList<>();
     List<Double> rebuild = new ArrayList<>();
     // Every other round takes the filter away again.
     for (int round = 0; round < rounds; round++) {
       String query = STAGING + (round % 2 == 0 ? " WHERE lo_custkey % 100 <> 0" : "");
-      double altered =
-          UpkeepBench.seconds(
-              () -> session.executeSql("ALTER MATERIALIZED VIEW staged AS " + query));
-      double stepped =
-          areContinuous ? flushReaders(rig, session, database) : refreshReaders(sessions, "");
-      for (String table : List.of("staged", "customer", "part")) {
-        duckdb.attach(table, rig.table(database, table));
-      }
-      for (int i = 0; i < READERS.size(); i++) {
-        duckdb.requireEqual(rig.table(database, "r" + i), READERS.get(i));
-      }
+      double altered = alterTo(session, query);
+      double stepped = catchesUp.getAsDouble();
+      requireRight(rig, database, duckdb);
       if (round % 2 == 0) {
         altering.add(altered);
         catchUp.add(stepped);
       }
       rebuild.add(refreshReaders(sessions, " FORCE"));
     }
+    DoubleSummaryStatistics inARow = new DoubleSummaryStatistics();
+    for (int percent = 1; percent <= IN_A_ROW; percent++) {
+      alterTo(session, STAGING + " WHERE lo_custkey % 100 >= " + percent);
+      inARow.accept(catchesUp.getAsDouble());
+    }
+    requireRight(rig, database, duckdb);
     session.executeSql("DROP MATERIALIZED VIEW staged CASCADE");
-    return new Times(median(altering), median(catchUp), median(rebuild));
+    return new Times(median(altering), median(catchUp), median(rebuild), inARow);
+  }
+
+  private static double alterTo(TableEnvironment session, String query) {
+    return UpkeepBench.seconds(
+        () -> session.executeSql("ALTER MATERIALIZED VIEW staged AS " + query));
+  }
+
+  private static void requireRight(Rig rig, String database, DuckDb duckdb) throws IOException {
+    for (String table : List.of("staged", "customer", "part")) {
+      duckdb.attach(table, rig.table(database, table));
+    }
+    for (int i = 0; i < READERS.size(); i++) {
+      duckdb.requireEqual(rig.table(database, "r" + i), READERS.get(i));
+    }
   }
 
   private static double flushReaders(Rig rig, TableEnvironment session, String database) {
