@@ -53,8 +53,7 @@ final class RowRemoval {
         .allMatch(part -> part.retractions() == null && part.retractionFile() == null)) {
       return;
     }
-    List<FileScanTask> live = SnapshotDiff.files(view, view.currentSnapshot());
-    for (FileScanTask task : live) {
+    for (FileScanTask task : SnapshotDiff.files(view, view.currentSnapshot())) {
       removed.know(task);
       writtenFiles.put(Retraction.idOf(task.file().location()), task.file().location());
       DataFileName.idOf(task.file().location())
@@ -66,32 +65,7 @@ final class RowRemoval {
         search();
       }
     }
-    if (areAllRowsOf(live)) {
-      live.forEach(
-          task ->
-              removed
-                  .in(task.file().location())
-                  .set(0, Math.toIntExact(task.file().recordCount())));
-    } else {
-      search();
-    }
-  }
-
-  /** Whether as many rows go as there are, as where a change touches each group of an aggregate. */
-  private boolean areAllRowsOf(List<FileScanTask> files) {
-    return isEmpty()
-        && files.stream()
-            .allMatch(task -> task.deletes().isEmpty() && isSearched(task.file().location()))
-        && files.stream().mapToLong(task -> task.file().recordCount()).sum()
-            == sought.stream().mapToLong(retraction -> retraction.copies).sum();
-  }
-
-  /**
-   * Not the files whose positions a writer keeps: taking an equal row from one of those would make
-   * that writer's record wrong.
-   */
-  private static boolean isSearched(String file) {
-    return DataFileName.idOf(file).isEmpty();
+    search();
   }
 
   private void add(Retraction retraction) {
@@ -108,7 +82,10 @@ final class RowRemoval {
     sought.add(retraction);
   }
 
-  /** Finds rows by value. */
+  /**
+   * Finds rows by value. It leaves out the files whose positions a writer keeps: taking an equal
+   * row from one of those would make that writer's record wrong.
+   */
   private void search() throws IOException {
     if (sought.isEmpty()) {
       return;
@@ -119,7 +96,7 @@ final class RowRemoval {
     soughtBytes = 0;
     List<FileChange> files =
         SnapshotDiff.between(view, null, view.currentSnapshot(), bounds).stream()
-            .filter(file -> isSearched(file.location()))
+            .filter(file -> DataFileName.idOf(file.location()).isEmpty())
             .toList();
     if (KeySearch.removes(view, files, rows, removed)) {
       return;

@@ -35,16 +35,15 @@ class CommittedFilesTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"2", "3"})
-  void allRowsGoOnlyIfAsManyAreRemoved(String version) throws IOException {
+  void onlyRowsThatAreThereCanBeRemoved(String version) throws IOException {
     Table view = create(version);
     commit(view, List.of(1, 1, 2), List.of());
     commit(view, List.of(3, 4, 5), List.of(1, 1, 2));
     assertThat(new TableWriter(view).rows()).containsExactlyInAnyOrder(row(3), row(4), row(5));
 
-    commit(view, List.of(6), List.of(3));
-    // The files now hold four rows, of which three are live.
-    assertThatThrownBy(() -> commit(view, List.of(), List.of(3, 4, 5, 6)))
+    assertThatThrownBy(() -> commit(view, List.of(), List.of(3, 4, 9)))
         .isInstanceOf(CannotContinue.class);
+    commit(view, List.of(6), List.of(3));
     commit(view, List.of(), List.of(4, 6));
     assertThat(new TableWriter(view).rows()).containsExactly(row(5));
   }
