@@ -37,12 +37,20 @@ import org.apache.iceberg.util.Tasks;
 
 /**
  * Finds what turns a view's rows into those of some new files, in little memory. A first pass adds
- * up each row's hash in one of many buckets, with opposite signs for the two sides. The second
- * takes the old rows of the buckets that differ for gone, and their new rows for new.
+ * up each row's hash in one of many buckets, with opposite signs for the two sides. The last takes
+ * the old rows of the buckets that differ for gone, and their new rows for new.
+ *
+ * <p>In a large view, many rows that stay share a bucket with one that differs. Further passes deal
+ * the rows of such buckets out anew, and so clear most of them.
  */
 final class Difference {
   private static final long MOST_BUCKETS =
       Math.min(1 << 24, Runtime.getRuntime().maxMemory() / 256);
+
+  private static final int MOST_PASSES = 4;
+
+  /** No pass is made to clear fewer rows than one for so many buckets. */
+  private static final int BUCKETS_FOR_A_ROW = 16;
 
   /** Readers would gain little from a difference that touches more of the rows than this. */
   private static final double LARGEST_SHARE = 0.5;
@@ -55,11 +63,18 @@ final class Difference {
   private final List<FileChange> old;
   private final List<FileChange> added = new ArrayList<>();
   private final int buckets;
-  private final BitSet differs = new BitSet();
+
+  /** For each pass, the buckets that differ. */
+  private final List<BitSet> passes = new ArrayList<>();
+
   private final long rows;
 
   /** The view must have its new schema, all of whose columns its rows have. */
   Difference(Table view, List<DataFile> files) {
+    this(view, files, MOST_BUCKETS);
+  }
+
+  Difference(Table view, List<DataFile> files, long mostBuckets) {
     this.view = view;
     this.type = FlinkSchemaUtil.convert(view.schema());
     this.reader =
@@ -69,7 +84,7 @@ final class Difference {
     TaskJson json = new TaskJson(view);
     files.forEach(file -> added.addAll(FileChange.added(TableChange.taskOf(view, file), json)));
     this.rows = Stream.concat(old.stream(), added.stream()).mapToLong(FileChange::rows).sum();
-    this.buckets = (int) Math.min(MOST_BUCKETS, 1024 + 8 * rows);
+    this.buckets = (int) Math.min(mostBuckets, 1024 + 8 * rows);
   }
 
   /**
@@ -106,9 +121,7 @@ final class Difference {
         (file, batch) -> {
           RowDigests digests = new RowDigests(batch, type);
           int[] kept =
-              IntStream.range(0, batch.size)
-                  .filter(row -> differs.get(bucketOf(digests, row)))
-                  .toArray();
+              IntStream.range(0, batch.size).filter(row -> mayDiffer(digests, row)).toArray();
           if (kept.length > 0) {
             synchronized (this) {
               visitor.accept(file, batch.keep(kept, kept.length));
@@ -117,8 +130,13 @@ final class Difference {
         });
   }
 
-  private int bucketOf(RowDigests digests, int row) {
-    return (int) (((digests.high[row] >>> 32) * buckets) >>> 32);
+  private boolean mayDiffer(RowDigests digests, int row) {
+    for (int pass = 0; pass < passes.size(); pass++) {
+      if (!passes.get(pass).get(digests.bucket(row, pass, buckets))) {
+        return false;
+      }
+    }
+    return true;
   }
 
   private void addUp(List<FileChange> files, long sign, long[] sums) throws IOException {
@@ -128,19 +146,38 @@ final class Difference {
           RowDigests digests = new RowDigests(batch, type);
           synchronized (this) {
             for (int row = 0; row < batch.size; row++) {
-              sums[bucketOf(digests, row)] += sign * digests.low[row];
+              if (mayDiffer(digests, row)) {
+                sums[digests.bucket(row, passes.size(), buckets)] += sign * digests.low[row];
+              }
             }
           }
         });
   }
 
-  /** Comes first. Returns false if most rows differ. */
+  /** Comes first. Returns false if most rows differ, or most buckets. */
   boolean isSmall() throws IOException {
+    int differing = makePass();
+    if (differing > LARGEST_SHARE * Math.min(rows, buckets)) {
+      return false;
+    }
+    double share = (double) differing / buckets;
+    for (double uncleared = rows * share;
+        uncleared > Math.max(differing, buckets / BUCKETS_FOR_A_ROW) && passes.size() < MOST_PASSES;
+        uncleared *= share) {
+      makePass();
+    }
+    return true;
+  }
+
+  /** Returns how many buckets differ. */
+  private int makePass() throws IOException {
     long[] sums = new long[buckets];
     addUp(old, -1, sums);
     addUp(added, 1, sums);
+    BitSet differs = new BitSet();
     IntStream.range(0, buckets).filter(bucket -> sums[bucket] != 0).forEach(differs::set);
-    return differs.cardinality() <= LARGEST_SHARE * Math.min(rows, buckets);
+    passes.add(differs);
+    return differs.cardinality();
   }
 
   /** New files of the rows that go. Empty if any row comes, or if the rows do not fit in memory. */

@@ -45,6 +45,11 @@ public final class RowDigests {
     }
   }
 
+  /** One of so many buckets, by {@link #high} alone. Each seed deals the rows out differently. */
+  public int bucket(int row, int seed, int buckets) {
+    return (int) (((scramble(high[row] + seed, 0xBF58476D1CE4E5B9L) >>> 32) * buckets) >>> 32);
+  }
+
   private void takeLongs(LongVector longs) {
     for (int row = 0; row < high.length; row++) {
       if (longs.isNull(row)) {
