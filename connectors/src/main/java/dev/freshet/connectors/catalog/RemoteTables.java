@@ -1,5 +1,7 @@
 package dev.freshet.connectors.catalog;
 
+import java.io.File;
+import java.util.Optional;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.BaseTable;
 import org.apache.iceberg.Table;
@@ -15,9 +17,18 @@ public final class RemoteTables {
   private RemoteTables() {}
 
   public static boolean isLocal(InputFile file) {
-    return file instanceof LocalMetadataFile
-        || (file instanceof HadoopInputFile hadoop
-            && "file".equals(hadoop.getFileSystem().getUri().getScheme()));
+    return onDisk(file).isPresent();
+  }
+
+  /** Empty for a remote file. */
+  public static Optional<File> onDisk(InputFile file) {
+    if (file instanceof LocalFile local) {
+      return Optional.of(local.file());
+    }
+    return file instanceof HadoopInputFile hadoop
+            && "file".equals(hadoop.getFileSystem().getUri().getScheme())
+        ? Optional.of(new File(hadoop.getPath().toUri().getPath()))
+        : Optional.empty();
   }
 
   public static boolean isRemote(Table table) {

@@ -29,23 +29,27 @@ public final class WarehouseFileIO extends HadoopFileIO {
 
   @Override
   public InputFile newInputFile(String path) {
-    return LocalMetadataFile.at(path)
-        .map(InputFile.class::cast)
-        .orElseGet(() -> super.newInputFile(path));
+    return LocalFile.at(path).map(InputFile.class::cast).orElseGet(() -> super.newInputFile(path));
   }
 
   @Override
   public InputFile newInputFile(String path, long length) {
-    return LocalMetadataFile.at(path)
+    return LocalFile.at(path)
         .map(InputFile.class::cast)
         .orElseGet(() -> super.newInputFile(path, length));
   }
 
   @Override
   public OutputFile newOutputFile(String path) {
-    return LocalMetadataFile.at(path)
+    return LocalFile.at(path)
         .map(OutputFile.class::cast)
         .orElseGet(() -> super.newOutputFile(path));
+  }
+
+  @Override
+  public void deleteFile(String path) {
+    LocalFile.at(path)
+        .ifPresentOrElse(local -> local.file().delete(), () -> super.deleteFile(path));
   }
 
   /** Leaves permissions to the process's umask. */

@@ -10,10 +10,10 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.function.Supplier;
 import org.apache.iceberg.Files;
-import org.apache.iceberg.hadoop.HadoopInputFile;
 import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.RangeReadable;
 import org.apache.iceberg.io.SeekableInputStream;
@@ -62,16 +62,12 @@ final class FileBytes implements Closeable {
   FileBytes(InputFile file, LongAdder bytesRead, Map<Long, byte[]> held) {
     this.bytesRead = bytesRead;
     this.held = held;
-    boolean isLocal = RemoteTables.isLocal(file);
+    Optional<File> local = RemoteTables.onDisk(file);
     // Hadoop's local streams copy through small buffers, and look for a checksum file.
-    source = isLocal ? Files.localInput(onDisk(file)) : file;
+    source = local.map(Files::localInput).orElse(file);
     location = file.location();
     length = source.getLength();
-    stream = isLocal ? source.newStream() : null;
-  }
-
-  static File onDisk(InputFile local) {
-    return new File(((HadoopInputFile) local).getPath().toUri().getPath());
+    stream = local.isPresent() ? source.newStream() : null;
   }
 
   boolean isRemote() {

@@ -1,6 +1,7 @@
 package dev.freshet.connectors.parquet;
 
 import dev.freshet.connectors.catalog.RemoteTables;
+import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -73,7 +74,7 @@ public final class ParquetFile {
             content.location(),
             content.fileSizeInBytes(),
             String.valueOf(mapping),
-            RemoteTables.isLocal(input) ? FileBytes.onDisk(input).lastModified() : 0);
+            RemoteTables.onDisk(input).map(File::lastModified).orElse(0L));
     Footer known = FOOTERS.getIfPresent(key);
     footer = known != null ? known : readFooter(mapping, content.recordCount());
     FOOTERS.put(key, footer);
