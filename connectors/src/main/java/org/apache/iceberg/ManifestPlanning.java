@@ -31,15 +31,6 @@ public final class ManifestPlanning {
     return withStatistics ? BaseScan.SCAN_WITH_STATS_COLUMNS : BaseScan.SCAN_COLUMNS;
   }
 
-  /** A new file as a reader gets it from the manifest that adds it, in format version 2. */
-  public static DataFile asListed(DataFile file, ManifestFile manifest) {
-    GenericDataFile listed = (GenericDataFile) file.copy();
-    listed.setDataSequenceNumber(manifest.sequenceNumber());
-    listed.setFileSequenceNumber(manifest.sequenceNumber());
-    listed.setManifestLocation(manifest.path());
-    return listed;
-  }
-
   public static PartitionField field(int source, int id, String name, Transform<?, ?> transform) {
     return new PartitionField(source, id, name, transform);
   }

@@ -1,7 +1,7 @@
 package dev.freshet.connectors.commit;
 
 import dev.freshet.connectors.catalog.Workers;
-import dev.freshet.connectors.diff.LiveFiles;
+import dev.freshet.connectors.diff.ManifestEntries;
 import dev.freshet.connectors.format.ViewProperties;
 import java.io.IOException;
 import java.util.HashMap;
@@ -15,6 +15,7 @@ import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.AppendFiles;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
+import org.apache.iceberg.FoldedDelta;
 import org.apache.iceberg.OverwriteFiles;
 import org.apache.iceberg.RewriteFiles;
 import org.apache.iceberg.RowDelta;
@@ -131,8 +132,7 @@ public record ViewCommit(
     UpdateProperties stored = transaction.updateProperties().set(ViewProperties.COMMIT_ID, id);
     Snapshot snapshot = transaction.table().currentSnapshot();
     if (hasSnapshot) {
-      // This object has just read its list of manifests, which the upkeep would read again.
-      LiveFiles.remember(view, snapshot, files);
+      new ManifestEntries(view).rememberAdded(snapshot, files);
       changes.put(ViewProperties.SOURCE_STATES, Objects.toString(position, ""));
       changes.put(ViewProperties.SNAPSHOT_ID, Long.toString(snapshot.snapshotId()));
       changes.put(ViewProperties.COMMITTED_AT, Long.toString(snapshot.timestampMillis()));
@@ -213,7 +213,8 @@ public record ViewCommit(
       return append;
     }
     RowDelta delta =
-        transaction.newRowDelta().validateFromSnapshot(view.currentSnapshot().snapshotId());
+        FoldedDelta.in(transaction, new ManifestEntries(view))
+            .validateFromSnapshot(view.currentSnapshot().snapshotId());
     files.forEach(delta::addRows);
     removal.applyTo(delta);
     return delta;

@@ -2,7 +2,7 @@ package dev.freshet.e2e.bench;
 
 import dev.freshet.connectors.catalog.RemoteTables;
 import dev.freshet.connectors.diff.DeletedPositions;
-import dev.freshet.connectors.diff.LiveFiles;
+import dev.freshet.connectors.diff.ManifestEntries;
 import dev.freshet.connectors.parquet.ParquetFile;
 import dev.freshet.jobs.demo.Demo;
 import java.nio.file.Path;
@@ -68,7 +68,7 @@ final class StorageBench implements Callable<Integer> {
       for (int run = 0; run < 2 * runs; run++) {
         int side = run % 2;
         ParquetFile.forgetFooters();
-        LiveFiles.forgetManifests();
+        ManifestEntries.forgetAll();
         DeletedPositions.forgetAll();
         ParquetFile.forgetRecentBytes();
         RemoteTables.forgetSmallFiles();

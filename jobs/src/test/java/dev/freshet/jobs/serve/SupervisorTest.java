@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.freshet.connectors.TableWriter;
 import dev.freshet.connectors.catalog.OpenCatalogs;
-import dev.freshet.connectors.diff.LiveFiles;
+import dev.freshet.connectors.diff.ManifestEntries;
 import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.jobs.FlinkRest;
 import dev.freshet.jobs.Kind;
@@ -200,7 +200,7 @@ class SupervisorTest {
                     .location()));
     Path away = list.resolveSibling("away");
 
-    LiveFiles.forgetManifests();
+    ManifestEntries.forgetAll();
     Files.move(list, away);
     lake.sql("ALTER MATERIALIZED VIEW v RESUME");
     Polling.until(
