@@ -11,6 +11,7 @@ import dev.freshet.connectors.diff.SoughtRows;
 import dev.freshet.connectors.format.DataFileName;
 import dev.freshet.operators.batch.Batch;
 import dev.freshet.operators.batch.LongVector;
+import dev.freshet.operators.batch.RowFilter;
 import dev.freshet.operators.row.RowCodec;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -23,6 +24,7 @@ import org.apache.iceberg.FileScanTask;
 import org.apache.iceberg.RowDelta;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expression;
+import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.flink.FlinkSchemaUtil;
 import org.apache.iceberg.relocated.com.google.common.collect.Lists;
 import org.apache.iceberg.util.Tasks;
@@ -41,6 +43,7 @@ final class RowRemoval {
 
   private final List<Retraction> sought = new ArrayList<>();
   private long soughtBytes;
+  private long storedRows;
 
   RowRemoval(Table view) {
     this.view = view;
@@ -55,6 +58,7 @@ final class RowRemoval {
     }
     for (FileScanTask task : SnapshotDiff.files(view, view.currentSnapshot())) {
       removed.know(task);
+      storedRows += task.file().recordCount();
       writtenFiles.put(Retraction.idOf(task.file().location()), task.file().location());
       DataFileName.idOf(task.file().location())
           .ifPresent(id -> writtenFiles.put(id, task.file().location()));
@@ -91,7 +95,10 @@ final class RowRemoval {
       return;
     }
     SoughtRows rows = soughtRows();
-    Expression bounds = RowBounds.of(view.schema(), rows.distinct());
+    // Where most rows go, tests would cost more than the few that they rule out.
+    boolean prunes = storedRows > 2 * rows.left();
+    Expression bounds =
+        prunes ? RowBounds.of(view.schema(), rows.distinct()) : Expressions.alwaysTrue();
     sought.clear();
     soughtBytes = 0;
     List<FileChange> files =
@@ -103,12 +110,13 @@ final class RowRemoval {
     }
     ChangeReader reader =
         new ChangeReader(view, new Selection(Selection.numbered(view.schema()), bounds), true);
+    List<RowFilter> filters = prunes ? rows.filters() : List.of();
     Tasks.foreach(files)
-        .executeWith(Workers.PLANNING)
+        .executeWith(files.size() > 1 ? Workers.PLANNING : null)
         .run(
             file -> {
               if (!rows.areAllFound()) {
-                try (ChangedBatches batches = reader.batches(file, rows.filters(), 0)) {
+                try (ChangedBatches batches = reader.batches(file, filters, 0)) {
                   searchIn(batches, rows, file.location());
                 }
               }

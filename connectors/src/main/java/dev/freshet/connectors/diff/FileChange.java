@@ -9,9 +9,6 @@ import java.util.Objects;
 import org.apache.flink.annotation.Internal;
 import org.apache.iceberg.DataFile;
 import org.apache.iceberg.FileScanTask;
-import org.apache.iceberg.ScanTaskParser;
-import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
-import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,25 +30,17 @@ public record FileChange(
     implements Serializable {
   private static final long SPLIT_BYTES = 32 << 20;
 
-  /** A read asks for a task several times. Each is kept no longer than its text is. */
-  private static final Cache<String, FileScanTask> PARSED =
-      Caffeine.newBuilder().weakKeys().maximumSize(1000).executor(Runnable::run).build();
-
   /** The file's scan task in either snapshot. */
   public FileScanTask task() {
-    return parse(requireNonNull(after != null ? after : before));
+    return TaskJson.parse(requireNonNull(after != null ? after : before));
   }
 
   @Nullable FileScanTask taskBefore() {
-    return before == null ? null : parse(before);
+    return before == null ? null : TaskJson.parse(before);
   }
 
   @Nullable FileScanTask taskAfter() {
-    return after == null ? null : parse(after);
-  }
-
-  private static FileScanTask parse(String json) {
-    return requireNonNull(PARSED.get(json, unused -> ScanTaskParser.fromJson(json, true)));
+    return after == null ? null : TaskJson.parse(after);
   }
 
   FileChange at(RollingWindow.Moment time) {

@@ -9,7 +9,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.apache.flink.annotation.Internal;
-import org.apache.iceberg.DataFile;
 import org.apache.iceberg.DataOperations;
 import org.apache.iceberg.DeleteFile;
 import org.apache.iceberg.FileScanTask;
@@ -33,9 +32,6 @@ public final class SnapshotDiff {
   private final Table table;
   private final LiveFiles files;
   private final TaskJson json;
-
-  /** A file of the earlier snapshot, without the statistics that would fill the memory. */
-  private record Old(DataFile file, Set<String> deletes, String json) {}
 
   private SnapshotDiff(Table table, Expression filter) {
     this.table = table;
@@ -96,29 +92,31 @@ public final class SnapshotDiff {
     // Under the same deletes, the files of a manifest that both snapshots have cannot differ.
     boolean sameDeletes = Set.copyOf(was.deletes()).equals(Set.copyOf(is.deletes()));
     // A table may list one file twice, and then holds its rows twice.
-    Map<String, Deque<Old>> before = new LinkedHashMap<>();
+    Map<String, Deque<FileScanTask>> before = new LinkedHashMap<>();
     files.forEachTask(
         sameDeletes ? without(was.data(), is.data()) : was.data(),
         was.deletes(),
         task ->
             before
                 .computeIfAbsent(task.file().location(), unused -> new ArrayDeque<>(1))
-                .add(new Old(task.file().copyWithoutStats(), deletesOf(task), json.of(task))));
+                // The statistics would fill the memory.
+                .add(Task.of(task.file().copyWithoutStats(), task.deletes(), task.spec())));
     files.forEachTask(
         sameDeletes ? without(is.data(), was.data()) : is.data(),
         is.deletes(),
         task -> {
-          Old old = before.getOrDefault(task.file().location(), new ArrayDeque<>(0)).poll();
-          if (old == null || !old.deletes().equals(deletesOf(task))) {
+          FileScanTask old =
+              before.getOrDefault(task.file().location(), new ArrayDeque<>(0)).poll();
+          if (old == null || !deletesOf(old).equals(deletesOf(task))) {
             changes.addAll(
-                FileChange.of(task.file(), old == null ? null : old.json(), json.of(task)));
+                FileChange.of(task.file(), old == null ? null : json.of(old), json.of(task)));
           }
         });
     before
         .values()
         .forEach(
             gone ->
-                gone.forEach(old -> changes.addAll(FileChange.of(old.file(), old.json(), null))));
+                gone.forEach(old -> changes.addAll(FileChange.of(old.file(), json.of(old), null))));
   }
 
   private static List<ManifestFile> without(

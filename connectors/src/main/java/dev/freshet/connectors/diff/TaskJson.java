@@ -31,6 +31,8 @@ import org.apache.iceberg.SchemaParser;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.expressions.Expressions;
 import org.apache.iceberg.expressions.ResidualEvaluator;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
+import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
 import org.apache.iceberg.types.TypeUtil;
 import org.apache.iceberg.types.Types;
 
@@ -44,6 +46,13 @@ public final class TaskJson {
   /** A narrow spec, and for each of its fields the place in the file's own partition. */
   private record Shape(
       PartitionSpec spec, List<Integer> places, String schemaJson, String specJson) {}
+
+  /**
+   * The process that plans a task mostly reads it too, and asks for it several times. Each is kept
+   * no longer than its text is.
+   */
+  private static final Cache<String, FileScanTask> PARSED =
+      Caffeine.newBuilder().weakKeys().maximumSize(1000).executor(Runnable::run).build();
 
   private final Table table;
   private final Map<List<Object>, Shape> shapes = new HashMap<>();
@@ -76,7 +85,7 @@ public final class TaskJson {
             .withRecordCount(file.recordCount())
             .withEncryptionKeyMetadata(file.keyMetadata())
             .build();
-    return ScanTaskParser.toJson(
+    FileScanTask narrow =
         new BaseFileScanTask(
             bare,
             task.deletes().stream()
@@ -84,7 +93,14 @@ public final class TaskJson {
                 .toArray(DeleteFile[]::new),
             shape.schemaJson(),
             shape.specJson(),
-            ResidualEvaluator.unpartitioned(Expressions.alwaysTrue())));
+            ResidualEvaluator.unpartitioned(Expressions.alwaysTrue()));
+    String json = ScanTaskParser.toJson(narrow);
+    PARSED.put(json, narrow);
+    return json;
+  }
+
+  static FileScanTask parse(String json) {
+    return requireNonNull(PARSED.get(json, unused -> ScanTaskParser.fromJson(json, true)));
   }
 
   /** The JSON has one spec for a task, though deletes without a partition apply to any file. */

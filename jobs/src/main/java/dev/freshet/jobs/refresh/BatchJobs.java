@@ -30,6 +30,7 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.apache.calcite.rel.RelNode;
 import org.apache.calcite.rel.core.Sort;
 import org.apache.flink.annotation.Internal;
@@ -62,6 +63,21 @@ public final class BatchJobs {
   /** Flink's operators run a job that reads fewer rows in one slot, with all its steps at once. */
   private static final long SMALL_JOB_ROWS = 2_000_000;
 
+  /** As text, since Flink is slow to make that of other values. */
+  private static final Map<String, String> DEFAULTS =
+      Map.of(
+          OptimizerConfigOptions.TABLE_OPTIMIZER_BROADCAST_JOIN_THRESHOLD.key(),
+              Long.toString(64L << 20),
+          JobManagerOptions.SCHEDULER.key(), JobManagerOptions.SchedulerType.Default.name(),
+          PipelineOptions.OBJECT_REUSE.key(), "true");
+
+  /**
+   * A view's meaning comes from its own settings, and not from the session that refreshes it. Under
+   * __table, Flink notes when the session's last query began.
+   */
+  private static final Pattern NOT_INHERITED =
+      Pattern.compile("(table|__table|execution\\.checkpointing|execution\\.state-recovery)\\.");
+
   private static final Logger LOG = LoggerFactory.getLogger(BatchJobs.class);
 
   private final Cluster cluster;
@@ -86,23 +102,10 @@ public final class BatchJobs {
 
   /** The configuration for the planner of such jobs. */
   public static Configuration config(Configuration session) {
-    Configuration config = new Configuration();
-    config.set(OptimizerConfigOptions.TABLE_OPTIMIZER_BROADCAST_JOIN_THRESHOLD, 64L << 20);
-    config.set(JobManagerOptions.SCHEDULER, JobManagerOptions.SchedulerType.Default);
-    config.set(PipelineOptions.OBJECT_REUSE, true);
-    // A view's meaning comes from its own settings, and not from the session that refreshes it.
-    // Under __table, Flink notes when the session's last query began.
-    session
-        .toMap()
-        .forEach(
-            (key, value) -> {
-              if (!key.startsWith("table.")
-                  && !key.startsWith("__table.")
-                  && !key.startsWith("execution.checkpointing.")
-                  && !key.startsWith("execution.state-recovery.")) {
-                config.setString(key, value);
-              }
-            });
+    Configuration config = Configuration.fromMap(DEFAULTS);
+    session.keySet().stream()
+        .filter(key -> !NOT_INHERITED.matcher(key).lookingAt())
+        .forEach(key -> config.setString(key, session.getString(key, "")));
     return config;
   }
 

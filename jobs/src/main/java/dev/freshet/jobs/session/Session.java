@@ -40,7 +40,9 @@ public record Session(CatalogManager catalogs, FunctionCatalog functions, Config
     Configuration config = Configuration.fromMap(tableConfig.getRootConfiguration().toMap());
     config.addAll(tableConfig.getConfiguration());
     if (config.getOptional(DeploymentOptions.TARGET).orElse("local").equals("local")) {
-      config.set(DeploymentOptions.TARGET, "local").set(DeploymentOptions.ATTACHED, true);
+      config
+          .set(DeploymentOptions.TARGET, "local")
+          .setString(DeploymentOptions.ATTACHED.key(), "true");
     }
     return new Session(catalogs, functions, config);
   }
