@@ -64,24 +64,30 @@ final class MergeRule {
   }
 
   /**
-   * The same as {@link #change}, which reads of {@code stored} only the touched groups. The change
-   * is needed twice for that, so it is added up first where that cannot alter a result.
+   * The same as {@link #change}, where the change is added up first if that cannot alter a result.
+   * Its many rows then pass fewer sums.
+   *
+   * @param picksGroups whether to read of {@code stored} only the touched groups
    */
-  RelNode changeByKeys(RelNode stored, Delta input) {
+  RelNode changeInParts(RelNode stored, Delta input, boolean picksGroups) {
     List<Integer> keys = ImmutableBitSet.range(groups).asList();
-    if (groups == 0 || !addsUpInParts()) {
-      return change(Weights.withKeys(stored, keys, Weights.pick(input.rows(), keys)), input);
-    }
-    RelNode shares = combine(changedShares(input));
-    return merge(Weights.withKeys(stored, keys, Weights.pick(shares, keys)), shares);
+    boolean addsUp = groups > 0 && addsUpInParts();
+    RelNode touched = addsUp ? addedUp(input) : input.rows();
+    RelNode shares =
+        addsUp
+            ? asChange(touched, Weights.columns(touched), rex.makeBigintLiteral(BigDecimal.ONE))
+            : changedShares(input);
+    return merge(
+        picksGroups ? Weights.withKeys(stored, keys, Weights.pick(touched, keys)) : stored, shares);
   }
 
   /** The totals of the change alone, each group's with the weight 1. */
   RelNode totalsOf(Delta input) {
-    return Weights.weigh(
-        Weights.pick(
-            combine(changedShares(input)), ImmutableBitSet.range(groups + totals).asList()),
-        1);
+    return Weights.weigh(addedUp(input), 1);
+  }
+
+  private RelNode addedUp(Delta input) {
+    return combine(Weights.project(input.rows(), newShares(input)), totals);
   }
 
   boolean addsUpInParts() {
@@ -106,7 +112,8 @@ final class MergeRule {
   }
 
   private RelNode merge(RelNode stored, RelNode changedShares) {
-    RelNode both = combine(Weights.union(List.of(storedShares(stored), changedShares)));
+    RelNode both =
+        combine(Weights.union(List.of(storedShares(stored), changedShares)), 2 * totals + 1);
     RelNode touched = LogicalFilter.create(both, isPositive(Weights.weightOf(both)));
     RelNode versions =
         LogicalExpand.create(
@@ -136,7 +143,8 @@ final class MergeRule {
     return Weights.project(stored, columns);
   }
 
-  private RelNode changedShares(Delta input) {
+  /** The keys, and the shares of the new totals. */
+  private List<RexNode> newShares(Delta input) {
     List<RexNode> row = Weights.columns(input.rows());
     List<RexNode> columns = new ArrayList<>(row.subList(0, groups));
     aggregate
@@ -148,14 +156,28 @@ final class MergeRule {
                         call,
                         call.getArgList().stream().map(row::get).findFirst().orElse(null),
                         Weights.weightOf(input.rows()))));
-    aggregate.getAggCallList().forEach(call -> columns.add(rex.makeNullLiteral(call.getType())));
-    columns.add(
+    return columns;
+  }
+
+  private RelNode changedShares(Delta input) {
+    List<RexNode> row = Weights.columns(input.rows());
+    List<RexNode> shares = newShares(input);
+    return asChange(
+        input.rows(),
+        shares,
         unlessOverflowed(
             BigDecimal.ONE,
-            columns,
+            shares,
             sum ->
                 rex.makeCall(SqlStdOperatorTable.IS_NOT_NULL, row.get(sum.getArgList().get(0)))));
-    return Weights.project(input.rows(), columns);
+  }
+
+  /** In the columns of {@link #storedShares}, with no share of the old totals. */
+  private RelNode asChange(RelNode rows, List<RexNode> newShares, RexNode mark) {
+    List<RexNode> columns = new ArrayList<>(newShares);
+    aggregate.getAggCallList().forEach(call -> columns.add(rex.makeNullLiteral(call.getType())));
+    columns.add(mark);
+    return Weights.project(rows, columns);
   }
 
   /**
@@ -203,9 +225,9 @@ final class MergeRule {
     };
   }
 
-  private RelNode combine(RelNode shares) {
+  private RelNode combine(RelNode shares, int columns) {
     List<AggregateCall> calls = new ArrayList<>();
-    for (int i = 0; i <= 2 * totals; i++) {
+    for (int i = 0; i < columns; i++) {
       AggregateCall call = aggregate.getAggCallList().get(i % totals);
       Merging merging = merging(call);
       calls.add(

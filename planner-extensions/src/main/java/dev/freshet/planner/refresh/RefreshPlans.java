@@ -40,6 +40,9 @@ public final class RefreshPlans {
   /** Up to this many stored groups, a job merges them all faster than it picks the touched ones. */
   private static final long FEW_GROUPS = 200_000;
 
+  /** The same for the local driver, to which a join costs far less. */
+  private static final long FEW_LOCAL_GROUPS = 2048;
+
   private RefreshPlans() {}
 
   /** All the layer's rows after the step. */
@@ -186,11 +189,11 @@ public final class RefreshPlans {
     if (layer.query() instanceof Aggregate aggregate
         && !reads.isCareful()
         && new MergeRule(aggregate).appliesTo(input)) {
-      boolean fewGroups =
-          !reads.isDeferred()
-              && TableStep.rows(reads.files(ownRows(layer, self), BEFORE)) < FEW_GROUPS;
+      long stored = TableStep.rows(reads.files(ownRows(layer, self), BEFORE));
       MergeRule merge = new MergeRule(aggregate);
-      return fewGroups ? merge.change(old, input) : merge.changeByKeys(old, input);
+      return !reads.isDeferred() && stored < FEW_GROUPS
+          ? merge.change(old, input)
+          : merge.changeInParts(old, input, stored >= FEW_LOCAL_GROUPS || reads.seemLarge());
     }
     RelNode operator = operatorOf(layer);
     Optional<RelNode> ofLimit =

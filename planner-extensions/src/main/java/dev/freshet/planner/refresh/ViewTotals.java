@@ -134,7 +134,7 @@ final class ViewTotals {
     if (!merge.appliesTo(input)) {
       throw lacksTotals();
     }
-    return shown(merge.changeByKeys(totals(stored, input), input));
+    return shown(merge.changeInParts(totals(stored, input), input, true));
   }
 
   /** The view's columns, from weighted rows of the aggregate. */
