@@ -155,9 +155,10 @@ public final class StagedTable {
   private static void publishByJdbc(JdbcCatalog catalog, Map<TableIdentifier, StagedTable> tables) {
     for (int attempt = 1; attempt <= ATTEMPTS; attempt++) {
       List<JdbcTransaction.Move> moves = new ArrayList<>();
+      boolean isFirst = attempt == 1;
       tables.forEach(
           (name, table) -> {
-            TableMetadata now = table.real.refresh();
+            TableMetadata now = isFirst ? table.real.current() : table.real.refresh();
             moves.add(new JdbcTransaction.Move(name, table.real, now, table.on(now)));
           });
       if (JdbcTransaction.commit(catalog, moves)) {

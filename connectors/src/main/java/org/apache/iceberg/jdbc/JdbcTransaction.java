@@ -1,5 +1,6 @@
 package org.apache.iceberg.jdbc;
 
+import dev.freshet.connectors.catalog.Workers;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -15,6 +16,7 @@ import org.apache.iceberg.TableMetadataParser;
 import org.apache.iceberg.TableOperations;
 import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.exceptions.CommitStateUnknownException;
+import org.apache.iceberg.util.Tasks;
 
 /**
  * Commits to several tables of a JDBC catalog in one SQL transaction. It leans on that catalog's
@@ -35,7 +37,10 @@ public final class JdbcTransaction {
 
   /** Returns false, with nothing done, if another writer has moved one of the tables. */
   public static boolean commit(JdbcCatalog catalog, List<Move> moves) {
-    List<String> files = moves.stream().map(JdbcTransaction::write).toList();
+    List<String> files = moves.stream().map(JdbcTransaction::nextFile).toList();
+    Tasks.range(moves.size())
+        .executeWith(Workers.PLANNING)
+        .run(i -> write(catalog, moves.get(i), files.get(i)));
     boolean landed;
     try {
       landed =
@@ -59,18 +64,20 @@ public final class JdbcTransaction {
     return landed;
   }
 
-  private static String write(Move move) {
+  private static String nextFile(Move move) {
     String last = StringUtils.substringAfterLast(move.from().metadataFileLocation(), "/");
-    String file =
-        move.table()
-            .metadataFileLocation(
-                String.format(
-                    Locale.ROOT,
-                    "%05d-%s.metadata.json",
-                    NumberUtils.toInt(StringUtils.substringBefore(last, "-"), -1) + 1,
-                    UUID.randomUUID()));
+    return move.table()
+        .metadataFileLocation(
+            String.format(
+                Locale.ROOT,
+                "%05d-%s.metadata.json",
+                NumberUtils.toInt(StringUtils.substringBefore(last, "-"), -1) + 1,
+                UUID.randomUUID()));
+  }
+
+  private static void write(JdbcCatalog catalog, Move move, String file) {
     TableMetadataParser.overwrite(move.to(), move.table().io().newOutputFile(file));
-    return file;
+    RememberingCatalog.remember(catalog.name(), move.name(), move.to(), file);
   }
 
   private static boolean update(

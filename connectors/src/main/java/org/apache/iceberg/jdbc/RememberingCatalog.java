@@ -1,5 +1,6 @@
 package org.apache.iceberg.jdbc;
 
+import dev.freshet.connectors.catalog.JdbcConnections;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +13,6 @@ import org.apache.iceberg.catalog.TableIdentifier;
 import org.apache.iceberg.common.DynFields;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Cache;
 import org.apache.iceberg.shaded.com.github.benmanes.caffeine.cache.Caffeine;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A JDBC catalog that does not parse a metadata file which this process has just read or written.
@@ -36,17 +36,25 @@ public class RememberingCatalog extends JdbcCatalog {
           .build();
 
   public RememberingCatalog() {
-    this(null);
+    this(JdbcConnections::new);
   }
 
-  protected RememberingCatalog(
-      @Nullable Function<Map<String, String>, JdbcClientPool> connections) {
+  protected RememberingCatalog(Function<Map<String, String>, JdbcClientPool> connections) {
     super(null, connections, true);
   }
 
   /** For a benchmark or a test that wants the files read again. */
   public static void forgetAll() {
     LAST.invalidateAll();
+  }
+
+  /** Takes the metadata that was just written to a file. */
+  static void remember(String catalog, TableIdentifier table, TableMetadata metadata, String file) {
+    if (metadata.snapshots().size() <= MOST_SNAPSHOTS_HANDED_ON) {
+      LAST.put(
+          List.of(catalog, table),
+          TableMetadata.buildFrom(metadata).discardChanges().withMetadataLocation(file).build());
+    }
   }
 
   @Override
@@ -77,14 +85,7 @@ public class RememberingCatalog extends JdbcCatalog {
       @Override
       protected String writeNewMetadata(TableMetadata metadata, int version) {
         String file = super.writeNewMetadata(metadata, version);
-        if (metadata.snapshots().size() <= MOST_SNAPSHOTS_HANDED_ON) {
-          LAST.put(
-              key,
-              TableMetadata.buildFrom(metadata)
-                  .discardChanges()
-                  .withMetadataLocation(file)
-                  .build());
-        }
+        remember(name(), table, metadata, file);
         return file;
       }
     };

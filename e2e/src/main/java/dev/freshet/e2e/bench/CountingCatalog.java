@@ -1,13 +1,12 @@
 package dev.freshet.e2e.bench;
 
 import dev.freshet.connectors.catalog.EnvironmentCatalogs;
+import dev.freshet.connectors.catalog.JdbcConnections;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.flink.annotation.Internal;
-import org.apache.iceberg.CatalogProperties;
 import org.apache.iceberg.ClientPool;
-import org.apache.iceberg.jdbc.JdbcClientPool;
 
 /** A JDBC catalog that counts the requests that it sends to its database. */
 @Internal
@@ -17,7 +16,7 @@ public final class CountingCatalog extends EnvironmentCatalogs.Jdbc {
   public CountingCatalog() {
     super(
         properties ->
-            new JdbcClientPool(properties.get(CatalogProperties.URI), properties) {
+            new JdbcConnections(properties) {
               @Override
               public <R> R run(ClientPool.Action<R, Connection, SQLException> action, boolean retry)
                   throws SQLException, InterruptedException {
