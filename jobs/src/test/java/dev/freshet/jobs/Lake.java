@@ -11,6 +11,9 @@ import java.io.UncheckedIOException;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,6 +28,7 @@ import org.apache.flink.types.Row;
 import org.apache.flink.types.RowKind;
 import org.apache.flink.util.CollectionUtil;
 import org.apache.flink.util.FileUtils;
+import org.apache.flink.util.function.ThrowingRunnable;
 import org.apache.iceberg.Snapshot;
 import org.apache.iceberg.Table;
 import org.apache.iceberg.catalog.Namespace;
@@ -133,6 +137,24 @@ public final class Lake implements AutoCloseable {
   /** Does not wait for the last statement's job. */
   public void start(String text) {
     tables.executeSql(text);
+  }
+
+  /** Does something while each commit to one table fails in the catalog's database. */
+  public void whileTheCatalogRefuses(String table, ThrowingRunnable<Exception> action)
+      throws Exception {
+    String uri = SERVER.warehouse().catalogOptions().get("uri") + "?busy_timeout=60000";
+    try (Connection connection = DriverManager.getConnection(uri);
+        Statement sql = connection.createStatement()) {
+      sql.execute(
+          ("CREATE TRIGGER refuses_%1$s BEFORE UPDATE ON iceberg_tables WHEN OLD.table_namespace = '%1$s'"
+                  + " AND OLD.table_name = '%2$s' BEGIN SELECT RAISE(ABORT, 'refused by the test'); END")
+              .formatted(database, table));
+      try {
+        action.run();
+      } finally {
+        sql.execute("DROP TRIGGER refuses_" + database);
+      }
+    }
   }
 
   public String job(String view) {

@@ -2,7 +2,6 @@ package dev.freshet.connectors.batch;
 
 import dev.freshet.connectors.catalog.StagedTable;
 import dev.freshet.connectors.catalog.Threads;
-import dev.freshet.connectors.diff.SnapshotDiff;
 import dev.freshet.connectors.format.Position;
 import dev.freshet.connectors.format.SourceState;
 import java.io.IOException;
@@ -55,9 +54,6 @@ public final class LateCommit {
               }
             },
             THREADS);
-    // The upkeep and the next refresh need the new files, which are listed once for the process.
-    CompletableFuture<?> unused =
-        result.thenAcceptAsync(snapshot -> SnapshotDiff.files(before, snapshot), THREADS);
   }
 
   /** Whether its change is all that a layer which has recorded the position lacks of the table. */

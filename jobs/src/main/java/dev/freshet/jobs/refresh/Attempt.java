@@ -1,11 +1,13 @@
 package dev.freshet.jobs.refresh;
 
 import dev.freshet.connectors.batch.LateCommit;
+import dev.freshet.connectors.batch.PendingChange;
 import dev.freshet.connectors.batch.TableSizes;
 import dev.freshet.connectors.batch.TableStep;
 import dev.freshet.connectors.catalog.CatalogSupport;
 import dev.freshet.connectors.catalog.OpenCatalogs;
 import dev.freshet.connectors.catalog.TableAddress;
+import dev.freshet.connectors.commit.ViewCommit;
 import dev.freshet.connectors.diff.KeptSnapshots;
 import dev.freshet.connectors.diff.RollingWindow;
 import dev.freshet.connectors.format.Json;
@@ -50,6 +52,7 @@ final class Attempt {
   final long time;
 
   final Companions companions;
+  final Landing landing;
   final long startMillis = System.currentTimeMillis();
 
   /** The base tables, and then the companions as they are brought up to date. */
@@ -95,6 +98,7 @@ final class Attempt {
     this.time = pins.timeFor(properties);
     this.mode = properties.refreshMode().orElseThrow();
     this.companions = new Companions(catalogs.catalog(target.address()), target.address());
+    this.landing = new Landing(companions.catalog());
     this.inputs = new ArrayList<>();
     target
         .baseTables(catalogs, pins)
@@ -237,9 +241,14 @@ final class Attempt {
     inputs.add(companionInput(inputs.size() - position.sources().size(), table, snapshot));
   }
 
-  /** The same for a companion whose commit has only begun. */
-  void addCompanion(LateCommit commit) {
-    late = commit;
+  /** The same for a companion with a small change, whose commit goes on meanwhile. */
+  void addCompanion(Table table, PendingChange change, ViewCommit commit) {
+    int layer = inputs.size() - position.sources().size();
+    Table staged =
+        pins.isStaging()
+            ? table
+            : landing.add(companions.identifier(companionNames().get(layer)), landing.stage(table));
+    late = new LateCommit(staged, change, () -> commit.applyTo(staged, null));
   }
 
   /** Waits for such a commit, if there is one. It fails as that does. */

@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.freshet.connectors.alter.Redefinition;
 import dev.freshet.connectors.batch.BatchWriter;
-import dev.freshet.connectors.batch.LateCommit;
 import dev.freshet.connectors.batch.PendingChange;
 import dev.freshet.connectors.batch.WeightedSink;
 import dev.freshet.connectors.batch.WrittenChange;
 import dev.freshet.connectors.catalog.OpenCatalogs;
+import dev.freshet.connectors.catalog.StagedTable;
 import dev.freshet.connectors.commit.CommitNotice;
 import dev.freshet.connectors.commit.CommitPart;
 import dev.freshet.connectors.commit.TableChange;
@@ -92,6 +92,7 @@ final class Refresh {
         }
       } finally {
         attempt.awaitCommit();
+        attempt.landing.publish();
       }
       // Upkeep removes files, so it waits until the commits are in the catalog.
       if (!attempt.pins.isStaging()
@@ -239,6 +240,28 @@ final class Refresh {
         decision.isIncremental() && attempt.onlyTimeHasPassed());
   }
 
+  /** Waits for the companion before a layer. If that has failed, the layer's files are removed. */
+  private void awaitCommit(Table table, List<CommitPart> parts) {
+    try {
+      attempt.awaitCommit();
+    } catch (RuntimeException e) {
+      TableChange.discard(table, parts);
+      throw e;
+    }
+  }
+
+  /** The last companion may still be at work, so the view records its inputs only afterwards. */
+  private void commitBesideCompanions(ViewCommit commit) throws IOException {
+    if (commit.changesNothing()) {
+      return;
+    }
+    StagedTable view = attempt.landing.stage(attempt.view);
+    commit.applyTo(view.table(), null);
+    awaitCommit(attempt.view, commit.parts());
+    ViewProperties.change(view.table().updateProperties(), attempt.inputProperties());
+    attempt.landing.add(attempt.target.address().identifier(), view);
+  }
+
   /** Moves one layer's table. */
   private Step step(Layer layer, Table table, String stage, boolean isView) throws IOException {
     long start = System.nanoTime();
@@ -249,12 +272,6 @@ final class Refresh {
     Map<String, Object> counters = computed.map(Computed::counters).orElse(Map.of());
     long ran = System.nanoTime();
     List<CommitPart> parts = BatchWriter.parts(table, counters);
-    try {
-      attempt.awaitCommit();
-    } catch (RuntimeException e) {
-      TableChange.discard(table, parts);
-      throw e;
-    }
     costs.add(
         new StepCost(
             Counter.ROWS_READ.in(counters),
@@ -262,10 +279,16 @@ final class Refresh {
             Counter.ROWS_ADDED.in(counters),
             (ran - start) / 1_000_000));
 
-    boolean replaces = !incremental && computed.isPresent();
-    ViewCommit commit = ViewCommit.after(previousId, notice(isView), parts);
     long added = Counter.ROWS_ADDED.in(counters);
     long removed = Counter.ROWS_REMOVED.in(counters);
+    if (isView && !attempt.landing.isEmpty()) {
+      commitBesideCompanions(ViewCommit.after(previousId, notice(true), parts));
+      return new Step(added, removed);
+    }
+
+    awaitCommit(table, parts);
+    boolean replaces = !incremental && computed.isPresent();
+    ViewCommit commit = ViewCommit.after(previousId, notice(isView), parts);
     Optional<PendingChange> inMemory =
         isView || !incremental || commit.changesNothing() || !attempt.runsAllStepsHere()
             ? Optional.empty()
@@ -274,10 +297,10 @@ final class Refresh {
                 .orElseGet(() -> new WrittenChange(table.schema()))
                 .whole(added + removed);
     if (inMemory.isPresent()) {
-      attempt.addCompanion(
-          new LateCommit(table, inMemory.get(), () -> commit.applyTo(table, null)));
+      attempt.addCompanion(table, inMemory.get(), commit);
       return new Step(added, removed);
     }
+    attempt.landing.publish();
     Redefinition redefinition = isView ? attempt.target.redefinition() : null;
     Snapshot snapshot =
         redefinition != null

@@ -8,9 +8,6 @@ import dev.freshet.connectors.TableWriter;
 import dev.freshet.jobs.Lake;
 import dev.freshet.jobs.Oracle;
 import dev.freshet.jobs.cluster.Polling;
-import java.sql.Connection;
-import java.sql.DriverManager;
-import java.sql.Statement;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -106,27 +103,15 @@ class GroupJobTest {
     member("b", "", "SELECT SUM(v) AS total FROM a");
     String job = lake.job("a");
     long before = lake.load("a").currentSnapshot().snapshotId();
-    catalog(
-        "CREATE TRIGGER refuses_%1$s BEFORE UPDATE ON iceberg_tables WHEN OLD.table_namespace = '%1$s'"
-            + " AND OLD.table_name = 'b' BEGIN SELECT RAISE(ABORT, 'refused by the test'); END");
-    try {
-      change(3);
-      Polling.until(() -> !Lake.cluster().isRunning(JobID.fromHexString(job)));
-      assertThat(lake.load("a").currentSnapshot().snapshotId()).isEqualTo(before);
-    } finally {
-      catalog("DROP TRIGGER refuses_%s");
-    }
+    lake.whileTheCatalogRefuses(
+        "b",
+        () -> {
+          change(3);
+          Polling.until(() -> !Lake.cluster().isRunning(JobID.fromHexString(job)));
+          assertThat(lake.load("a").currentSnapshot().snapshotId()).isEqualTo(before);
+        });
     lake.sql("ALTER MATERIALIZED VIEW a RESUME");
     assertAllCurrent();
-  }
-
-  private void catalog(String statement) throws Exception {
-    try (Connection connection =
-            DriverManager.getConnection(
-                Lake.SERVER.warehouse().catalogOptions().get("uri") + "?busy_timeout=60000");
-        Statement sql = connection.createStatement()) {
-      sql.execute(statement.formatted(lake.database));
-    }
   }
 
   @Test
