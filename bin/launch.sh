@@ -93,9 +93,6 @@ launch() {
   if grep -qs '\[madvise\]' /sys/kernel/mm/transparent_hugepage/enabled; then
     options=(-XX:+UseTransparentHugePages ${options[@]+"${options[@]}"})
   fi
-  # Kernels pass these counts in moments. At the defaults they queue for the optimizing compiler
-  # behind planning and commit code, which takes longer to compile than it ever runs.
-  options=(-XX:Tier4{Invocation,Compile,BackEdge}Threshold=200000 ${options[@]+"${options[@]}"})
   # The rest of the machine's or the container's memory is for RocksDB and Flink's network.
   options=(-XX:MaxRAMPercentage=37.5 "${options[@]}")
   # A benchmark has the heap of a process of 4 GB on any machine.
