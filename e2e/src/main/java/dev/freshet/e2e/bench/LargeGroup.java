@@ -1,5 +1,7 @@
 package dev.freshet.e2e.bench;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.freshet.jobs.refresh.RefreshHistory;
 import dev.freshet.jobs.session.Session;
 import java.io.IOException;
@@ -31,20 +33,23 @@ final class LargeGroup {
       LongFunction<RowData> row = id -> GenericRowData.of(1, id, random.nextDouble());
       Rig.append(rig.table(database, "t"), LongStream.range(0, rows).mapToObj(row));
       session.executeSql("CREATE MATERIALIZED VIEW v AS " + QUERY);
-      List<Long> millis = new ArrayList<>();
+      List<Double> millis = new ArrayList<>();
       for (int step = 0; step < STEPS; step++) {
         Rig.append(rig.table(database, "t"), Stream.of(row.apply(rows + step)));
         session.executeSql("FLUSH");
-        millis.add(RefreshHistory.of(Session.of(session).view(List.of("v"))).get(0).durationMs());
+        millis.add(
+            requireNonNull(
+                    RefreshHistory.of(Session.of(session).view(List.of("v"))).get(0).durationMs())
+                .doubleValue());
       }
       duckdb.attach("t", rig.table(database, "t"));
       duckdb.requireEqual(rig.table(database, "v"), QUERY);
       session.executeSql("DROP MATERIALIZED VIEW v");
       System.out.printf(
           Locale.ROOT,
-          "MEDIAN and ARG_MAX, one row more in a group of %,d: %d ms%n",
+          "MEDIAN and ARG_MAX, one row more in a group of %,d: %.0f ms%n",
           rows,
-          millis.stream().sorted().toList().get(STEPS / 2));
+          UpkeepBench.median(millis));
     }
   }
 }

@@ -67,7 +67,7 @@ final class PipelineBench implements Callable<Integer> {
         for (boolean areContinuous : List.of(false, true)) {
           // This lets the JVM compile.
           alter(rig, WARM_UP, duckdb, areContinuous, areContinuous ? 20 : 200);
-          Times times = alter(rig, DATABASE, duckdb, areContinuous, 10);
+          Times times = alter(rig, DATABASE, duckdb, areContinuous, areContinuous ? 10 : 42);
           System.out.printf(
               Locale.ROOT,
               "A filter drops 1%% of a staging view: ALTER %.2f s; its %s readers catch up in %.3f s and rebuild in %.3f s (%.1f times)%n",
