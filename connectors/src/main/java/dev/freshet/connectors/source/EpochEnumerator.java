@@ -188,7 +188,7 @@ final class EpochEnumerator extends StepEnumerator<EpochState> {
       if (unsaved.exists()) {
         due.take().run();
       } else {
-        countCheckpoint();
+        onCheckpoint();
       }
     } else if (event instanceof EpochEvent.FileLost lost
         && state.end().kind() != EpochEnd.Kind.RESET) {
@@ -227,11 +227,11 @@ final class EpochEnumerator extends StepEnumerator<EpochState> {
   @Override
   public void notifyCheckpointComplete(long checkpointId) {
     unsaved.checkpointEnded(checkpointId);
-    countCheckpoint();
+    onCheckpoint();
   }
 
   /** One that is skipped counts too, so that commits keep their pace. */
-  private void countCheckpoint() {
+  private void onCheckpoint() {
     if (countCheckpoint(cadence)) {
       planNext();
     }

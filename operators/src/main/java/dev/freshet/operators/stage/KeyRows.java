@@ -12,6 +12,7 @@ import java.util.Iterator;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.flink.annotation.Internal;
+import org.apache.flink.util.Preconditions;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +29,7 @@ public final class KeyRows {
   private final OrderedState stored;
   private final OrderedState overflow;
   private final boolean wasEmpty;
+  private final boolean postpones;
   private final List<RowCount> changes = new ArrayList<>();
   private byte[] from;
   private boolean overflowed;
@@ -55,21 +57,19 @@ public final class KeyRows {
     this.from = key;
     this.stored = run.state(areaOf(input));
     this.overflow = run.state(areaOf(input) + 1);
-    boolean appends = postponed == null && comesLast(run, input);
-    this.wasEmpty = appends || (postponed == null && !stored.scan(key).next());
+    this.postpones = postponed != null;
+    boolean appends = !postpones && comesLast(run, input);
+    this.wasEmpty = appends || (!postpones && !stored.scan(key).next());
     long bytes = 0;
     for (ChangeCursor cursor = run.changes(input); cursor.next(); ) {
       long before = 0;
       if (appends) {
-        stored.append(cursor);
+        append(stored, cursor);
       } else if (postponed != null) {
         postponed.add(cursor.row(), cursor.weight());
         before = Math.max(0, -cursor.weight());
       } else {
-        before = stored.add(cursor.row(), cursor.weight());
-      }
-      if (before + cursor.weight() < 0) {
-        throw new BrokenState();
+        before = add(stored, cursor.row(), cursor.weight());
       }
       bytes += cursor.end() - cursor.start() + ROW_OVERHEAD;
       overflowed |= bytes > MEMORY_BYTES;
@@ -98,12 +98,25 @@ public final class KeyRows {
     }
     OrderedState stored = run.state(areaOf(input));
     for (ChangeCursor cursor = run.changes(input); cursor.next(); ) {
-      if (cursor.weight() < 0) {
-        throw new BrokenState();
-      }
-      stored.append(cursor);
+      append(stored, cursor);
     }
     return true;
+  }
+
+  private static void append(OrderedState stored, ChangeCursor change) {
+    if (change.weight() < 0) {
+      throw new BrokenState();
+    }
+    stored.append(change);
+  }
+
+  /** Returns the row's count before. */
+  static long add(OrderedState stored, byte[] row, long weight) {
+    long before = stored.add(row, weight);
+    if (before + weight < 0) {
+      throw new BrokenState();
+    }
+    return before;
   }
 
   public boolean hasChanges() {
@@ -152,6 +165,7 @@ public final class KeyRows {
 
   /** The rows that there are now, from a place on, as if none had changed. */
   public Iterable<RowCount> storedFrom(byte[] place) {
+    Preconditions.checkState(!postpones, "The stored rows lack the changes that wait");
     return () ->
         read(
             stored, place, cursor -> new RowCount(codec, cursor, cursor.weight(), cursor.weight()));

@@ -62,9 +62,7 @@ public final class PostponedRows {
   private void settleRow(byte[] row) {
     long weight = waiting.count(row);
     waiting.remove(row);
-    if (stored.add(row, weight) + weight < 0) {
-      throw new BrokenState();
-    }
+    KeyRows.add(stored, row, weight);
     run.forgetEnd(area);
   }
 }
